@@ -1,0 +1,1 @@
+//! Discovery, identities and shared watches; observes for the planner and executes its plans.

@@ -1,0 +1,1 @@
+//! Open Component Model descriptors, versions, credentials, signatures, registries and archives.

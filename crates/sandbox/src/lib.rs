@@ -1,0 +1,1 @@
+//! A local real control plane with a simulated node.

@@ -1,0 +1,3 @@
+//! Delivers a set of objects to a Kubernetes cluster and keeps it there.
+
+fn main() {}
