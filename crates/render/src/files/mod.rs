@@ -1,0 +1,126 @@
+//! The files of a source, in memory. There are no links and no path leads outside.
+
+mod archive;
+mod directory;
+pub(crate) mod path;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+
+use crate::Error;
+use crate::error::size;
+
+/// How large an archive or a directory may be.
+#[derive(Clone, Copy, Debug)]
+pub struct SourceLimits {
+    /// All files together, unpacked.
+    pub bytes: u64,
+    /// Files and directories.
+    pub entries: usize,
+}
+
+impl Default for SourceLimits {
+    fn default() -> Self {
+        Self { bytes: 128 << 20, entries: 50_000 }
+    }
+}
+
+impl SourceLimits {
+    fn check(&self, bytes: u64, entries: usize) -> Result<(), Error> {
+        if bytes > self.bytes {
+            Err(Error::limit(format!("the source is larger than the limit of {}", size(self.bytes))))
+        } else if entries > self.entries {
+            Err(Error::limit(format!("the source has more than the limit of {} entries", self.entries)))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A sorted map from clean relative paths to contents. Clones share the data.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Files(Arc<BTreeMap<String, Bytes>>);
+
+impl Files {
+    /// Refuses a path that is absolute or contains `..`. Of two files with one path, the later one stays.
+    pub fn from_pairs(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Bytes>)>) -> Result<Self, Error> {
+        let mut files = BTreeMap::new();
+        for (name, content) in pairs {
+            files.insert(path::file_name(name.as_ref())?, content.into());
+        }
+        let files = Self(Arc::new(files));
+        if let Some((name, _)) = files.iter().find(|(name, _)| files.is_directory(name)) {
+            return Err(Error::invalid(format!("{name} is both a file and a directory")));
+        }
+        Ok(files)
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Bytes> {
+        self.0.get(path)
+    }
+
+    /// In the bytewise order of the paths.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Bytes)> {
+        self.0.iter().map(|(name, content)| (name.as_str(), content))
+    }
+
+    /// The files beneath a clean directory path, named relative to it. The root is the empty path.
+    pub fn beneath<'a>(&'a self, directory: &str) -> impl Iterator<Item = (&'a str, &'a Bytes)> + use<'a> {
+        let prefix = path::join(directory, "");
+        let from_prefix = self.0.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from_prefix.map_while(move |(name, content)| Some((name.strip_prefix(&prefix)?, content)))
+    }
+
+    pub fn is_directory(&self, path: &str) -> bool {
+        path.is_empty() || self.beneath(path).next().is_some()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The bytes of all paths and contents, as a weight for caches.
+    pub fn size(&self) -> usize {
+        self.iter().map(|(name, content)| name.len() + content.len()).sum()
+    }
+
+    /// SHA-256 over all paths and contents, in hexadecimal.
+    pub fn digest(&self) -> String {
+        let mut hash = Sha256::new();
+        for part in self.iter().flat_map(|(name, content)| [name.as_bytes(), content]) {
+            hash.update((part.len() as u64).to_be_bytes());
+            hash.update(part);
+        }
+        format!("{:x}", hash.finalize())
+    }
+
+    /// Cleans a path that a user gave, and checks that it names a file or a directory here.
+    pub(crate) fn locate(&self, given: &str) -> Result<String, Error> {
+        let found = path::resolve("", given.trim_start_matches('/'))
+            .ok_or_else(|| Error::invalid(format!("path {given:?} leads outside the source")))?;
+        if self.get(&found).is_some() || self.is_directory(&found) {
+            return Ok(found);
+        }
+        let mut top: Vec<_> = self.iter().filter_map(|(name, _)| name.split('/').next()).collect();
+        top.dedup();
+        let more = if top.len() > 10 { ", ..." } else { "" };
+        top.truncate(10);
+        Err(Error::invalid(format!("path {given:?} is not in the source, which holds [{}{more}]", top.join(", "))))
+    }
+}
+
+/// Leaves the contents out, since they may be secret.
+impl fmt::Debug for Files {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_list().entries(self.0.keys()).finish()
+    }
+}
