@@ -1,0 +1,56 @@
+//! JSON and YAML.
+
+use super::{Call, Function, fixed};
+use crate::error::{Result, fault};
+use crate::json::{self, Style};
+use crate::value::{Element, List, Value};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    fixed("toJson mustToJson", 1, |c| to_json(c, Style::Compact)),
+    fixed("toPrettyJson mustToPrettyJson", 1, |c| to_json(c, Style::Pretty)),
+    fixed("toRawJson mustToRawJson", 1, |c| to_json(c, Style::Raw)),
+    fixed("toYaml mustToYaml", 1, to_yaml),
+    fixed("fromJson mustFromJson", 1, from_json),
+    fixed("fromYaml mustFromYaml", 1, from_yaml),
+    fixed("fromJsonArray mustFromJsonArray", 1, |c| only_list(from_json(c)?)),
+    fixed("fromYamlArray mustFromYamlArray", 1, |c| only_list(from_yaml(c)?)),
+];
+
+fn to_json(call: &Call, style: Style) -> Result<Value> {
+    json::encode(call.value(0), style, call.budget()).map(Value::string)
+}
+
+/// By way of JSON text, as in Go, which is what turns the float 1e6 into `1000000`.
+fn to_yaml(call: &Call) -> Result<Value> {
+    let text = json::encode(call.value(0), Style::Pretty, call.budget())?;
+    let _tree = json::charge_for_tree(&text, call.budget())?;
+    let tree = serde_json::from_slice(&text).map_err(|_| fault("the value is nested too deeply"))?;
+    let yaml = tidewright_yaml::to_string(&tree);
+    Ok(yaml.strip_suffix('\n').unwrap_or(&yaml).into())
+}
+
+fn from_json(call: &Call) -> Result<Value> {
+    let text = call.str(0)?;
+    let _tree = json::charge_for_tree(text.as_bytes(), call.budget())?;
+    match serde_json::from_str(&text) {
+        Ok(tree) => Ok(Value::from_json(&tree)),
+        Err(error) => Err(fault(format!("the text is not JSON (line {}, column {})", error.line(), error.column()))),
+    }
+}
+
+fn from_yaml(call: &Call) -> Result<Value> {
+    let text = call.text(0)?;
+    let _tree = json::charge_for_tree(text, call.budget())?;
+    match tidewright_yaml::value(text) {
+        Ok(tree) => Ok(Value::from_json(&tree)),
+        Err(error) => Err(fault(format!("the text is not YAML: {error}"))),
+    }
+}
+
+fn only_list(value: Value) -> Result<Value> {
+    match value {
+        Value::Nil => Ok(Value::List(List::nil(Element::Any))),
+        Value::List(_) => Ok(value),
+        other => Err(fault(format!("the text holds {}, not a list", other.type_name()))),
+    }
+}
