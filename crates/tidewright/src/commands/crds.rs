@@ -1,0 +1,10 @@
+//! `tidewright crds`
+
+use anyhow::Result;
+
+pub fn run() -> Result<()> {
+    for crd in tidewright_api::crds() {
+        super::print(&format!("---\n{}", tidewright_yaml::to_string(&serde_json::to_value(crd)?)))?;
+    }
+    Ok(())
+}

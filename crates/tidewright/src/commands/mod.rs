@@ -1,0 +1,34 @@
+//! One module for each command.
+
+mod crds;
+mod sandbox;
+
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print the CustomResourceDefinitions as YAML
+    Crds,
+    /// Run a local control plane with a simulated node, to try Tidewright without a cluster
+    Sandbox(sandbox::Args),
+}
+
+impl Command {
+    pub async fn run(self) -> Result<()> {
+        match self {
+            Self::Crds => crds::run(),
+            Self::Sandbox(args) => sandbox::run(args).await,
+        }
+    }
+}
+
+/// Like `print!`, except that a reader who has seen enough, such as `head`, causes no panic.
+fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
