@@ -1,0 +1,41 @@
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+# From conda-forge. `make tools` installs them anew when one of these changes.
+TOOLS := \
+	crane=0.21.6 \
+	etcd=3.4.16 \
+	flux=2.8.8 \
+	go-sops=3.13.1 \
+	kubernetes-client=1.34.3 \
+	kubernetes-helm=4.2.0 \
+	kubernetes-server=1.34.3 \
+	kustomize=5.8.1 \
+	shellcheck=0.11.0
+
+.PHONY: help tools toolchain demo test lint bench
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile
+
+demo: toolchain tools ## Deliver an application to a local control plane
+	scripts/demo.sh
+
+test: toolchain tools ## Run all tests, against a real control plane
+	@scripts/require.sh gpg
+	cargo test --workspace --no-fail-fast
+
+lint: toolchain tools ## Run rustfmt, clippy and shellcheck
+	@scripts/require.sh rustfmt clippy
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	shellcheck .ci/run scripts/*.sh
+
+bench: toolchain tools ## Run the benchmarks
+	cargo bench -p tidewright
+
+tools: ## Install the pinned programs into .tools
+	@scripts/require.sh linux
+	@scripts/install-tools.sh .tools $(TOOLS)
+
+toolchain:
+	@scripts/require.sh linux rust cc
