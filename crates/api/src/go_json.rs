@@ -50,11 +50,15 @@ impl Formatter for GoFormatter {
     }
 
     fn write_f64<W: Write + ?Sized>(&mut self, sink: &mut W, value: f64) -> io::Result<()> {
-        match value.abs() {
-            size if size >= 1e21 => sink.write_all(format!("{value:e}").replace('e', "e+").as_bytes()),
-            size if size > 0.0 && size < 1e-6 => write!(sink, "{value:e}"),
-            _ => write!(sink, "{value}"),
-        }
+        let size = value.abs();
+        let is_scientific = size >= 1e21 || (size > 0.0 && size < 1e-6);
+        let shortest = if is_scientific { format!("{value:e}") } else { value.to_string() };
+        // Between two equally short forms Rust picks the higher and Go the even one, as Rust does at a set precision.
+        let places =
+            shortest.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+        let even = if is_scientific { format!("{value:.places$e}") } else { format!("{value:.places$}") };
+        let text = if places > 0 && even.parse() == Ok(value) { even } else { shortest };
+        sink.write_all(if size >= 1e21 { text.replace('e', "e+") } else { text }.as_bytes())
     }
 }
 
@@ -77,7 +81,7 @@ mod tests {
     #[test]
     fn numbers_that_go_wrote_are_written_back_unchanged() {
         let written = "[1,-0,0.000001,1e-7,-1.5e-10,100000000000000000000,1e+21,1.7976931348623157e+308,\
-            0.30000000000000004,2.2250738585072014e-308,9223372036854775807]";
+            0.30000000000000004,2.2250738585072014e-308,123456789.12345679,610752004749714.2,9223372036854775807]";
         assert_eq!(to_string(&serde_json::from_str::<serde_json::Value>(written).unwrap()), written);
         assert_eq!(to_string(&2.0), "2");
     }
