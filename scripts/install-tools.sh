@@ -36,5 +36,5 @@ installer=$(command -v micromamba || command -v mamba || command -v conda)
 echo "Installing into $dir: $*"
 touch "$unfinished"
 rm -rf "$dir"
-"$installer" create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@"
+"$installer" create --yes --prefix "$dir" --override-channels --channel conda-forge "$@"
 rm "$unfinished"
