@@ -17,6 +17,18 @@ const NO_VALUE: &[u8] = b"<no value>";
 /// a map, which is why `(.missing).x` works and `.missing.x` does not.
 type Slot = Option<Value>;
 
+struct Variable {
+    name: Rc<str>,
+    value: Slot,
+    _charge: Charge,
+}
+
+impl Variable {
+    fn new(name: Rc<str>, value: Slot) -> Self {
+        Self { name, value, _charge: Charge::new(size_of::<Self>()) }
+    }
+}
+
 enum Flow {
     Next,
     Break,
@@ -29,7 +41,7 @@ pub(crate) struct Evaluator<'e, 'f> {
     /// What the open calls of `tpl` have defined, innermost last.
     local_templates: Vec<HashMap<String, Rc<Tree>>>,
     file: Option<Rc<str>>,
-    variables: Vec<(Rc<str>, Slot)>,
+    variables: Vec<Variable>,
     output: Vec<u8>,
     output_charge: Charge,
     depth: usize,
@@ -62,7 +74,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
     }
 
     fn run(&mut self, tree: &Tree, dot: Slot) -> Result<()> {
-        let variables = std::mem::replace(&mut self.variables, vec![("$".into(), dot.clone())]);
+        let variables = std::mem::replace(&mut self.variables, vec![Variable::new("$".into(), dot.clone())]);
         let file = std::mem::replace(&mut self.file, tree.file.clone());
         let result = self.block(&tree.body, &dot);
         (self.variables, self.file) = (variables, file);
@@ -83,12 +95,10 @@ impl<'e, 'f> Evaluator<'e, 'f> {
     fn block(&mut self, nodes: &[Node], dot: &Slot) -> Result<Flow> {
         self.nested(|this| {
             let outer = this.variables.len();
-            let declared = Charge::default();
+
             let mut flow = Flow::Next;
             for node in nodes {
-                let before = this.variables.len();
                 flow = this.node(node, dot).map_err(|error| error.at(this.file.as_deref(), node.line))?;
-                declared.add(this.variables.len().saturating_sub(before) * size_of::<(Rc<str>, Slot)>());
                 if !matches!(flow, Flow::Next) {
                     break;
                 }
@@ -142,7 +152,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
     fn range(&mut self, over: &Pipeline, body: &[Node], dot: &Slot) -> Result<bool> {
         let subject = self.pipeline(over, dot)?.unwrap_or_default();
         let numbered = |(index, item)| (Value::int(index as i64), item);
-        let snapshot = Charge::default();
+        let _snapshot;
         let elements: Box<dyn Iterator<Item = (Value, Value)>> = match &subject {
             Value::Nil => return Ok(false),
             Value::List(list) => Box::new(list.iter().cloned().enumerate().map(numbered)),
@@ -150,7 +160,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
                 Box::new(bytes.iter().map(|byte| Value::Int((*byte).into(), IntType::Uint8)).enumerate().map(numbered))
             }
             Value::Map(map) => {
-                snapshot.add(map.len() * 2 * size_of::<Value>());
+                _snapshot = map.charge_snapshot();
                 Box::new(map.entries().into_iter().map(|(key, value)| (Value::String(key), value)))
             }
             Value::Int(..) | Value::Uint(_) if over.variables.len() > 1 => {
@@ -186,8 +196,8 @@ impl<'e, 'f> Evaluator<'e, 'f> {
     }
 
     fn variable(&mut self, name: &str) -> Result<&mut Slot> {
-        match self.variables.iter_mut().rev().find(|(known, _)| **known == *name) {
-            Some((_, value)) => Ok(value),
+        match self.variables.iter_mut().rev().find(|variable| *variable.name == *name) {
+            Some(variable) => Ok(&mut variable.value),
             None => Err(fault(format!("variable {} is not defined", quote_name(self.file.as_deref(), name)))),
         }
     }
@@ -210,7 +220,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
             if pipeline.assigns {
                 *self.variable(name)? = value.clone();
             } else {
-                self.variables.push((name.clone(), value.clone()));
+                self.variables.push(Variable::new(name.clone(), value.clone()));
             }
         }
         Ok(value)

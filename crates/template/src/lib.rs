@@ -3,8 +3,6 @@
 //! An [`Engine`] holds one set of named templates, the values they share and one budget. Nothing in this crate
 //! reads a file or the environment, or opens a connection; the caller registers the functions that may.
 
-#![allow(dead_code, unused_imports)]
-
 mod budget;
 mod engine;
 mod error;
@@ -19,4 +17,4 @@ mod value;
 pub use budget::Limits;
 pub use engine::{Engine, Rendered};
 pub use error::{Error, ErrorKind};
-pub use value::{IntType, List, Map, Record, Text, Value};
+pub use value::{IntType, List, Map, Record, SharedRecord, Text, Value};

@@ -23,7 +23,7 @@ pub enum Value {
     Bytes(Text),
     List(List),
     Map(Map),
-    Record(Rc<Record>),
+    Record(SharedRecord),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,6 +44,17 @@ pub struct Record {
     pub serialized: Option<Value>,
     /// What is printed in place of the fields, as by a `String` method.
     pub printed: Option<String>,
+}
+
+/// Made by converting a [`Record`] into a [`Value`].
+#[derive(Clone)]
+pub struct SharedRecord(Rc<(Record, Charge)>);
+
+impl Deref for SharedRecord {
+    type Target = Record;
+    fn deref(&self) -> &Record {
+        &self.0.0
+    }
 }
 
 impl Value {
@@ -177,12 +188,14 @@ impl From<String> for Value {
 
 impl From<Record> for Value {
     fn from(record: Record) -> Self {
-        Self::Record(Rc::new(record))
+        let printed = record.printed.as_ref().map_or(0, String::len);
+        let charge = Charge::new(size_of::<Record>() + record.fields.len() * 2 * ENTRY_OVERHEAD + printed);
+        Self::Record(SharedRecord(Rc::new((record, charge))))
     }
 }
 
 /// Allocator and reference count overhead of one string or list.
-pub(crate) const OVERHEAD: usize = 64;
+const OVERHEAD: usize = 64;
 /// The first node of a B-tree, which has room for eleven entries.
 const MAP_OVERHEAD: usize = 400;
 const ENTRY_OVERHEAD: usize = 48;
@@ -305,6 +318,11 @@ impl Map {
     /// A snapshot, so that the map may change while the caller walks it.
     pub fn entries(&self) -> Vec<(Text, Value)> {
         self.0.entries.borrow().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    /// Hold this for as long as the result of `entries`.
+    pub(crate) fn charge_snapshot(&self) -> Charge {
+        Charge::new(self.len() * size_of::<(Text, Value)>())
     }
 
     pub(crate) fn get_or_zero(&self, key: &[u8]) -> Value {

@@ -1,7 +1,7 @@
 //! One value under one verb.
 
 use super::{Spec, is_printable, numbers, push_quoted, units};
-use crate::budget::{Budget, Charge};
+use crate::budget::Budget;
 use crate::error::{Result, fault};
 use crate::value::{IntType, Record, Value};
 
@@ -21,6 +21,7 @@ impl Printer<'_> {
         // With `v`, the flags + and # choose a layout and lose their usual meaning.
         let plain = if verb == 'v' { Spec { plus: false, sharp: false, ..spec } } else { spec };
         match (value, verb) {
+            (Value::Nil, 'T') => self.padded(b"<nil>", spec),
             (_, 'T') => self.string(value.type_name().as_bytes(), 's', spec),
             (Value::List(_) | Value::Map(_) | Value::Record(_) | Value::Bytes(_), 'p') => Err(unsupported("%p")),
             (Value::Nil, _) if depth > 0 => {
@@ -55,7 +56,7 @@ impl Printer<'_> {
                 depth,
             ),
             (Value::Map(map), _) => {
-                let _snapshot = Charge::new(map.len() * 2 * size_of::<Value>());
+                let _snapshot = map.charge_snapshot();
                 let entries = map.entries().into_iter().map(|(key, item)| (Some(Value::String(key)), item));
                 self.members((value.type_name(), "map[", "]"), entries, verb, spec, depth)
             }
@@ -76,7 +77,13 @@ impl Printer<'_> {
             return Ok(());
         }
         self.push("=");
-        self.value(value, 'v', Spec { sharp: false, ..spec }, 0)
+        let spec = Spec { sharp: false, ..spec };
+        let verb = match value {
+            Value::Int(..) | Value::Uint(_) => 'd',
+            Value::Float(_) => 'g',
+            _ => 'v',
+        };
+        self.value(value, verb, spec, 0)
     }
 
     fn members(

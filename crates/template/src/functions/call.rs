@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::budget::Budget;
 use crate::engine::Context;
 use crate::error::{Error, Result, fault};
-use crate::value::{Text, Value};
+use crate::value::{Element, List, Map, Text, Value};
 
 pub(crate) struct Call<'a> {
     pub arguments: &'a [Value],
@@ -46,5 +46,77 @@ impl<'a> Call<'a> {
     /// A string with stray bytes replaced by U+FFFD.
     pub fn str(&self, index: usize) -> Result<Cow<'a, str>> {
         self.text(index).map(Text::lossy)
+    }
+
+    pub fn int(&self, index: usize) -> Result<i64> {
+        match self.value(index) {
+            Value::Int(number, _) => Ok(*number),
+            _ => Err(self.wrong_type(index, "an integer")),
+        }
+    }
+
+    pub fn count(&self, index: usize) -> Result<usize> {
+        usize::try_from(self.int(index)?).map_err(|_| fault(format!("argument {} must not be negative", index + 1)))
+    }
+
+    pub fn list(&self, index: usize) -> Result<&'a List> {
+        match self.value(index) {
+            Value::List(list) => self.budget().spend(list.len() / 16).map(|()| list),
+            _ => Err(self.wrong_type(index, "a list")),
+        }
+    }
+
+    /// Nil reads as an empty map.
+    pub fn map(&self, index: usize) -> Result<Map> {
+        match self.value(index) {
+            Value::Map(map) => Ok(map.clone()),
+            Value::Nil => Ok(Map::new(Element::Any)),
+            _ => Err(self.wrong_type(index, "a map")),
+        }
+    }
+
+    /// Any value as Sprig's `toString` gives it.
+    pub fn stringify(&self, value: &Value) -> Result<Text> {
+        match value {
+            Value::Bytes(bytes) => Ok(bytes.clone()),
+            _ => crate::format::display(value, self.budget()),
+        }
+    }
+
+    /// Gathers values while the budget lasts.
+    pub fn collect(&self, values: impl IntoIterator<Item = Result<Value>>) -> Result<Vec<Value>> {
+        let mut items = Vec::new();
+        for value in values {
+            items.push(value?);
+            self.budget().step()?;
+            self.budget().room_for_items(items.capacity())?;
+        }
+        Ok(items)
+    }
+
+    pub fn strings<S: Into<Vec<u8>>>(&self, parts: impl IntoIterator<Item = S>) -> Result<Value> {
+        let items = self.collect(parts.into_iter().map(|part| Ok(Value::string(part))))?;
+        Ok(Value::List(List::new(Element::String, items)))
+    }
+
+    /// Joins strings while the budget lasts.
+    pub fn join<S>(&self, parts: impl IntoIterator<Item = Result<S>>, separator: &[u8]) -> Result<Value>
+    where
+        S: std::ops::Deref<Target = [u8]>,
+    {
+        let mut out = Vec::new();
+        for (index, part) in parts.into_iter().enumerate() {
+            let (part, separator) = (part?, if index > 0 { separator } else { b"" });
+            self.budget().step()?;
+            self.budget().room_for(out.len() + separator.len() + part.len())?;
+            out.extend_from_slice(separator);
+            out.extend_from_slice(&part);
+        }
+        Ok(Value::string(out))
+    }
+
+    /// Call on reading the clock or drawing random bytes.
+    pub fn cannot_be_repeated(&self) {
+        self.context.repeatable.set(false);
     }
 }

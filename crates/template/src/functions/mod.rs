@@ -2,7 +2,26 @@
 
 mod builtins;
 mod call;
+mod cases;
+mod certificates;
+mod crypto;
+mod date_layout;
+mod dates;
+mod decimal;
+mod dicts;
+mod durations;
+mod encoding;
+mod lists;
+mod logic;
+mod numbers;
+mod paths;
+mod pattern_syntax;
+mod patterns;
+mod random;
+mod semver;
 mod serialization;
+mod strings;
+mod urls;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -12,7 +31,25 @@ pub(crate) use call::Call;
 use crate::error::{Result, fault};
 use crate::value::{Record, Value};
 
-const TABLES: &[&[Function]] = &[builtins::FUNCTIONS, serialization::FUNCTIONS];
+const TABLES: &[&[Function]] = &[
+    builtins::FUNCTIONS,
+    cases::FUNCTIONS,
+    certificates::FUNCTIONS,
+    crypto::FUNCTIONS,
+    dates::FUNCTIONS,
+    dicts::FUNCTIONS,
+    encoding::FUNCTIONS,
+    lists::FUNCTIONS,
+    logic::FUNCTIONS,
+    numbers::FUNCTIONS,
+    paths::FUNCTIONS,
+    patterns::FUNCTIONS,
+    random::FUNCTIONS,
+    semver::FUNCTIONS,
+    serialization::FUNCTIONS,
+    strings::FUNCTIONS,
+    urls::FUNCTIONS,
+];
 
 /// These need the evaluator, which calls them itself.
 const SPECIAL_FORMS: [&str; 4] = ["and", "or", "include", "tpl"];
@@ -65,6 +102,10 @@ pub(crate) fn invoke(name: &str, call: &Call) -> Result<Value> {
 }
 
 /// None if the record has no such method.
-pub(crate) fn method(_record: &Record, _name: &str, _call: &Call) -> Option<Result<Value>> {
-    None
+pub(crate) fn method(record: &Record, name: &str, call: &Call) -> Option<Result<Value>> {
+    match record.type_name {
+        dates::TYPE => dates::method(record, name, call),
+        semver::TYPE => semver::method(record, name, call),
+        _ => None,
+    }
 }

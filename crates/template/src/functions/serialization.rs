@@ -1,5 +1,7 @@
 //! JSON and YAML.
 
+use serde_json::Value as Json;
+
 use super::{Call, Function, fixed};
 use crate::error::{Result, fault};
 use crate::json::{self, Style};
@@ -25,8 +27,21 @@ fn to_yaml(call: &Call) -> Result<Value> {
     let text = json::encode(call.value(0), Style::Pretty, call.budget())?;
     let _tree = json::charge_for_tree(&text, call.budget())?;
     let tree = serde_json::from_slice(&text).map_err(|_| fault("the value is nested too deeply"))?;
+    call.budget().room_for(indentation_inside_strings(&tree, 1))?;
     let yaml = tidewright_yaml::to_string(&tree);
     Ok(yaml.strip_suffix('\n').unwrap_or(&yaml).into())
+}
+
+/// YAML may start a new, indented line at every space and line break of a string.
+fn indentation_inside_strings(tree: &Json, depth: usize) -> usize {
+    let of_text = |text: &str| text.chars().filter(|char| char.is_whitespace()).count() * 2 * depth;
+    let of_item = |item| indentation_inside_strings(item, depth + 1);
+    match tree {
+        Json::String(text) => of_text(text),
+        Json::Array(items) => items.iter().map(of_item).sum(),
+        Json::Object(entries) => entries.iter().map(|(key, item)| of_text(key) + of_item(item)).sum(),
+        _ => 0,
+    }
 }
 
 fn from_json(call: &Call) -> Result<Value> {

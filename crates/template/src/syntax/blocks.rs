@@ -13,6 +13,8 @@ use crate::value::Text;
 const NESTING: usize = 200;
 /// About what a node, an operand or a field name occupies, with the slack of the list it is in.
 const NODE_BYTES: usize = 192;
+/// The closing delimiter is looked for at every byte of an action.
+const DELIMITER_BYTES: usize = 64;
 
 pub(super) struct Parser<'a> {
     pub scanner: Scanner<'a>,
@@ -39,6 +41,9 @@ pub(crate) fn parse<'a>(
     is_function: &'a dyn Fn(&str) -> bool,
     budget: &'a Budget,
 ) -> Result<(Tree, HashMap<String, Tree>)> {
+    if source.left.len().max(source.right.len()) > DELIMITER_BYTES {
+        return Err(syntax(format!("a delimiter is longer than {DELIMITER_BYTES} bytes")).at(source.file.as_deref(), 0));
+    }
     let mut parser = Parser {
         scanner: Scanner { rest: source.text, line: 1, source },
         is_function,
