@@ -135,7 +135,11 @@ fn round(call: &Call) -> Result<Value> {
     let places = call.int(1)?.clamp(-400, 400) as i32;
     let scale = 10f64.powi(places);
     let scaled = to_float(call.value(0)) * scale;
-    let threshold = call.arguments.get(2).map_or(0.5, to_float);
+    let threshold = match call.arguments.get(2) {
+        None => 0.5,
+        Some(number @ (Value::Float(_) | Value::Int(..))) => to_float(number),
+        Some(_) => return Err(call.wrong_type(2, "a number")),
+    };
     Ok(Value::Float(if scaled.fract() >= threshold { scaled.ceil() } else { scaled.floor() } / scale))
 }
 
