@@ -1,0 +1,133 @@
+//! gzip, tar and OCI layouts in memory. The format is told from the bytes: media types are not signed.
+
+use std::collections::HashMap;
+use std::io::Read;
+
+use bytes::Bytes;
+
+use crate::digest::Digest;
+use crate::error::{Result, bail, error};
+use crate::oci::manifest::Manifest;
+use crate::payload::File;
+
+pub(crate) const MAX_FILES: usize = 10_000;
+/// What headers and padding may add to the content of a tar archive.
+const MAX_TAR_OVERHEAD: u64 = 2048 * MAX_FILES as u64;
+
+pub(crate) enum Opened {
+    Plain(Bytes),
+    Archive(Vec<File>),
+}
+
+/// Undoes gzip and tar, where they are used. The content may have `limit` bytes.
+pub(crate) fn open(bytes: &Bytes, limit: u64) -> Result<Opened> {
+    let too_large = || error!(TooLarge, "the content unpacks to more than {limit} bytes");
+    let is_tar = |bytes: &[u8]| bytes.get(257..262) == Some(b"ustar") && bytes[..257].contains(&0);
+    let mut bytes = bytes.clone();
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        let mut inflated = Vec::new();
+        let bound = limit.saturating_add(MAX_TAR_OVERHEAD);
+        let mut stream = flate2::read::MultiGzDecoder::new(&bytes[..]).take(bound.saturating_add(1));
+        if stream.read_to_end(&mut inflated).map_err(|cause| error!(Malformed, "corrupt gzip data: {cause}"))? as u64
+            > bound
+        {
+            return Err(too_large());
+        }
+        bytes = inflated.into();
+    }
+    if bytes.len() >= 1024 && bytes.iter().all(|byte| *byte == 0) && bytes.len() as u64 <= limit.max(10240) {
+        return Ok(Opened::Archive(Vec::new()));
+    }
+    if !is_tar(&bytes) {
+        return if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(Opened::Plain(bytes)) };
+    }
+    let files = untar(&bytes)?;
+    if total_size(&files) > limit { Err(too_large()) } else { Ok(Opened::Archive(files)) }
+}
+
+pub(crate) fn total_size(files: &[File]) -> u64 {
+    files.iter().map(|file| file.content.len() as u64).sum()
+}
+
+fn untar(bytes: &Bytes) -> Result<Vec<File>> {
+    let corrupt = |cause| error!(Malformed, "corrupt tar archive: {cause}");
+    let mut files = Vec::new();
+    for entry in tar::Archive::new(&bytes[..]).entries().map_err(corrupt)? {
+        let entry = entry.map_err(corrupt)?;
+        let kind = entry.header().entry_type();
+        if kind.is_dir() || kind.is_pax_global_extensions() {
+            continue;
+        }
+        let path = clean_path(&String::from_utf8_lossy(&entry.path_bytes()))?;
+        // Skipping a link would silently drop manifests, and their objects would be pruned.
+        if !kind.is_file() {
+            bail!(Unsupported, "{path:?} in the archive is a link or a special file");
+        }
+        if files.len() == MAX_FILES {
+            bail!(TooLarge, "the archive has more than {MAX_FILES} files");
+        }
+        let start = entry.raw_file_position();
+        let Some(end) = start.checked_add(entry.size()).filter(|end| *end <= bytes.len() as u64) else {
+            bail!(Malformed, "corrupt tar archive: {path:?} is cut short");
+        };
+        files.push(File { path, content: bytes.slice(start as usize..end as usize) });
+    }
+    Ok(files)
+}
+
+/// A relative path that stays inside the folder it is joined to.
+pub(crate) fn clean_path(path: &str) -> Result<String> {
+    let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    if parts.is_empty() || parts.contains(&"..") || path.starts_with('/') || path.contains('\0') {
+        bail!(Malformed, "the path {path:?} leads outside the archive");
+    }
+    Ok(parts.join("/"))
+}
+
+/// An OCI artifact packed into one blob, as an image layout or in the older form with `blobs/sha256.<hex>`.
+pub(crate) struct Layout {
+    index: Bytes,
+    blobs: HashMap<Digest, Bytes>,
+}
+
+impl Layout {
+    pub fn from_files(files: &[File]) -> Option<Self> {
+        let named = |name: &str| files.iter().find(|file| file.path == name);
+        let index = named("oci-layout").and(named("index.json")).or(named("artifact-descriptor.json"))?;
+        let blob = |file: &File| {
+            Some((Digest::parse(&file.path.strip_prefix("blobs/")?.replace('/', ":")).ok()?, file.content.clone()))
+        };
+        Some(Self { index: index.content.clone(), blobs: files.iter().filter_map(blob).collect() })
+    }
+
+    pub fn open(bytes: &Bytes, limit: u64) -> Result<Option<Self>> {
+        Ok(match open(bytes, limit)? {
+            Opened::Archive(files) => Self::from_files(&files),
+            Opened::Plain(_) => None,
+        })
+    }
+
+    pub fn contains(&self, digest: &Digest) -> bool {
+        self.blobs.contains_key(digest)
+    }
+
+    pub fn blob(&self, digest: &Digest) -> Result<Bytes> {
+        let blob = self.blobs.get(digest).ok_or_else(|| error!(Malformed, "the OCI layout lacks {digest}"))?;
+        digest.check(blob).map(|()| blob.clone())
+    }
+
+    /// The manifest that the layout is about.
+    pub fn main(&self) -> Result<Digest> {
+        let index = Manifest::from_bytes(self.index.clone())?;
+        match (index.annotations.get("software.ocm/main"), &index.manifests[..]) {
+            (Some(main), _) => Digest::parse(main),
+            // One manifest is listed once for each of its tags.
+            (None, [first, rest @ ..]) if rest.iter().all(|other| other.digest == first.digest) => {
+                Ok(first.digest.clone())
+            }
+            (None, all) => {
+                bail!(Unsupported, "the OCI layout holds {} artifacts and marks none as the main one", all.len())
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Docker's `config.json`, which is consulted when no consumer matches.
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+
+use super::{Config, Field, Login, parse_secret_document};
+use crate::error::{Result, bail, error};
+use crate::oci::reference::Host;
+
+const DOCKER_HUB: &str = "index.docker.io";
+
+#[derive(Clone, Default)]
+pub(super) struct DockerConfig {
+    logins: BTreeMap<String, Login>,
+    helpers: BTreeMap<String, String>,
+    default_helper: String,
+}
+
+impl Config {
+    pub(super) fn read_docker_repository(&mut self, repository: &Field) -> Result<()> {
+        let inline = repository.get("dockerConfig");
+        let content = match inline.value {
+            Value::Object(_) => Some(inline.value.to_string()),
+            _ if inline.text()?.is_empty() => self.read_file(&repository.get("dockerConfigFile"))?,
+            _ => Some(inline.text()?.to_owned()),
+        };
+        content.map_or(Ok(()), |it| self.read_docker(it.as_bytes()).map_err(|cause| cause.within(&repository.path)))
+    }
+
+    pub(super) fn read_docker(&mut self, content: &[u8]) -> Result<()> {
+        let document = parse_secret_document(content)?;
+        if !document.is_object() {
+            bail!(Config, "a Docker configuration must be a JSON object");
+        }
+        let root = Field::root(&document);
+        let mut docker = DockerConfig::default();
+        for (server, entry) in root.get("auths").members()? {
+            let login = read_login(&entry)?;
+            // Where the keys of one host differ only in scheme or path, the bare one wins.
+            if login != Login::default()
+                && (server == authority(server) || !docker.logins.contains_key(&authority(server)))
+            {
+                docker.logins.insert(authority(server), login);
+            }
+        }
+        let (helpers, default_helper) = (root.get("credHelpers").strings()?, root.get("credsStore").text()?);
+        if self.trusted {
+            docker.helpers = helpers.into_iter().map(|(server, helper)| (authority(&server), helper)).collect();
+            docker.default_helper = default_helper.into();
+        } else if !helpers.is_empty() || !default_helper.is_empty() {
+            self.warnings.push("credHelpers and credsStore are ignored: credential helpers are not run".into());
+        }
+        self.docker.push(docker);
+        Ok(())
+    }
+
+    pub(super) async fn docker_login(&self, host: &Host) -> Result<Login> {
+        // An entry for the very port is the more specific one.
+        let servers = [authority(&host.authority()), authority(&host.name)];
+        for server in &servers {
+            if let Some(login) = self.docker.iter().find_map(|docker| docker.logins.get(server)) {
+                return Ok(login.clone());
+            }
+        }
+        let mut helpers = self.docker.iter().map(|it| it.helpers.get(&servers[0]).unwrap_or(&it.default_helper));
+        match helpers.find(|helper| !helper.is_empty()) {
+            Some(helper) => ask_helper(helper, &servers[0]).await,
+            None => Ok(Login::default()),
+        }
+    }
+}
+
+fn authority(server: &str) -> String {
+    let server = server.split_once("://").map_or(server, |(_, rest)| rest);
+    match server.split('/').next().unwrap_or_default() {
+        "docker.io" | "registry-1.docker.io" => DOCKER_HUB.into(),
+        other => other.to_ascii_lowercase(),
+    }
+}
+
+fn read_login(entry: &Field) -> Result<Login> {
+    let text = |key| entry.get(key).text().map(str::to_owned);
+    let mut login = Login {
+        username: text("username")?,
+        password: text("password")?,
+        access_token: text("registrytoken")?,
+        refresh_token: text("identitytoken")?,
+        ..Login::default()
+    };
+    let auth = text("auth")?;
+    if !auth.is_empty() {
+        let decoded = BASE64_STANDARD.decode(auth.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        let pair = decoded.as_deref().and_then(|pair| pair.split_once(':'));
+        let (username, password) = pair.ok_or_else(|| entry.get("auth").invalid("base64 of user:password"))?;
+        (login.username, login.password) = (username.into(), password.into());
+    }
+    Ok(login)
+}
+
+async fn ask_helper(helper: &str, server: &str) -> Result<Login> {
+    let program = format!("docker-credential-{helper}");
+    let server = if server == DOCKER_HUB { "https://index.docker.io/v1/" } else { server };
+    let run = async {
+        let mut command = tokio::process::Command::new(&program);
+        command.arg("get").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+        let mut child = command.spawn()?;
+        if let Some(mut input) = child.stdin.take() {
+            input.write_all(server.as_bytes()).await?;
+        }
+        tokio::time::timeout(Duration::from_secs(60), child.wait_with_output()).await?
+    };
+    let output = run.await.map_err(|cause: std::io::Error| error!(Config, "cannot run {program}: {cause}"))?;
+    if !output.status.success() && String::from_utf8_lossy(&output.stdout).contains("credentials not found") {
+        return Ok(Login::default());
+    }
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    Ok(match (answer["Username"].as_str(), answer["Secret"].as_str()) {
+        (Some("<token>"), Some(secret)) => Login { refresh_token: secret.into(), ..Login::default() },
+        (Some(name), Some(secret)) => Login { username: name.into(), password: secret.into(), ..Login::default() },
+        _ => bail!(Config, "{program} gave no credentials for {server} ({})", output.status),
+    })
+}

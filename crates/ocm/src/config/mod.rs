@@ -1,0 +1,230 @@
+//! `.ocmconfig` documents and Docker configurations.
+
+mod credentials;
+mod docker;
+mod field;
+mod http;
+mod resolvers;
+
+pub(crate) use credentials::Login;
+use field::Field;
+pub(crate) use http::HttpSettings;
+use serde_json::Value;
+
+use crate::digest::fingerprint;
+use crate::error::{Result, bail, error};
+
+/// One document of configuration.
+#[derive(Clone, Copy)]
+pub enum ConfigSource<'a> {
+    /// An `.ocmconfig`. Errors cite `origin`, such as `Secret team-a/registry`.
+    Ocm { origin: &'a str, content: &'a [u8] },
+    /// A `.dockerconfigjson`.
+    Docker { origin: &'a str, content: &'a [u8] },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CopyMode {
+    /// External resources stay where they are.
+    #[default]
+    LocalBlobs,
+    /// Images and charts are copied too.
+    AllResources,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum UploadType {
+    /// Copies are stored with the component.
+    #[default]
+    LocalBlob,
+    /// Copies of OCI artifacts get a repository of their own in the target registry.
+    OciArtifact,
+}
+
+/// How a component version is replicated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Transfer {
+    /// How many levels of references are copied along. [`u32::MAX`] means all.
+    pub depth: u32,
+    pub copy_mode: CopyMode,
+    pub upload_type: UploadType,
+}
+
+/// The merged configuration of one piece of work. It holds secrets, and so has no `Debug`.
+#[derive(Clone, Default)]
+pub struct Config {
+    hash: [u8; 32],
+    /// Whether the documents may name files and credential helpers of this machine.
+    trusted: bool,
+    warnings: Vec<String>,
+    consumers: Vec<credentials::Consumer>,
+    docker: Vec<docker::DockerConfig>,
+    pub(crate) resolvers: resolvers::Resolvers,
+    http: http::HttpConfig,
+    signatures: Vec<String>,
+    transfer: Transfer,
+}
+
+impl Config {
+    /// Merges documents in order. It reads no file and runs no program, whatever they say.
+    pub fn parse(sources: &[ConfigSource<'_>]) -> Result<Self> {
+        Self::default().read(sources)
+    }
+
+    /// As [`Config::parse`], for documents of the user who runs this process: the files that they name are read now,
+    /// and Docker's credential helpers are run when needed.
+    pub fn parse_trusted(sources: &[ConfigSource<'_>]) -> Result<Self> {
+        Self { trusted: true, ..Self::default() }.read(sources)
+    }
+
+    /// Changes whenever a document does, and is the same in every process. It derives from secrets: do not publish it.
+    pub fn hash(&self) -> String {
+        hex::encode(self.hash)
+    }
+
+    /// Settings that were ignored because they name files or programs.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The signatures that every root component must carry.
+    pub fn demanded_signatures(&self) -> &[String] {
+        &self.signatures
+    }
+
+    pub fn transfer(&self) -> Transfer {
+        self.transfer
+    }
+
+    fn read(mut self, sources: &[ConfigSource<'_>]) -> Result<Self> {
+        for source in sources {
+            let (kind, origin, content, outcome) = match *source {
+                ConfigSource::Ocm { origin, content } => ("ocm", origin, content, self.read_ocm(content)),
+                ConfigSource::Docker { origin, content } => ("docker", origin, content, self.read_docker(content)),
+            };
+            outcome.map_err(|cause| cause.within(origin))?;
+            self.hash = fingerprint([&self.hash, kind.as_bytes(), content]);
+        }
+        Ok(self)
+    }
+
+    fn read_ocm(&mut self, content: &[u8]) -> Result<()> {
+        let document = parse_secret_document(content)?;
+        let root = Field::root(&document);
+        if !matches!(root.get("type").text()?, "generic.config.ocm.software" | "generic.config.ocm.software/v1") {
+            bail!(Config, "type must be generic.config.ocm.software/v1");
+        }
+        self.read_entries(&root)
+    }
+
+    fn read_entries(&mut self, generic: &Field) -> Result<()> {
+        let mut nested = Vec::new();
+        for entry in generic.get("configurations").items()? {
+            match entry.type_name()? {
+                "generic.config.ocm.software" => nested.push(entry),
+                "credentials.config.ocm.software" => self.read_credentials(&entry)?,
+                "resolvers.config.ocm.software" => self.resolvers.read_patterns(&entry)?,
+                "ocm.config.ocm.software" => self.resolvers.read_fallbacks(&entry)?,
+                "transfer.config.ocm.software" => self.read_transfer(&entry)?,
+                "signing.config.ocm.software" => self.read_signing(&entry)?,
+                "http.config.ocm.software" => self.read_http(&entry)?,
+                _ => {}
+            }
+        }
+        nested.iter().try_for_each(|entry| self.read_entries(entry))
+    }
+
+    fn read_signing(&mut self, entry: &Field) -> Result<()> {
+        let verifier = entry.get("verifier");
+        if !matches!(verifier.type_name()?, "" | "RSASigningConfiguration") {
+            return Err(verifier.get("type").invalid("RSASigningConfiguration/v1alpha1, the only supported verifier"));
+        }
+        let name = entry.get("signature").text()?;
+        if !name.is_empty() && !self.signatures.iter().any(|known| known == name) {
+            self.signatures.push(name.into());
+        }
+        Ok(())
+    }
+
+    fn read_transfer(&mut self, entry: &Field) -> Result<()> {
+        let recursive = entry.get("recursive");
+        match (recursive.value, recursive.value.as_i64()) {
+            (Value::Null | Value::Bool(false), _) | (_, Some(0)) => {}
+            (Value::Bool(true), _) | (_, Some(-1)) => self.transfer.depth = u32::MAX,
+            (_, Some(depth @ 1..)) => self.transfer.depth = u32::try_from(depth).unwrap_or(u32::MAX),
+            _ => return Err(recursive.invalid("-1 or a depth")),
+        }
+        match entry.get("copyMode").text()? {
+            "" => {}
+            "localBlob" => self.transfer.copy_mode = CopyMode::LocalBlobs,
+            "allResources" => self.transfer.copy_mode = CopyMode::AllResources,
+            _ => return Err(entry.get("copyMode").invalid("localBlob or allResources")),
+        }
+        match entry.get("uploadType").text()? {
+            "" => {}
+            "localBlob" => self.transfer.upload_type = UploadType::LocalBlob,
+            "ociArtifact" => self.transfer.upload_type = UploadType::OciArtifact,
+            _ => return Err(entry.get("uploadType").invalid("localBlob or ociArtifact")),
+        }
+        Ok(())
+    }
+
+    /// The content of the file that a field names, if it names one and may.
+    fn read_file(&mut self, field: &Field) -> Result<Option<String>> {
+        let path = field.text()?;
+        if path.is_empty() {
+            return Ok(None);
+        }
+        if !self.trusted {
+            self.warnings.push(format!("{} is ignored: local files are not read", field.path));
+            return Ok(None);
+        }
+        let path =
+            path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest));
+        std::fs::read_to_string(path).map(Some).map_err(|cause| error!(Config, "{}: {cause}", field.path))
+    }
+}
+
+/// A parser's message may quote the text, so only the line number is passed on.
+fn parse_secret_document(content: &[u8]) -> Result<Value> {
+    if content.trim_ascii().is_empty() {
+        bail!(Config, "the configuration is empty");
+    }
+    serde_json::from_slice(content).or_else(|_| tidewright_yaml::value(content)).map_err(|cause| {
+        let message = cause.to_string();
+        let after_line = message.split_once("line ").map_or("", |(_, rest)| rest);
+        match after_line.split(|c: char| !c.is_ascii_digit()).next().and_then(|line| line.parse::<u16>().ok()) {
+            Some(line) => error!(Config, "not valid YAML or JSON at line {line}"),
+            None => error!(Config, "not valid YAML or JSON"),
+        }
+    })
+}
+
+/// Compiles a glob with `*`, `?`, `[..]` and `{a,b}`. `any` is the class that the wildcards match.
+fn glob(pattern: &str, any: &str) -> Option<regex::Regex> {
+    let mut expression = String::from("^(?:");
+    let (mut in_class, mut braces) = (false, 0);
+    let mut characters = pattern.chars().peekable();
+    while let Some(character) = characters.next() {
+        let piece = match (character, in_class) {
+            ('\\', _) => regex::escape(&characters.next()?.to_string()),
+            ('[', false) => if characters.next_if(|c| matches!(c, '!' | '^')).is_some() { "[^" } else { "[" }.into(),
+            (']' | '-', true) => character.into(),
+            ('*', false) => format!("{any}*"),
+            ('?', false) => any.into(),
+            ('{', false) => {
+                braces += 1;
+                "(?:".into()
+            }
+            (',', false) if braces > 0 => "|".into(),
+            ('}', false) if braces > 0 => {
+                braces -= 1;
+                ")".into()
+            }
+            _ => regex::escape(&character.to_string()),
+        };
+        in_class = if in_class { character != ']' } else { character == '[' };
+        expression.push_str(&piece);
+    }
+    regex::RegexBuilder::new(&(expression + ")$")).size_limit(1 << 20).build().ok()
+}

@@ -1,0 +1,104 @@
+use bytes::Bytes;
+
+use crate::archive::{self, Layout, MAX_FILES, Opened};
+use crate::digest::Digest;
+use crate::error::{Result, bail};
+use crate::oci::manifest::{Manifest, Pointer};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    /// Relative, with `/` between its parts, and never with `..`.
+    pub path: String,
+    pub content: Bytes,
+}
+
+/// The content of a resource.
+#[derive(Clone, Debug)]
+pub struct Payload {
+    /// `sha256:<hex>` of the blob, or of the manifest of an OCI artifact. Equal digests mean equal content.
+    pub digest: String,
+    /// Whether the content was hashed against a digest in the descriptor. If the descriptor records none, or excludes
+    /// the resource on purpose, it was checked only against its address.
+    pub matches_descriptor: bool,
+    /// The blob under the resource's name, or the layers of the artifact under their titles, as stored.
+    pub parts: Vec<File>,
+}
+
+impl Payload {
+    /// A payload from bytes at hand.
+    pub fn from_bytes(name: &str, content: Bytes) -> Self {
+        Self { digest: Digest::of(&content).to_string(), matches_descriptor: false, parts: vec![plain(name, content)] }
+    }
+
+    /// The files inside, whether the payload is plain, gzip, tar, both, a chart or an OCI layout.
+    ///
+    /// They come in the order stored; of two with one path, the later replaces the earlier. Together they may have
+    /// `limit` bytes. This is CPU work in proportion to their size.
+    pub fn unpack(&self, limit: Option<u64>) -> Result<Vec<File>> {
+        let mut files = Vec::new();
+        unpack_into(&mut files, &self.parts, limit.unwrap_or(u64::MAX), true)?;
+        let mut seen = std::collections::HashSet::new();
+        files.reverse();
+        files.retain(|file| seen.insert(file.path.clone()));
+        files.reverse();
+        Ok(files)
+    }
+}
+
+fn unpack_into(files: &mut Vec<File>, parts: &[File], limit: u64, open_layouts: bool) -> Result<()> {
+    for part in parts {
+        match archive::open(&part.content, limit - archive::total_size(files))? {
+            Opened::Plain(content) => {
+                files.push(File { path: part.path.strip_suffix(".gz").unwrap_or(&part.path).into(), content });
+            }
+            Opened::Archive(entries) => match Layout::from_files(&entries).filter(|_| open_layouts) {
+                Some(layout) => unpack_into(files, &layout_parts(&layout)?, limit, false)?,
+                None => files.extend(entries),
+            },
+        }
+        if files.len() > MAX_FILES {
+            bail!(TooLarge, "the content has more than {MAX_FILES} files");
+        }
+    }
+    Ok(())
+}
+
+fn layout_parts(layout: &Layout) -> Result<Vec<File>> {
+    let read = |digest: &Digest| Manifest::parse(layout.blob(digest)?, digest.clone());
+    let mut manifest = read(&layout.main()?)?;
+    if let Some(only) = sole_entry(&manifest)? {
+        manifest = read(&only)?;
+    }
+    let layers = content_layers(&manifest)?.into_iter();
+    layers.map(|(path, layer)| Ok(File { path, content: layout.blob(&layer.digest)? })).collect()
+}
+
+pub(crate) fn plain(name: &str, content: Bytes) -> File {
+    File { path: archive::clean_path(name).unwrap_or_else(|_| "blob".into()), content }
+}
+
+/// The one manifest of an index, or nothing if this is no index.
+pub(crate) fn sole_entry(manifest: &Manifest) -> Result<Option<Digest>> {
+    match &manifest.manifests[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(only.digest.clone())),
+        several => bail!(Unsupported, "the artifact is an index of {} manifests, not one payload", several.len()),
+    }
+}
+
+/// The layers with a name for each, without a chart's provenance file.
+pub(crate) fn content_layers(manifest: &Manifest) -> Result<Vec<(String, &Pointer)>> {
+    const MAX_LAYERS: usize = 1000;
+    if !manifest.manifests.is_empty() {
+        bail!(Unsupported, "the artifact is an index of indexes, not one payload");
+    }
+    if manifest.layers.len() > MAX_LAYERS {
+        bail!(TooLarge, "the artifact has more than {MAX_LAYERS} layers");
+    }
+    let layers = manifest.layers.iter().filter(|layer| !layer.media_type.contains("helm.chart.provenance"));
+    let named = layers.enumerate().map(|(index, layer)| {
+        let title = layer.annotations.as_ref().and_then(|it| it.get("org.opencontainers.image.title"));
+        (title.and_then(|it| archive::clean_path(it).ok()).unwrap_or_else(|| format!("layer-{index}")), layer)
+    });
+    Ok(named.collect())
+}

@@ -1,0 +1,12 @@
+mod cache;
+mod configuration;
+mod expressions;
+mod fixtures;
+mod mock;
+mod payloads;
+mod registry;
+mod replication;
+mod signatures;
+mod support;
+mod transport;
+mod versions;
