@@ -262,6 +262,9 @@ impl Endpoint {
 fn network_error(url: &str, cause: &(dyn std::error::Error + 'static)) -> Error {
     let root = std::iter::successors(Some(cause), |cause| cause.source()).last().unwrap_or(cause).to_string();
     let (kind, hint) = match &root {
+        root if root.contains("UnknownIssuer") || root.contains("CaUsedAsEndEntity") => {
+            (ErrorKind::Denied, " (is its authority missing from rootCAsPEM?)")
+        }
         root if root.contains("invalid peer certificate") => (ErrorKind::Denied, ""),
         root if root.contains("InvalidContentType") => (ErrorKind::Unavailable, " (does it speak plain HTTP?)"),
         _ => (ErrorKind::Unavailable, ""),

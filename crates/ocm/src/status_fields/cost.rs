@@ -17,6 +17,10 @@ const BUDGET: i64 = 4 << 20;
 /// For what is looped over, and for the lists of functions that compare every pair.
 const MAX_ITEMS: usize = 1000;
 const MAX_DEPTH: usize = 100;
+/// Searching can take the product of two lengths, so each byte that takes part costs this much.
+const SEARCH_PRICE: usize = 256;
+const MAX_COMPILED_PATTERN: usize = 512 << 10;
+const PATTERN_PRICE: usize = 4096;
 const NAMESPACES: [&str; 6] = ["base64", "lists", "math", "optional", "sets", "strings"];
 
 // No expression can spell these names.
@@ -24,6 +28,8 @@ const CHARGE: &str = "@charge";
 const SHORT: &str = "@short";
 const REPLACE: &str = "@replace";
 const JOIN: &str = "@join";
+const MATCHES: &str = "@matches";
+const SEARCHED: &str = "@searched";
 
 #[derive(Clone)]
 pub(super) struct Budget(Arc<AtomicI64>);
@@ -61,7 +67,15 @@ pub(super) fn add(context: &mut Context) -> Result<Budget, DeclarationError> {
     let budget = Budget(Arc::new(AtomicI64::new(BUDGET)));
     context.add_function(CHARGE, toll(budget.clone(), size))?;
     context.add_function(SHORT, toll(budget.clone(), loop_price))?;
-    let (for_replace, for_join) = (budget.clone(), budget.clone());
+    context.add_function(SEARCHED, toll(budget.clone(), |value| size(value) * SEARCH_PRICE))?;
+    let (for_matches, for_replace, for_join) = (budget.clone(), budget.clone(), budget.clone());
+    context.add_function(MATCHES, move |This(text): This<Arc<String>>, pattern: Arc<String>| {
+        for_matches.spend(PATTERN_PRICE + (text.len() + pattern.len()) * SEARCH_PRICE)?;
+        let compiled = regex::RegexBuilder::new(&pattern).size_limit(MAX_COMPILED_PATTERN).build();
+        compiled
+            .map(|it| Value::Bool(it.is_match(&text)))
+            .map_err(|cause| ExecutionError::function_error("matches", cause))
+    })?;
     context.add_function(REPLACE, move |This(text): This<Arc<String>>, Arguments(arguments): Arguments| {
         let (old, new, count) = match &arguments[..] {
             [Value::String(old), Value::String(new)] => (old, new, usize::MAX),
@@ -169,6 +183,8 @@ fn descend_into_call(call: &mut CallExpr, depth: usize) -> Result<bool, String> 
     match (namespace.as_str(), call.func_name.as_str(), call.target.as_deref_mut()) {
         ("sets", ..) | ("lists", "range", _) => call.args.iter_mut().for_each(|it| wrap(it, SHORT)),
         ("", "distinct", Some(target)) => wrap(target, SHORT),
+        ("", "indexOf" | "lastIndexOf", Some(target)) => wrap(target, SEARCHED),
+        ("", "matches", _) => call.func_name = MATCHES.into(),
         ("", "replace", Some(_)) => call.func_name = REPLACE.into(),
         ("", "join", Some(_)) if call.args.len() == 1 => call.func_name = JOIN.into(),
         _ => {}

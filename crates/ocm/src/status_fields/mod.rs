@@ -17,8 +17,8 @@ use crate::repository::{Location, RepositorySpec, component_path, join};
 const MAX_EXPRESSION_LENGTH: usize = 4096;
 /// For all expressions of one object, and again for all their results.
 const MAX_TOTAL_LENGTH: usize = 64 << 10;
-/// The parser recurses once for each operator in a chain. Pages that it does not touch cost nothing.
-const STACK_SIZE: usize = 256 << 20;
+/// The parser's deepest recursion must not depend on the caller's stack. Pages that it does not touch cost nothing.
+const STACK_SIZE: usize = 64 << 20;
 
 /// Evaluates `fields`, whose strings are CEL expressions and whose objects recurse, into a value of the same shape.
 ///

@@ -229,7 +229,7 @@ async fn tls_trusts_a_custom_authority_only_where_it_is_configured() {
         with(json!({"type": "http.config.ocm.software", "rootCAsPEM": root})).await.unwrap();
         with(json!({"type": "http.config.ocm.software", "insecureSkipVerify": true})).await.unwrap();
         with(credentials(mock.port, json!({"certificateAuthority": root}))).await.unwrap();
-        assert_fails(with(json!({})).await, Denied, "invalid peer certificate");
+        assert_fails(with(json!({})).await, Denied, "missing from rootCAsPEM");
         let other = tls("127.0.0.1", self_signed).1;
         assert_fails(
             with(json!({"type": "http.config.ocm.software", "rootCAsPEM": other})).await,
