@@ -270,14 +270,23 @@ fn number_text(number: &Number) -> String {
     }
 }
 
-/// Sorts by insertion: the order is not transitive for every mix of digits and letters, and `sort_by` may panic then.
-fn sorted(entries: &Map<String, Value>) -> Vec<(&str, &Value)> {
-    let mut sorted: Vec<(&str, &Value)> = Vec::with_capacity(entries.len());
-    for (key, value) in entries {
-        let position = sorted.partition_point(|(other, _)| natural_order(other, key).is_lt());
-        sorted.insert(position, (key, value));
+fn sorted(entries: &Map<String, Value>) -> Vec<(&String, &Value)> {
+    merge_sort(entries.iter().collect())
+}
+
+/// The order is not transitive for every mix of digits and letters, and the standard sort may panic then.
+fn merge_sort<'a>(mut entries: Vec<(&'a String, &'a Value)>) -> Vec<(&'a String, &'a Value)> {
+    if entries.is_sorted_by(|left, right| natural_order(left.0, right.0).is_le()) {
+        return entries;
     }
-    sorted
+    let mut merged = Vec::with_capacity(entries.len());
+    let mut later = merge_sort(entries.split_off(entries.len() / 2)).into_iter().peekable();
+    for entry in merge_sort(entries) {
+        merged.extend(std::iter::from_fn(|| later.next_if(|other| natural_order(other.0, entry.0).is_lt())));
+        merged.push(entry);
+    }
+    merged.extend(later);
+    merged
 }
 
 /// Runs of digits compare as numbers, and letters come after all other characters.
