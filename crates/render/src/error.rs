@@ -12,10 +12,12 @@ pub enum ErrorKind {
     Invalid,
     /// The source is too large, or rendering it takes too much.
     Limit,
-    /// `helm`, `kustomize`, `sops` or `gpg` is needed and not installed.
+    /// `helm`, `kustomize` or `sops` is needed and not installed.
     MissingProgram,
-    /// The cluster did not answer or refused, or a template needs a cluster and there is none.
+    /// The cluster did not answer, refused, or lacks an object that a template insists on. A later try may succeed.
     Cluster,
+    /// A template asks the cluster, and the request came without one.
+    NeedsCluster,
     /// The machine failed, for example with a full disk.
     Host,
 }

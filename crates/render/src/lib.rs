@@ -1,9 +1,31 @@
 //! Files and values in, manifests out.
+//!
+//! [`Renderer::render`] decrypts a source, renders it as a chart, a kustomization, templates or plain manifests, and
+//! applies the post-build steps. A source is untrusted: it reaches no file outside itself, no environment variable and
+//! no network. This crate has no Kubernetes client; what a source may ask the cluster goes through [`Cluster`].
 
+mod cluster;
 mod error;
 mod files;
+mod glob;
+mod helm;
+mod job;
+mod kustomize;
 mod plain;
+mod post_build;
+mod process;
+mod renderer;
+mod scratch;
+mod secrets;
+mod sops;
+mod templated;
+mod turns;
+mod values;
 
+pub use cluster::{ApiResource, ApiResourceList, Cluster, Discovery, Target};
 pub use error::{Error, ErrorKind};
 pub use files::{Files, SourceLimits};
 pub use plain::{parse_manifests, render_plain};
+pub use post_build::{Patch, PostBuild};
+pub use renderer::{Limits, Rendered, Renderer, Request};
+pub use values::{merge_values, parse_values};

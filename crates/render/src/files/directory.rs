@@ -12,6 +12,16 @@ impl Files {
         walk.directory(&root, &root, "")?;
         Self::from_pairs(walk.files)
     }
+
+    pub(crate) fn write_to(&self, directory: &Path) -> Result<(), Error> {
+        for (name, content) in self.iter() {
+            let place = directory.join(name);
+            let written =
+                fs::create_dir_all(place.parent().unwrap_or(directory)).and_then(|()| fs::write(&place, content));
+            written.map_err(|error| Error::host(&format!("write {name} to the temporary directory"), error))?;
+        }
+        Ok(())
+    }
 }
 
 struct Walk {

@@ -103,6 +103,15 @@ impl Files {
         format!("{:x}", hash.finalize())
     }
 
+    /// A copy with some contents replaced.
+    pub(crate) fn with_contents(&self, changed: impl IntoIterator<Item = (String, Bytes)>) -> Self {
+        let mut copy = self.clone();
+        for (name, content) in changed {
+            Arc::make_mut(&mut copy.0).insert(name, content);
+        }
+        copy
+    }
+
     /// Cleans a path that a user gave, and checks that it names a file or a directory here.
     pub(crate) fn locate(&self, given: &str) -> Result<String, Error> {
         let found = path::resolve("", given.trim_start_matches('/'))

@@ -1,3 +1,11 @@
+mod bundles;
+mod cluster;
 mod files;
+mod helm;
+mod kustomize;
+mod limits;
 mod plain;
+mod post_build;
+mod sops;
 mod support;
+mod templates;

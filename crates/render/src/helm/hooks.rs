@@ -1,0 +1,135 @@
+//! Helm's hooks and resource policy, said in waves and policies.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use tidewright_engine::Manifest;
+
+const APPLY_ORDER: &str = "component-operator.cs.sap.com/apply-order";
+const PURGE_ORDER: &str = "component-operator.cs.sap.com/purge-order";
+const RECONCILE_POLICY: &str = "component-operator.cs.sap.com/reconcile-policy";
+const UPDATE_POLICY: &str = "component-operator.cs.sap.com/update-policy";
+const DELETE_POLICY: &str = "component-operator.cs.sap.com/delete-policy";
+const DELETE_HOOK: &str = "tidewright.dev/hook";
+const DELETE_ON_FAILURE: &str = "tidewright.dev/delete-on-failure";
+
+const HOOK: &str = "helm.sh/hook";
+const EVENTS: [&str; 6] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete"];
+
+/// Whether the object is a hook only for tests or rollbacks.
+pub fn is_never_run(body: &Value) -> bool {
+    list(body, HOOK).is_some_and(|events| !events.iter().any(|event| EVENTS.contains(&event.as_str())))
+}
+
+/// An annotation that the object already has is kept. An object that hooks both a deletion and an install or upgrade
+/// comes out twice.
+pub fn translate_hooks(manifests: Vec<Manifest>, revision: i64) -> Vec<Manifest> {
+    let hooks = manifests.iter().filter(|manifest| list(&manifest.body, HOOK).is_some());
+    let waves = Waves::new(hooks.map(|manifest| weight(&manifest.body)).collect());
+    let mut translated = Vec::with_capacity(manifests.len());
+    for mut manifest in manifests {
+        if list(&manifest.body, "helm.sh/resource-policy").is_some_and(|policy| policy == ["keep"]) {
+            annotate(&mut manifest, DELETE_POLICY, "orphan");
+        }
+        let Some(events) = list(&manifest.body, HOOK) else {
+            translated.push(manifest);
+            continue;
+        };
+        let has = |event: &str| events.iter().any(|listed| listed == event);
+        let (before, after) = waves.of(weight(&manifest.body));
+        let on_install = (has("pre-install"), has("post-install"), "once");
+        let on_upgrade = (has("pre-upgrade"), has("post-upgrade"), "on-object-or-component-change");
+        let (is_pre, is_post, policy) =
+            if revision > 1 && (on_upgrade.0 || on_upgrade.1) { on_upgrade } else { on_install };
+        if is_pre || is_post {
+            let purge = if is_post { waves.last() } else { LAST_BEFORE };
+            let mut hook = as_hook(&manifest, if is_pre { before } else { after }, purge);
+            annotate(&mut hook, RECONCILE_POLICY, policy);
+            translated.push(hook);
+        }
+        let on_delete: Vec<_> = ["pre-delete", "post-delete"].into_iter().filter(|event| has(event)).collect();
+        if !on_delete.is_empty() {
+            // The two phases of a deletion run apart, so one range of waves serves both.
+            let mut hook = as_hook(&manifest, before, LAST_BEFORE);
+            annotate(&mut hook, DELETE_HOOK, &on_delete.join(","));
+            translated.push(hook);
+        }
+    }
+    translated
+}
+
+fn as_hook(manifest: &Manifest, apply_order: i64, purge_order: i64) -> Manifest {
+    let mut hook = manifest.clone();
+    annotate(&mut hook, APPLY_ORDER, &apply_order.to_string());
+    // Deleting one of these takes other people's objects with it.
+    if matches!(manifest.body["kind"].as_str(), Some("CustomResourceDefinition" | "Namespace" | "APIService")) {
+        return hook;
+    }
+    let policies = list(&manifest.body, "helm.sh/hook-delete-policy");
+    for policy in policies.unwrap_or_else(|| vec!["before-hook-creation".into()]) {
+        match policy.as_str() {
+            "before-hook-creation" => annotate(&mut hook, UPDATE_POLICY, "recreate"),
+            "hook-succeeded" => annotate(&mut hook, PURGE_ORDER, &purge_order.to_string()),
+            "hook-failed" => annotate(&mut hook, DELETE_ON_FAILURE, "true"),
+            _ => {}
+        }
+    }
+    hook
+}
+
+/// The last wave before the ordinary objects, which are in wave 0.
+const LAST_BEFORE: i64 = -1;
+const WIDEST_WEIGHT: i64 = 100;
+
+/// Places weights before and after wave 0.
+enum Waves {
+    /// All lie within -100 to 100 and keep their distances.
+    Shifted,
+    /// Some lie outside, so only their order is kept.
+    Ranked(Vec<i64>),
+}
+
+impl Waves {
+    fn new(weights: BTreeSet<i64>) -> Self {
+        let fits = weights.iter().all(|weight| (-WIDEST_WEIGHT..=WIDEST_WEIGHT).contains(weight));
+        if fits { Self::Shifted } else { Self::Ranked(weights.into_iter().collect()) }
+    }
+
+    /// The wave as a pre hook and as a post hook.
+    fn of(&self, weight: i64) -> (i64, i64) {
+        match self {
+            Self::Shifted => (weight - WIDEST_WEIGHT - 1, weight + WIDEST_WEIGHT + 1),
+            Self::Ranked(weights) => {
+                let rank = weights.partition_point(|lower| *lower < weight) as i64;
+                (rank - weights.len() as i64, rank + WIDEST_WEIGHT + 1)
+            }
+        }
+    }
+
+    fn last(&self) -> i64 {
+        match self {
+            Self::Shifted => 2 * WIDEST_WEIGHT + 1,
+            Self::Ranked(weights) => WIDEST_WEIGHT + weights.len() as i64,
+        }
+    }
+}
+
+/// As in Helm, what is not a number counts as 0.
+fn weight(body: &Value) -> i64 {
+    body["metadata"]["annotations"]["helm.sh/hook-weight"]
+        .as_str()
+        .and_then(|text| text.trim().parse().ok())
+        .unwrap_or(0)
+}
+
+fn list(body: &Value, annotation: &str) -> Option<Vec<String>> {
+    let text = body["metadata"]["annotations"][annotation].as_str()?;
+    Some(text.split(',').map(|item| item.trim().to_lowercase()).collect())
+}
+
+/// Only called for objects that have annotations.
+fn annotate(manifest: &mut Manifest, key: &str, value: &str) {
+    if let Some(Value::Object(annotations)) = manifest.body.pointer_mut("/metadata/annotations") {
+        annotations.entry(key).or_insert_with(|| value.into());
+    }
+}

@@ -1,0 +1,98 @@
+//! What the steps of one render share.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tidewright_engine::Manifest;
+use tokio::sync::OnceCell;
+
+use crate::cluster::{self, Discovery, Target};
+use crate::error::size;
+use crate::secrets::Secrets;
+use crate::turns::Turn;
+use crate::{Cluster, Error, ErrorKind, Rendered, Renderer, Request, values};
+
+pub struct Job {
+    pub renderer: Renderer,
+    pub request: Request,
+    /// The request's layers of values, merged.
+    pub values: Value,
+    pub secrets: Secrets,
+    /// The result so far, without its manifests.
+    pub outcome: Mutex<Rendered>,
+    discovery: OnceCell<Arc<Discovery>>,
+}
+
+impl Job {
+    pub fn new(renderer: Renderer, request: Request) -> Result<Self, Error> {
+        let values = values::combine(request.values_from.iter().chain([&request.values]))?;
+        let secrets = Secrets::default();
+        request.values_from.iter().for_each(|layer| secrets.add_leaves(layer));
+        request.post_build.substitute_from.iter().flatten().for_each(|(_, value)| secrets.add(value));
+        let outcome = Mutex::new(Rendered { repeatable: true, ..Rendered::default() });
+        Ok(Self { renderer, request, values, secrets, outcome, discovery: OnceCell::new() })
+    }
+
+    pub fn finish(&self, manifests: Vec<Manifest>) -> Rendered {
+        Rendered { manifests, ..self.outcome.lock().clone() }
+    }
+
+    pub fn revision(&self) -> i64 {
+        self.request.revision.max(1)
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.outcome.lock().warnings.push(self.secrets.presentable(&warning));
+    }
+
+    /// Waits until a program or a template may run. A holder must not ask again, or all could wait for each other.
+    pub async fn turn(&self) -> Result<Turn, Error> {
+        let tenant = self.request.component.as_ref().and_then(|component| component["metadata"]["namespace"].as_str());
+        self.renderer.turns.take(tenant).await
+    }
+
+    pub fn check_output_size(&self, bytes: usize) -> Result<(), Error> {
+        if bytes > self.renderer.limits.output_bytes { Err(self.too_much_output()) } else { Ok(()) }
+    }
+
+    pub fn too_much_output(&self) -> Error {
+        let limit = size(self.renderer.limits.output_bytes as u64);
+        Error::limit(format!("the manifests are larger than the limit of {limit}"))
+    }
+
+    pub async fn discovery(&self) -> Result<Arc<Discovery>, Error> {
+        self.outcome.lock().used_discovery = true;
+        let cluster = self.cluster()?;
+        self.discovery.get_or_try_init(|| self.in_time("its list of kinds", cluster.discovery())).await.cloned()
+    }
+
+    /// Reads for a lookup. What a Secret holds is masked from then on.
+    pub async fn look_up(&self, target: Target<'_>, path: &str) -> Result<Option<Value>, Error> {
+        {
+            let mut outcome = self.outcome.lock();
+            (outcome.used_lookup, outcome.repeatable) = (true, false);
+        }
+        let found = self.in_time(path, self.cluster()?.get(target, path)).await?;
+        if let Some(found) = &found {
+            cluster::objects_in(found).for_each(|object| self.secrets.add_object(&object));
+        }
+        Ok(found)
+    }
+
+    fn cluster(&self) -> Result<&dyn Cluster, Error> {
+        let cluster = self.request.cluster.as_deref();
+        cluster.ok_or_else(|| Error::new(ErrorKind::NeedsCluster, "this needs a cluster, and there is none"))
+    }
+
+    async fn in_time<T>(&self, what: &str, answer: impl Future<Output = Result<T, String>>) -> Result<T, Error> {
+        let time = self.renderer.limits.time;
+        let answer = tokio::time::timeout(time, answer).await.unwrap_or_else(|_| Err(format!("no answer in {time:?}")));
+        answer.map_err(|cause| Error::new(ErrorKind::Cluster, format!("cannot ask the cluster for {what}: {cause}")))
+    }
+}
+
+/// Keeps parsing and file access off the threads that serve other owners.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::host("render", "the worker thread stopped"))?
+}

@@ -1,0 +1,193 @@
+//! Runs a program on a private directory, with an empty environment and within the limits.
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+
+use crate::error::size;
+use crate::job::{Job, blocking};
+use crate::scratch::Scratch;
+use crate::turns::Turn;
+use crate::{Error, ErrorKind, Files, Limits};
+
+/// Enough for any real complaint; the rest is read and dropped.
+const KEPT_STDERR_BYTES: u64 = 256 << 10;
+const SIGXFSZ: i32 = 25;
+
+#[derive(Clone, Copy)]
+pub struct Program {
+    name: &'static str,
+    needed_for: &'static str,
+    conda_package: &'static str,
+    home_page: &'static str,
+}
+
+pub const HELM: Program =
+    Program { name: "helm", needed_for: "a chart", conda_package: "kubernetes-helm", home_page: "https://helm.sh" };
+pub const KUSTOMIZE: Program = Program {
+    name: "kustomize",
+    needed_for: "a kustomization, patches or images",
+    conda_package: "kustomize",
+    home_page: "https://kustomize.io",
+};
+pub const SOPS: Program = Program {
+    name: "sops",
+    needed_for: "an encrypted file",
+    conda_package: "go-sops",
+    home_page: "https://getsops.io",
+};
+
+/// One turn to run a program, and a directory for it.
+pub struct Workspace {
+    job: Arc<Job>,
+    program: Program,
+    executable: PathBuf,
+    directory: Arc<Scratch>,
+    _turn: Turn,
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    stderr: String,
+}
+
+impl Workspace {
+    pub async fn new(job: &Arc<Job>, program: Program) -> Result<Self, Error> {
+        let executable = find(job, program)?;
+        let turn = job.turn().await?;
+        let directory = blocking(|| Scratch::new().map_err(|error| Error::host("create a temporary directory", error)));
+        let directory = Arc::new(directory.await?);
+        Ok(Self { job: job.clone(), program, executable, directory, _turn: turn })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    pub async fn write(&self, subdirectory: &'static str, files: Files) -> Result<(), Error> {
+        // The clone keeps a cancelled render from removing the directory while this still writes to it.
+        let directory = self.directory.clone();
+        blocking(move || files.write_to(&directory.path().join(subdirectory))).await
+    }
+
+    /// There is no `PATH`, so the program finds no `git`, `gpg` or plugin to start.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.executable);
+        command.current_dir(self.path()).env_clear().env("HOME", self.path()).env("TMPDIR", self.path());
+        // Each thread's stack counts against the memory limit, and the collector should work harder before it is hit.
+        command.env("GOMAXPROCS", "2").env("GOMEMLIMIT", (self.job.renderer.limits.memory_bytes / 2).to_string());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+    }
+
+    /// An exit code other than 0 is not an error here; passing a limit is.
+    pub async fn run(&self, mut command: Command, input: &[u8]) -> Result<Output, Error> {
+        let (name, limits) = (self.program.name, self.job.renderer.limits);
+        let failed = |error| Error::host(&format!("run {name}"), error);
+        let mut child = command.spawn().map_err(failed)?;
+        restrict(&child, &limits);
+        let (Some(mut stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(failed(std::io::ErrorKind::BrokenPipe.into()));
+        };
+        let feed = async move {
+            // A program that fails early stops reading, and its own message says why.
+            let _ = stdin.write_all(input).await;
+            Ok(())
+        };
+        let collect = async {
+            let mut bytes = Vec::new();
+            stdout.take(limits.output_bytes as u64 + 1).read_to_end(&mut bytes).await.map_err(failed)?;
+            self.job.check_output_size(bytes.len()).map(|()| bytes)
+        };
+        let finish = async {
+            tokio::try_join!(feed, collect, async { read_start(stderr).await.map_err(failed) }, async {
+                child.wait().await.map_err(failed)
+            })
+        };
+        let too_slow = |_| Error::limit(format!("{name} did not finish within the limit of {:?}", limits.time));
+        let ((), stdout, stderr, status) = tokio::time::timeout(limits.time, finish).await.map_err(too_slow)??;
+        if status.signal() == Some(SIGXFSZ) || !status.success() && stderr.contains(": file too large") {
+            return Err(self.job.too_much_output());
+        } else if status.code().is_none_or(|code| code == 2) && is_out_of_memory(&stderr) {
+            return Err(Error::limit(format!(
+                "{name} needs more memory than the limit of {}",
+                size(limits.memory_bytes)
+            )));
+        } else if let Some(signal) = status.signal() {
+            return Err(Error::host(&format!("run {name}"), format!("it was killed by signal {signal}")));
+        }
+        Ok(Output { status, stdout, stderr })
+    }
+
+    /// What a failed program said, without the warnings before it and the name of the temporary directory.
+    pub fn complaint(&self, output: &Output) -> String {
+        // Go's YAML readers quote just the start of a value, which masking would not recognise.
+        static EXCERPT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("(?s)(!![a-z]+) `.*?`").ok());
+        let from_error = match output.stderr.starts_with("Error: ") {
+            true => &output.stderr,
+            false => output.stderr.find("\nError: ").map_or(&*output.stderr, |start| &output.stderr[start + 1..]),
+        };
+        let mut text =
+            from_error.trim_start_matches("Error: ").replace("Use --debug flag to render out invalid YAML", "");
+        for directory in self.path().canonicalize().into_iter().chain([self.path().to_owned()]) {
+            let directory = directory.display();
+            text = text.replace(&format!("{directory}/source/"), "").replace(&format!("{directory}/source"), ".");
+        }
+        let text = EXCERPT.as_ref().map_or(text.as_str().into(), |excerpt| excerpt.replace_all(&text, "$1"));
+        format!("{}: {}", self.program.name, text.trim())
+    }
+}
+
+fn find(job: &Job, program: Program) -> Result<PathBuf, Error> {
+    let Program { name, needed_for, conda_package, home_page } = program;
+    let is_executable =
+        |place: &PathBuf| place.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    let mut places = std::env::split_paths(&job.renderer.search_path).map(|directory| directory.join(name));
+    places.find(is_executable).and_then(|place| std::path::absolute(place).ok()).ok_or_else(|| {
+        let how = format!("install it from {home_page}, or with `conda install -c conda-forge {conda_package}`");
+        Error::new(ErrorKind::MissingProgram, format!("`{name}` is needed for {needed_for} and is not in PATH; {how}"))
+    })
+}
+
+async fn read_start(mut stream: impl AsyncRead + Unpin) -> std::io::Result<String> {
+    let mut start = Vec::new();
+    (&mut stream).take(KEPT_STDERR_BYTES).read_to_end(&mut start).await?;
+    tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
+    Ok(String::from_utf8_lossy(&start).into_owned())
+}
+
+/// The ways in which Go's runtime dies when the kernel refuses it memory.
+fn is_out_of_memory(stderr: &str) -> bool {
+    ["out of memory", "cannot allocate memory", "pthread_create failed", "stack overflow"]
+        .iter()
+        .any(|sign| stderr.contains(sign))
+}
+
+/// The limits are set from outside, just after the start, long before the program has read its input. That fails only
+/// if it has already ended or a stricter limit holds. The CPU limit ends a program whose parent was killed.
+#[cfg(target_os = "linux")]
+fn restrict(child: &Child, limits: &Limits) {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let Some(pid) = child.id().and_then(|id| Pid::from_raw(i32::try_from(id).ok()?)) else { return };
+    for (resource, most) in [
+        (Resource::Data, limits.memory_bytes),
+        (Resource::Cpu, limits.time.as_secs().saturating_mul(3).saturating_add(3)),
+        // Helm caches the list of kinds in files, which a small output limit must leave room for.
+        (Resource::Fsize, (limits.output_bytes as u64).max(4 << 20)),
+        (Resource::Core, 0),
+    ] {
+        let _ = prlimit(Some(pid), resource, Rlimit { current: Some(most), maximum: Some(most) });
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn restrict(_: &Child, _: &Limits) {}

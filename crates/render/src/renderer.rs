@@ -1,0 +1,140 @@
+//! The entry point: which renderer a source gets, and the steps around it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tidewright_engine::Manifest;
+
+use crate::files::path;
+use crate::job::{Job, blocking};
+use crate::turns::Turns;
+use crate::{Cluster, Error, Files, PostBuild, helm, parse_manifests, post_build, sops, templated};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// For each program that is run, and for the templates of one directory. Waiting for a turn does not count.
+    pub time: Duration,
+    /// The text of all manifests.
+    pub output_bytes: usize,
+    /// For each program that is run. Enforced on Linux.
+    pub memory_bytes: u64,
+    /// Programs and template runs at one time, over all renders. The Components of one namespace get all but one.
+    pub concurrency: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            time: Duration::from_secs(60),
+            output_bytes: 32 << 20,
+            memory_bytes: 1 << 30,
+            concurrency: cores.clamp(4, 8),
+        }
+    }
+}
+
+/// All that a render depends on. There is no `Debug`, since much of it is secret.
+#[derive(Clone, Default)]
+pub struct Request {
+    pub files: Files,
+    /// The directory to render; empty for the root. A file named here is never a template.
+    pub path: String,
+    /// The release name.
+    pub name: String,
+    /// Given to charts and templates. Objects without a namespace stay without one.
+    pub namespace: String,
+    /// Values that came from Secrets, lowest first. They are masked in errors.
+    pub values_from: Vec<Value>,
+    /// The highest values: a map, or `null` for none.
+    pub values: Value,
+    /// Counts from 1, which is the install; 0 is taken as 1.
+    pub revision: i64,
+    pub component_digest: String,
+    /// The Component as JSON, if the owner is one.
+    pub component: Option<Value>,
+    /// The entries of the decryption Secret: `*.agekey` and `*.asc`. Without any, nothing is decrypted.
+    pub decryption_keys: BTreeMap<String, Vec<u8>>,
+    pub post_build: PostBuild,
+    /// Takes `{{ }}` outside charts as text.
+    pub no_template: bool,
+    /// Asked only when a chart or a template needs it.
+    pub cluster: Option<Arc<dyn Cluster>>,
+    /// The version that a chart sees when there is no cluster.
+    pub kube_version: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rendered {
+    pub manifests: Vec<Manifest>,
+    /// False for a chart, and for templates that used randomness, the clock or a lookup. Such a result must be kept.
+    pub repeatable: bool,
+    /// Objects were read from a cluster.
+    pub used_lookup: bool,
+    /// The cluster's version or its list of kinds was used.
+    pub used_discovery: bool,
+    /// The result may depend on the request's `revision`, `component_digest` or `component`.
+    pub uses_revision: bool,
+    /// What was passed over, for the user to see.
+    pub warnings: Vec<String>,
+}
+
+/// Renders sources. Clones share the bound on concurrency.
+#[derive(Clone)]
+pub struct Renderer {
+    pub(crate) limits: Limits,
+    pub(crate) turns: Arc<Turns>,
+    pub(crate) search_path: OsString,
+}
+
+impl Default for Renderer {
+    fn default() -> Self {
+        Self::new(Limits::default())
+    }
+}
+
+impl Renderer {
+    pub fn new(limits: Limits) -> Self {
+        let turns = Arc::new(Turns::new(limits.concurrency));
+        Self { limits, turns, search_path: std::env::var_os("PATH").unwrap_or_default() }
+    }
+
+    /// Looks for `helm`, `kustomize` and `sops` in these directories, written like `PATH`, and not in `PATH`.
+    pub fn with_search_path(self, search_path: impl Into<OsString>) -> Self {
+        Self { search_path: search_path.into(), ..self }
+    }
+
+    /// Gives all manifests or an error, never a part of them. Dropping the future kills what it started and removes
+    /// its temporary files.
+    pub async fn render(&self, request: Request) -> Result<Rendered, Error> {
+        let job = Arc::new(Job::new(self.clone(), request)?);
+        match steps(&job).await {
+            Ok(manifests) => Ok(job.finish(manifests)),
+            Err(error) => Err(Error::new(error.kind, job.secrets.presentable(&error.message))),
+        }
+    }
+}
+
+async fn steps(job: &Arc<Job>) -> Result<Vec<Manifest>, Error> {
+    let files = &job.request.files;
+    let path = files.locate(&job.request.path)?;
+    let chart = helm::find_chart(files, &path);
+    let is_selected = |name: &str| path::is_within(name, &path);
+    let files = sops::decrypt(job, files, is_selected).await?;
+    let manifests = if let Some(chart) = &chart {
+        helm::render(job, &files, chart).await?
+    } else if let Some(content) = files.get(&path).cloned() {
+        job.check_output_size(content.len())?;
+        blocking(move || parse_manifests(&path, &content)).await?
+    } else {
+        templated::render(job, files, &path).await?
+    };
+    for manifest in manifests.iter().filter(|manifest| manifest.body["sops"]["mac"].is_string()) {
+        job.warn(format!("{} is encrypted with SOPS and was not decrypted", manifest.origin));
+    }
+    let manifests = post_build::apply(job, manifests).await?;
+    Ok(if chart.is_some() { helm::translate_hooks(manifests, job.revision()) } else { manifests })
+}
