@@ -15,7 +15,7 @@ use crate::{Cluster, Error, Files, PostBuild, helm, parse_manifests, post_build,
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// For each program that is run, and for the templates of one directory. Waiting for a turn does not count.
+    /// For each run of a program and each request to a cluster; templates get at most this. Waiting for a turn is free.
     pub time: Duration,
     /// The text of all manifests.
     pub output_bytes: usize,

@@ -95,9 +95,9 @@ fn evaluate(
     inputs: Vec<Input>,
     cancelled: Arc<AtomicBool>,
 ) -> Result<Files, Error> {
-    let limits = job.renderer.limits;
-    let limits =
-        tidewright_template::Limits { time: limits.time, output_bytes: limits.output_bytes, ..Default::default() };
+    let mut limits = tidewright_template::Limits::default();
+    limits.time = limits.time.min(job.renderer.limits.time);
+    limits.output_bytes = job.renderer.limits.output_bytes;
     let mut engine = Engine::new(&values::combine([&config.values, &job.values])?, limits);
     engine.cancel_on(cancelled);
     engine.set_delimiters(&config.left_delimiter, &config.right_delimiter);
