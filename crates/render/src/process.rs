@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use regex::Regex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -18,6 +19,8 @@ use crate::{Error, ErrorKind, Files, Limits};
 
 /// Enough for any real complaint; the rest is read and dropped.
 const KEPT_STDERR_BYTES: u64 = 256 << 10;
+/// A program fills some tens of MiB in this time.
+const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 const SIGXFSZ: i32 = 25;
 
 #[derive(Clone, Copy)]
@@ -93,6 +96,9 @@ impl Workspace {
         let failed = |error| Error::host(&format!("run {name}"), error);
         let mut child = command.spawn().map_err(failed)?;
         restrict(&child, &limits);
+        let outgrown = outgrows(child.id(), limits.memory_bytes);
+        let too_large =
+            || Error::limit(format!("{name} needs more memory than the limit of {}", size(limits.memory_bytes)));
         let (Some(mut stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -114,14 +120,14 @@ impl Workspace {
             })
         };
         let too_slow = |_| Error::limit(format!("{name} did not finish within the limit of {:?}", limits.time));
-        let ((), stdout, stderr, status) = tokio::time::timeout(limits.time, finish).await.map_err(too_slow)??;
+        let ((), stdout, stderr, status) = tokio::select! {
+            finished = tokio::time::timeout(limits.time, finish) => finished.map_err(too_slow)??,
+            () = outgrown => return Err(too_large()),
+        };
         if status.signal() == Some(SIGXFSZ) || !status.success() && stderr.contains(": file too large") {
             return Err(self.job.too_much_output());
         } else if status.code().is_none_or(|code| code == 2) && is_out_of_memory(&stderr) {
-            return Err(Error::limit(format!(
-                "{name} needs more memory than the limit of {}",
-                size(limits.memory_bytes)
-            )));
+            return Err(too_large());
         } else if let Some(signal) = status.signal() {
             return Err(Error::host(&format!("run {name}"), format!("it was killed by signal {signal}")));
         }
@@ -163,6 +169,19 @@ async fn read_start(mut stream: impl AsyncRead + Unpin) -> std::io::Result<Strin
     (&mut stream).take(KEPT_STDERR_BYTES).read_to_end(&mut start).await?;
     tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
     Ok(String::from_utf8_lossy(&start).into_owned())
+}
+
+/// Ends when the process holds more than `most` bytes; never where there is no `/proc`. The kernel's limit is not
+/// enough: it lets one allocation of any size through if that replaces reserved address space, as Go's do.
+async fn outgrows(id: Option<u32>, most: u64) {
+    let resident_bytes = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", id?)).ok()?;
+        let kibibytes = status.split_once("RssAnon:")?.1.split_whitespace().next()?;
+        Some(kibibytes.parse::<u64>().ok()? << 10)
+    };
+    while resident_bytes().is_none_or(|bytes| bytes <= most) {
+        tokio::time::sleep(MEMORY_CHECK_INTERVAL).await;
+    }
 }
 
 /// The ways in which Go's runtime dies when the kernel refuses it memory.

@@ -49,7 +49,7 @@ async fn too_much_output_is_refused_from_every_renderer() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_chart_cannot_take_more_memory_than_the_limit() {
-    let source = chart(&[("templates/a.yaml", "{{ $_ := repeat 600000000 \"x\" }}")]);
+    let source = chart(&[("templates/a.yaml", &format!("{{{{ $held := repeat 600000000 \"x\" }}}}{ENDLESS}"))]);
     assert_limit(
         Limits { memory_bytes: 512 << 20, ..Limits::default() },
         source,
