@@ -16,10 +16,6 @@ pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
-pub(crate) fn integer(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "integer"})
-}
-
 /// Lets an object without a `spec` decode, with an empty one. The type needs `#[serde(remote = "Self")]`.
 ///
 /// The root type is generated and takes no serde attributes, but serde accepts a missing field whose type decodes

@@ -38,7 +38,7 @@ pub fn parse(text: &str) -> Result<Duration, InvalidDuration> {
 }
 
 /// The same duration as Go prints it: `90m` becomes `1h30m0s`.
-pub(crate) fn canonical(text: &str) -> Result<String, InvalidDuration> {
+pub fn canonical(text: &str) -> Result<String, InvalidDuration> {
     let signed = nanoseconds(text).map_err(|problem| InvalidDuration { text: text.into(), problem })?;
     let size = signed.unsigned_abs();
     let body = match size {

@@ -1,0 +1,20 @@
+//! The annotations that users write on manifests and owners.
+
+pub const ADOPTION_POLICY: &str = "component-operator.cs.sap.com/adoption-policy";
+pub const RECONCILE_POLICY: &str = "component-operator.cs.sap.com/reconcile-policy";
+pub const UPDATE_POLICY: &str = "component-operator.cs.sap.com/update-policy";
+pub const DELETE_POLICY: &str = "component-operator.cs.sap.com/delete-policy";
+pub const REAPPLY_INTERVAL: &str = "component-operator.cs.sap.com/reapply-interval";
+pub const APPLY_ORDER: &str = "component-operator.cs.sap.com/apply-order";
+pub const DELETE_ORDER: &str = "component-operator.cs.sap.com/delete-order";
+pub const PURGE_ORDER: &str = "component-operator.cs.sap.com/purge-order";
+pub const STATUS_HINT: &str = "component-operator.cs.sap.com/status-hint";
+pub const DISABLE_EVENTS: &str = "component-operator.cs.sap.com/disable-events";
+
+pub const DRIFT: &str = "tidewright.dev/drift";
+pub const IGNORE_FIELDS: &str = "tidewright.dev/ignore-fields";
+pub const RECREATE_ON_IMMUTABLE: &str = "tidewright.dev/recreate-on-immutable";
+/// On an owner: a new value has its source and members checked now, without starting a new revision.
+pub const RECONCILE_REQUESTED_AT: &str = "tidewright.dev/reconcile-requested-at";
+pub const HOOK: &str = "tidewright.dev/hook";
+pub const DELETE_ON_FAILURE: &str = "tidewright.dev/delete-on-failure";

@@ -1,0 +1,278 @@
+//! One checked manifest, with its annotations read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::scopes::{Resolver, provided_types};
+use super::{InputError, Settings, normalise};
+use crate::health::Hints;
+use crate::{
+    AdoptionPolicy, DeletePolicy, DriftPolicy, GroupKind, ManagedType, Manifest, Marks, ObjectKey, ReconcilePolicy,
+    UpdatePolicy, annotations as keys, duration, parse_policy,
+};
+
+const ONCE: &str = "__once__";
+/// An interval of zero would check a member in a busy loop.
+const SHORTEST_REAPPLY: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    PreDelete,
+    PostDelete,
+}
+
+/// The parts of a wave that wait for each other's readiness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum WaveStage {
+    Ordinary,
+    ApiService,
+    Instance,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Member {
+    pub key: ObjectKey,
+    pub version: Arc<str>,
+    pub origin: String,
+    pub digest: Arc<str>,
+    pub adoption: AdoptionPolicy,
+    pub reconcile: ReconcilePolicy,
+    pub update: UpdatePolicy,
+    pub delete: DeletePolicy,
+    pub drift: DriftPolicy,
+    pub apply_order: i16,
+    pub delete_order: i16,
+    pub purge_order: Option<i16>,
+    pub reapply_interval: Duration,
+    pub recreate_on_immutable: bool,
+    pub delete_on_failure: bool,
+    pub managed_types: Vec<ManagedType>,
+    pub(crate) hooks: Vec<Hook>,
+    pub(crate) stage: WaveStage,
+    pub(crate) ignored_fields: Vec<Vec<String>>,
+    pub(crate) sets_replicas: bool,
+    /// A Job that deletes itself when it has finished.
+    pub(crate) expires: bool,
+    /// Kept as text, which takes a tenth of the memory of a parsed tree.
+    json: Arc<str>,
+}
+
+/// Leaves out the body, which may be a Secret's.
+impl std::fmt::Debug for Member {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} from {}", self.key, self.origin)
+    }
+}
+
+impl Member {
+    pub(super) fn new(manifest: Manifest, settings: &Settings, resolver: &mut Resolver) -> Result<Self, InputError> {
+        let Manifest { origin, body } = manifest;
+        let (key, version) = identify(&body, settings, resolver).map_err(|cause| {
+            let named = body["kind"].as_str().zip(body["metadata"]["name"].as_str());
+            InputError {
+                origin: named.map_or(origin.clone(), |(kind, name)| format!("{origin}: {kind} {name}")),
+                cause,
+            }
+        })?;
+        let is_instance = ManagedType::covers(&resolver.own_types, &key, &version);
+        let subject = format!("{origin}: {key}");
+        Self::read(key, version, origin, body, settings, is_instance)
+            .map_err(|cause| InputError { origin: subject, cause })
+    }
+
+    fn read(
+        key: ObjectKey,
+        version: Arc<str>,
+        origin: String,
+        mut body: Value,
+        settings: &Settings,
+        is_instance: bool,
+    ) -> Result<Self, String> {
+        normalise::clean_metadata(&mut body["metadata"], key.namespace.as_deref())?;
+        if key.is_secret() {
+            normalise::fold_secret(&mut body)?;
+        } else if key.is("", "ConfigMap") {
+            normalise::check_config_map(&mut body)?;
+        }
+        let annotations = Annotations(&body["metadata"]["annotations"]);
+        annotations.read(keys::STATUS_HINT, Hints::parse)?;
+        let purge_order = annotations.read(keys::PURGE_ORDER, parse_order)?;
+        if purge_order.is_some() && key.is_container() {
+            return Err(format!("annotation {}: purging a {} would delete what it holds", keys::PURGE_ORDER, key.kind));
+        }
+        let reapply = annotations.read(keys::REAPPLY_INTERVAL, |text| {
+            unless_empty(text, |text| duration::parse(text).map_err(|error| error.to_string()))
+        })?;
+        // An owner's consent does not reach objects that may hold data: those must give their own.
+        let may_recreate = annotations.read(keys::RECREATE_ON_IMMUTABLE, parse_switch)?;
+        let may_recreate = may_recreate.unwrap_or(settings.recreate_on_immutable && key.is_stateless());
+        let mut member = Self {
+            adoption: annotations.read(keys::ADOPTION_POLICY, parse_policy)?.unwrap_or(settings.adoption),
+            reconcile: annotations.read(keys::RECONCILE_POLICY, parse_policy)?.unwrap_or_default(),
+            update: annotations.read(keys::UPDATE_POLICY, parse_policy)?.unwrap_or(settings.update),
+            delete: annotations.read(keys::DELETE_POLICY, parse_policy)?.unwrap_or(settings.delete),
+            drift: annotations.read(keys::DRIFT, parse_policy)?.unwrap_or(settings.drift),
+            apply_order: annotations.read(keys::APPLY_ORDER, parse_order)?.unwrap_or(0),
+            delete_order: annotations.read(keys::DELETE_ORDER, parse_order)?.unwrap_or(0),
+            purge_order,
+            reapply_interval: reapply.unwrap_or(settings.reapply_interval).max(SHORTEST_REAPPLY),
+            recreate_on_immutable: may_recreate && !key.is_container(),
+            delete_on_failure: annotations.read(keys::DELETE_ON_FAILURE, parse_switch)?.unwrap_or(false),
+            hooks: annotations.read(keys::HOOK, parse_hooks)?,
+            ignored_fields: annotations.read(keys::IGNORE_FIELDS, parse_pointers)?,
+            managed_types: provided_types(&key, &body),
+            stage: match (key.is_api_service(), is_instance) {
+                (true, _) => WaveStage::ApiService,
+                (false, true) => WaveStage::Instance,
+                (false, false) => WaveStage::Ordinary,
+            },
+            sets_replicas: !body["spec"]["replicas"].is_null(),
+            expires: key.is("batch", "Job") && !body["spec"]["ttlSecondsAfterFinished"].is_null(),
+            digest: Arc::default(),
+            json: Arc::default(),
+            key,
+            version,
+            origin,
+        };
+        member.stamp(&mut body["metadata"], &settings.marks);
+        member.json = body.to_string().into();
+        member.digest = member.digest(settings).into();
+        Ok(member)
+    }
+
+    fn stamp(&self, metadata: &mut Value, marks: &Marks) {
+        let sections: [(&str, &BTreeMap<_, _>); 2] = [("labels", &marks.labels), ("annotations", &marks.annotations)];
+        for (section, stamps) in sections {
+            for (key, value) in stamps {
+                metadata[section][key] = json!(value);
+            }
+        }
+        let Some(link) = &marks.link else { return };
+        if link.namespace.is_some() && link.namespace.as_deref() != self.key.namespace.as_deref() {
+            return;
+        }
+        let mut references = metadata["ownerReferences"].as_array().cloned().unwrap_or_default();
+        let must_outlive_owner = self.key.is_container() || self.delete.keeps_when_owner_goes();
+        match (must_outlive_owner, &link.anchor) {
+            (false, _) => references.push(link.reference.clone()),
+            (true, Some(anchor)) => references.extend([link.reference.clone(), anchor.clone()]),
+            (true, None) => return,
+        }
+        metadata["ownerReferences"] = Value::Array(references);
+    }
+
+    fn digest(&self, settings: &Settings) -> String {
+        let mut hasher = Sha256::new();
+        // Digests are shown in the owner's status. The salt keeps a short password out of reach of lookup tables.
+        if self.key.is_secret() {
+            hasher.update(settings.marks.id.as_bytes());
+        }
+        let object = hex::encode(hasher.chain_update(self.json.as_bytes()).finalize());
+        match self.reconcile {
+            ReconcilePolicy::OnObjectChange => object,
+            ReconcilePolicy::OnObjectOrComponentChange => format!("{object}@{}", settings.revision_digest),
+            ReconcilePolicy::Once => ONCE.to_owned(),
+        }
+    }
+
+    /// An object that serves both delete hooks needs a digest for each, to run twice.
+    pub(super) fn for_hook(&self, hook: Hook) -> Self {
+        Self { digest: format!("{}@{hook:?}", self.digest).into(), ..self.clone() }
+    }
+
+    pub(super) fn error(&self, cause: String) -> InputError {
+        InputError { origin: format!("{}: {}", self.origin, self.key), cause }
+    }
+
+    /// The normalised manifest, without the marks of ownership.
+    pub fn body(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    pub fn is_once(&self) -> bool {
+        self.reconcile == ReconcilePolicy::Once
+    }
+}
+
+fn identify(body: &Value, settings: &Settings, resolver: &mut Resolver) -> Result<(ObjectKey, Arc<str>), String> {
+    let (group, version, kind) = normalise::type_of(body)?;
+    let (namespace, name) = normalise::name_of(body)?;
+    if depth_exceeds(body, MAX_DEPTH) {
+        return Err(format!("the object is nested more than {MAX_DEPTH} levels deep"));
+    }
+    let version = Arc::from(version);
+    let namespaced = resolver.is_namespaced(&GroupKind::new(group, kind), &version, namespace.is_some())?;
+    let namespace = namespaced.then(|| namespace.unwrap_or(&settings.default_namespace));
+    Ok((ObjectKey::new(group, kind, namespace, name), version))
+}
+
+/// Below the 128 levels that the JSON parser reads, with room for the watch event and field sets around an object.
+const MAX_DEPTH: usize = 110;
+
+fn depth_exceeds(value: &Value, allowed: usize) -> bool {
+    let too_deep = |child| allowed == 0 || depth_exceeds(child, allowed - 1);
+    match value {
+        Value::Array(items) => items.iter().any(too_deep),
+        Value::Object(map) => map.values().any(too_deep),
+        _ => false,
+    }
+}
+
+struct Annotations<'a>(&'a Value);
+
+impl Annotations<'_> {
+    fn read<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, String> {
+        parse(self.0[key].as_str().unwrap_or_default()).map_err(|cause| format!("annotation {key}: {cause}"))
+    }
+}
+
+fn unless_empty<T>(text: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose()
+}
+
+fn parse_order(text: &str) -> Result<Option<i16>, String> {
+    unless_empty(text, |text| text.parse().map_err(|_| format!("{text:?} is not an integer from -32768 to 32767")))
+}
+
+pub(super) fn parse_switch(text: &str) -> Result<Option<bool>, String> {
+    unless_empty(text, |text| text.to_lowercase().parse().map_err(|_| format!("{text:?} is neither true nor false")))
+}
+
+fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn parse_hooks(text: &str) -> Result<Vec<Hook>, String> {
+    let parse = |name| match name {
+        "pre-delete" => Ok(Hook::PreDelete),
+        "post-delete" => Ok(Hook::PostDelete),
+        _ => Err(format!("unknown hook {name:?}; use pre-delete or post-delete")),
+    };
+    list(text).map(parse).collect()
+}
+
+/// JSON pointers, separated by commas or lines, or as a JSON list.
+fn parse_pointers(text: &str) -> Result<Vec<Vec<String>>, String> {
+    let pointers: Vec<String> = match text.trim_start().starts_with('[') {
+        true => serde_json::from_str(text).map_err(|error| format!("not a JSON list of strings: {error}"))?,
+        false => list(text).map(str::to_owned).collect(),
+    };
+    let parse = |pointer: &String| {
+        let path =
+            pointer.strip_prefix('/').ok_or(format!("{pointer:?} is not a JSON pointer such as /spec/replicas"))?;
+        let path: Vec<_> = path.split('/').map(|segment| segment.replace("~1", "/").replace("~0", "~")).collect();
+        let is_mark = |key: &str| crate::Scheme::ALL.iter().any(|s| [s.label, s.digest_annotation].contains(&key));
+        match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["metadata", "labels" | "annotations", key] if !is_mark(key) => Ok(path),
+            ["apiVersion" | "kind" | "metadata" | "", ..] => {
+                Err(format!("{pointer:?} cannot be ignored; under /metadata only single labels and annotations can"))
+            }
+            _ => Ok(path),
+        }
+    };
+    pointers.iter().map(parse).collect()
+}

@@ -1,0 +1,149 @@
+//! The checked set of objects that an owner wants.
+
+mod member;
+mod normalise;
+mod scopes;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{
+    AdoptionPolicy, DeletePolicy, DriftPolicy, ManagedType, Manifest, Marks, ObjectKey, UpdatePolicy, annotations,
+};
+
+pub use member::{Hook, Member};
+pub use scopes::{Scope, Scopes, kinds_to_resolve};
+
+/// All that the engine needs to know of an owner.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub marks: Marks,
+    /// For namespaced objects that name none.
+    pub default_namespace: String,
+    pub adoption: AdoptionPolicy,
+    pub update: UpdatePolicy,
+    pub delete: DeletePolicy,
+    pub drift: DriftPolicy,
+    pub recreate_on_immutable: bool,
+    pub reapply_interval: Duration,
+    pub create_namespaces: bool,
+    pub allow_empty: bool,
+    /// Whether pruning and settling wait for the last wave to be ready, not only applied.
+    pub await_last_wave: bool,
+    /// Types that the set brings in indirectly.
+    pub additional_types: Vec<ManagedType>,
+    /// Identifies the owner's inputs, for members that are written whenever those change.
+    pub revision_digest: String,
+    /// Whether a deleted member stays until its own dependents are gone.
+    pub foreground: bool,
+}
+
+impl Settings {
+    pub fn new(marks: Marks, default_namespace: &str) -> Self {
+        Self {
+            marks,
+            default_namespace: default_namespace.to_owned(),
+            adoption: AdoptionPolicy::default(),
+            update: UpdatePolicy::default(),
+            delete: DeletePolicy::default(),
+            drift: DriftPolicy::default(),
+            recreate_on_immutable: false,
+            reapply_interval: Duration::from_secs(3600),
+            create_namespaces: true,
+            allow_empty: false,
+            await_last_wave: true,
+            additional_types: Vec::new(),
+            revision_digest: String::new(),
+            foreground: false,
+        }
+    }
+
+    /// Reads the annotations by which an owner sets defaults for its members.
+    pub fn read_annotations<'a>(&mut self, get: impl Fn(&str) -> Option<&'a str>) -> Result<(), String> {
+        let get = |key: &str| get(key).unwrap_or_default();
+        let fail = |key: &'static str| move |cause: String| format!("annotation {key}: {cause}");
+        self.drift =
+            crate::parse_policy(get(annotations::DRIFT)).map_err(fail(annotations::DRIFT))?.unwrap_or_default();
+        let recreate = member::parse_switch(get(annotations::RECREATE_ON_IMMUTABLE));
+        self.recreate_on_immutable = recreate.map_err(fail(annotations::RECREATE_ON_IMMUTABLE))?.unwrap_or(false);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{origin}: {cause}")]
+pub struct InputError {
+    /// The file and line, and the object if it has a name.
+    pub origin: String,
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Desired {
+    pub settings: Settings,
+    /// In the order of application.
+    pub members: Vec<Arc<Member>>,
+    pub pre_delete: Vec<Arc<Member>>,
+    pub post_delete: Vec<Arc<Member>>,
+    /// Some kind was not served yet, so whether it is namespaced was taken from its manifest.
+    pub guessed_a_scope: bool,
+}
+
+impl Desired {
+    /// Checks the whole set, so that nothing is written from a revision that has a mistake in it.
+    pub fn new(manifests: Vec<Manifest>, settings: Settings, served: &Scopes) -> Result<Self, InputError> {
+        let mut resolver = scopes::Resolver::new(&manifests, served, &settings.additional_types);
+        let (mut members, mut pre_delete, mut post_delete) = (Vec::new(), Vec::new(), Vec::new());
+        for manifest in manifests {
+            let member = Member::new(manifest, &settings, &mut resolver)?;
+            if member.hooks.is_empty() {
+                members.push(member);
+                continue;
+            }
+            for hook in &member.hooks {
+                match hook {
+                    Hook::PreDelete => pre_delete.push(member.for_hook(*hook)),
+                    Hook::PostDelete => post_delete.push(member.for_hook(*hook)),
+                }
+            }
+        }
+        let [members, pre_delete, post_delete] = [members, pre_delete, post_delete].map(arrange);
+        let guessed_a_scope = resolver.guessed;
+        Ok(Self { settings, members: members?, pre_delete: pre_delete?, post_delete: post_delete?, guessed_a_scope })
+    }
+}
+
+fn arrange(mut members: Vec<Member>) -> Result<Vec<Arc<Member>>, InputError> {
+    members.sort_by_key(|member| (member.apply_order, member.stage, member.key.apply_rank()));
+    let mut by_key = HashMap::<&ObjectKey, &Member>::with_capacity(members.len());
+    for member in &members {
+        if let Some(first) = by_key.insert(&member.key, member) {
+            return Err(member.error(format!("duplicate of the object at {}", first.origin)));
+        }
+    }
+    let providers: Vec<_> = members.iter().filter(|member| member.key.defines_types()).collect();
+    for member in &members {
+        let namespace = member.key.namespace.as_ref().and_then(|name| by_key.get(&ObjectKey::of_namespace(name)));
+        let provides = |provider: &&&Member| ManagedType::covers(&provider.managed_types, &member.key, &member.version);
+        for container in namespace.into_iter().chain(providers.iter().filter(provides)) {
+            check_fits_in(member, container)?;
+        }
+    }
+    Ok(members.into_iter().map(Arc::new).collect())
+}
+
+fn check_fits_in(member: &Member, container: &Member) -> Result<(), InputError> {
+    let (key, apply, delete) = (&container.key, container.apply_order, container.delete_order);
+    if member.apply_order < apply {
+        Err(member
+            .error(format!("apply order {} is lower than the {apply} of {key}, which it needs", member.apply_order)))
+    } else if member.delete_order > delete {
+        Err(member.error(format!(
+            "delete order {} is higher than the {delete} of {key}, which it needs",
+            member.delete_order
+        )))
+    } else {
+        Ok(())
+    }
+}

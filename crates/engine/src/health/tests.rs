@@ -1,0 +1,145 @@
+use serde_json::json;
+
+use super::Readiness::{Current, Failed, InProgress, Terminating};
+use super::*;
+
+fn health(kind: &str, object: &Value) -> Health {
+    let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+    assess(&ObjectKey::new(group, kind, None, "x"), object)
+}
+
+fn with_conditions(conditions: &[(&str, &str, &str)]) -> Value {
+    let list: Vec<_> = conditions.iter().map(|(t, s, r)| json!({"type": t, "status": s, "reason": r})).collect();
+    json!({"status": {"conditions": list}})
+}
+
+/// Asserts that `ready` is current, and that each single change makes it wait.
+fn each_change_waits(kind: &str, ready: Value, changes: &[(&str, Value)]) {
+    assert_eq!(health(kind, &ready).readiness, Current, "{kind}");
+    for (pointer, value) in changes {
+        let mut object = ready.clone();
+        *object.pointer_mut(pointer).unwrap() = value.clone();
+        assert_eq!(health(kind, &object).readiness, InProgress, "{kind} with {pointer} = {value}");
+    }
+}
+
+#[test]
+fn a_workload_waits_for_each_of_its_counts() {
+    let mut deployment =
+        with_conditions(&[("Available", "True", ""), ("Progressing", "True", "NewReplicaSetAvailable")]);
+    deployment["metadata"] = json!({"generation": 3});
+    deployment["spec"] = json!({"replicas": 3, "progressDeadlineSeconds": 600});
+    for field in ["observedGeneration", "replicas", "readyReplicas", "updatedReplicas", "availableReplicas"] {
+        deployment["status"][field] = json!(3);
+    }
+    each_change_waits(
+        "Deployment.apps",
+        deployment,
+        &[
+            ("/status/observedGeneration", json!(2)),
+            ("/status/replicas", json!(4)),
+            ("/status/readyReplicas", json!(2)),
+            ("/status/updatedReplicas", json!(2)),
+            ("/status/availableReplicas", json!(2)),
+            ("/status/conditions/0/status", json!("False")),
+            ("/status/conditions/1/reason", json!("ReplicaSetUpdated")),
+        ],
+    );
+    each_change_waits(
+        "StatefulSet.apps",
+        json!({"status": {"replicas": 1, "readyReplicas": 1, "currentReplicas": 1, "currentRevision": "a", "updateRevision": "a"}}),
+        &[
+            ("/status/replicas", json!(2)),
+            ("/status/currentReplicas", json!(0)),
+            ("/status/updateRevision", json!("b")),
+        ],
+    );
+    each_change_waits(
+        "StatefulSet.apps",
+        json!({"spec": {"replicas": 3, "updateStrategy": {"rollingUpdate": {"partition": 2}}},
+               "status": {"replicas": 3, "readyReplicas": 3, "updatedReplicas": 1}}),
+        &[("/status/updatedReplicas", json!(0)), ("/status/readyReplicas", json!(2))],
+    );
+    each_change_waits(
+        "DaemonSet.apps",
+        json!({"metadata": {"generation": 1}, "status": {"observedGeneration": 1, "desiredNumberScheduled": 2,
+               "currentNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": 2, "numberReady": 2}}),
+        &[
+            ("/status/observedGeneration", Value::Null),
+            ("/status/currentNumberScheduled", json!(1)),
+            ("/status/updatedNumberScheduled", json!(1)),
+            ("/status/numberAvailable", json!(1)),
+            ("/status/numberReady", json!(1)),
+        ],
+    );
+    each_change_waits(
+        "ReplicaSet.apps",
+        json!({"status": {"replicas": 1, "readyReplicas": 1, "fullyLabeledReplicas": 1, "availableReplicas": 1, "conditions": []}}),
+        &[
+            ("/status/replicas", json!(2)),
+            ("/status/fullyLabeledReplicas", json!(0)),
+            ("/status/conditions", json!([{"type": "ReplicaFailure", "status": "True"}])),
+        ],
+    );
+}
+
+#[test]
+fn each_kind_is_judged_by_its_own_rule() {
+    let crd = "CustomResourceDefinition.apiextensions.k8s.io";
+    let looping = json!({"status": {"containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}});
+    let cases = [
+        ("Deployment.apps", with_conditions(&[("Progressing", "False", "ProgressDeadlineExceeded")]), Failed),
+        ("StatefulSet.apps", json!({"spec": {"updateStrategy": {"type": "OnDelete"}}}), Current),
+        ("Job.batch", json!({"status": {"startTime": "2026-01-01T00:00:00Z"}}), InProgress),
+        ("Job.batch", with_conditions(&[("Complete", "True", "")]), Current),
+        ("Job.batch", with_conditions(&[("Failed", "True", "")]), Failed),
+        ("Pod", json!({"status": {"phase": "Succeeded"}}), Current),
+        ("Pod", json!({"status": {"phase": "Running"}}), InProgress),
+        ("Pod", json!({"status": {"phase": "Failed"}}), Failed),
+        ("Pod", looping, Failed),
+        ("PersistentVolumeClaim", json!({"status": {"phase": "Pending"}}), InProgress),
+        ("PersistentVolumeClaim", json!({"status": {"phase": "Bound"}}), Current),
+        ("Service", json!({"spec": {"type": "LoadBalancer"}}), InProgress),
+        ("Service", json!({"spec": {"type": "LoadBalancer", "clusterIP": "127.1.0.2"}}), Current),
+        (crd, with_conditions(&[("NamesAccepted", "True", ""), ("Established", "False", "Installing")]), InProgress),
+        (crd, with_conditions(&[("NamesAccepted", "False", "KindConflict")]), Failed),
+        (crd, with_conditions(&[("NamesAccepted", "True", ""), ("Established", "True", "")]), Current),
+        ("APIService.apiregistration.k8s.io", json!({}), InProgress),
+        ("CronJob.batch", with_conditions(&[("Ready", "False", "")]), Current),
+        ("Widget.example.com", json!({}), Current),
+        ("Widget.example.com", with_conditions(&[("Ready", "False", "")]), InProgress),
+        ("Widget.example.com", with_conditions(&[("Ready", "True", ""), ("Reconciling", "True", "")]), InProgress),
+        ("Widget.example.com", with_conditions(&[("Stalled", "True", ""), ("Reconciling", "True", "")]), Failed),
+        ("ConfigMap", json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}), Terminating),
+    ];
+    for (kind, object, expected) in cases {
+        assert_eq!(health(kind, &object).readiness, expected, "{kind} {object}");
+    }
+}
+
+#[test]
+fn an_unschedulable_pod_fails_after_fifteen_seconds() {
+    let mut pod = with_conditions(&[("PodScheduled", "False", "Unschedulable")]);
+    pod["metadata"] = json!({"creationTimestamp": "2026-01-01T00:00:00Z"});
+    let health = health("Pod", &pod);
+    assert_eq!(health.at("2026-01-01T00:00:14Z".parse().unwrap()), InProgress);
+    assert_eq!(health.at("2026-01-01T00:00:15Z".parse().unwrap()), Failed);
+}
+
+#[test]
+fn hints_demand_what_the_status_lacks() {
+    let judge = |hint: &str, status: Value| {
+        let metadata = json!({"generation": 2, "annotations": {annotations::STATUS_HINT: hint}});
+        health("Widget.example.com", &json!({"metadata": metadata, "status": status})).readiness
+    };
+    let ready = |generation: i64| json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": generation}]});
+    assert_eq!(judge("hasObservedGeneration", json!({})), InProgress);
+    assert_eq!(judge("has-observed-generation", ready(1)), InProgress);
+    assert_eq!(judge("has-observed-generation", ready(2)), Current);
+    assert_eq!(judge("has-ready-condition", json!({})), InProgress);
+    assert_eq!(judge("has-ready-condition, conditions=Ready", ready(2)), Current);
+    assert_eq!(judge("conditions=Ready;Synced", ready(2)), InProgress);
+    for bad in ["has-ready-condition=yes", "conditions", "is-fine"] {
+        assert!(Hints::parse(bad).is_err(), "{bad}");
+    }
+}

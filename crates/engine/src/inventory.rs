@@ -1,0 +1,268 @@
+//! The stored record of an owner's members.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AdoptionPolicy, DeletePolicy, Live, ManagedType, Member, ObjectKey, Readiness, ReconcilePolicy, UpdatePolicy,
+};
+
+/// How far an object has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    ScheduledForApplication,
+    Creating,
+    Updating,
+    Ready,
+    ScheduledForCompletion,
+    Completing,
+    Completed,
+    ScheduledForDeletion,
+    Deleting,
+}
+
+/// One object that the owner manages, or is about to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    #[serde(flatten)]
+    pub key: ObjectKey,
+    /// API version of the manifest.
+    pub version: Arc<str>,
+    /// The adoption policy in force.
+    #[schemars(with = "String")]
+    pub adoption_policy: AdoptionPolicy,
+    /// The reconcile policy in force.
+    #[schemars(with = "String")]
+    pub reconcile_policy: ReconcilePolicy,
+    /// The update policy in force.
+    #[schemars(with = "String")]
+    pub update_policy: UpdatePolicy,
+    /// The delete policy in force.
+    #[schemars(with = "String")]
+    pub delete_policy: DeletePolicy,
+    /// The wave in which the object is applied.
+    #[schemars(with = "i64")]
+    pub apply_order: i16,
+    /// The wave in which the object is deleted.
+    #[schemars(with = "i64")]
+    pub delete_order: i16,
+    /// The types that this CRD or APIService provides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub managed_types: Vec<ManagedType>,
+    /// Digest of the wanted manifest; empty once the object is no longer wanted.
+    pub digest: Arc<str>,
+    /// How far the object has come.
+    #[serde(default)]
+    #[schemars(with = "Option<String>", !default)]
+    pub phase: Phase,
+    /// Readiness, as last seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub status: Option<Readiness>,
+    /// When the object was last written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_applied_at: Option<Timestamp>,
+    /// UID of the object that was last seen in sync.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uid: Option<Arc<str>>,
+    /// Hash of the fields that the owner managed at that time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Arc<str>>,
+    /// Generation of the object at that time, or its resource version if it has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub applied_version: Option<Arc<str>>,
+    /// The Namespace was adopted, or objects were left in it, so it may hold what is not the owner's to delete.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
+    /// The Job or Pod has run for this digest, and is not run again when it disappears.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub finished: bool,
+}
+
+impl Entry {
+    pub fn new(member: &Member) -> Self {
+        let mut entry = Self::found(member.key.clone(), member.version.clone());
+        entry.follow(member);
+        entry
+    }
+
+    /// An entry for a member that was found in the cluster. It is pruned unless a manifest asks for it.
+    pub fn found(key: ObjectKey, version: Arc<str>) -> Self {
+        Self {
+            key,
+            version,
+            adoption_policy: AdoptionPolicy::default(),
+            reconcile_policy: ReconcilePolicy::default(),
+            update_policy: UpdatePolicy::default(),
+            delete_policy: DeletePolicy::default(),
+            apply_order: 0,
+            delete_order: 0,
+            managed_types: Vec::new(),
+            digest: Arc::default(),
+            phase: Phase::ScheduledForDeletion,
+            status: None,
+            last_applied_at: None,
+            uid: None,
+            fingerprint: None,
+            applied_version: None,
+            shared: false,
+            finished: false,
+        }
+    }
+
+    /// Takes on the manifest's settings, and starts over if the manifest changed.
+    pub(crate) fn follow(&mut self, member: &Member) {
+        self.version = member.version.clone();
+        self.adoption_policy = member.adoption;
+        self.reconcile_policy = member.reconcile;
+        self.update_policy = member.update;
+        self.delete_policy = member.delete;
+        self.apply_order = member.apply_order;
+        self.delete_order = member.delete_order;
+        self.managed_types.clone_from(&member.managed_types);
+        if self.digest != member.digest {
+            self.digest = member.digest.clone();
+            self.start_over();
+        }
+    }
+
+    fn start_over(&mut self) {
+        self.finished = false;
+        self.enter(Phase::ScheduledForApplication, Some(Readiness::InProgress));
+    }
+
+    pub(crate) fn enter(&mut self, phase: Phase, status: Option<Readiness>) {
+        self.phase = phase;
+        self.status = status;
+    }
+
+    pub(crate) fn schedule_deletion(&mut self) {
+        if self.phase != Phase::Deleting {
+            self.enter(Phase::ScheduledForDeletion, Some(Readiness::Terminating));
+        }
+        self.digest = Arc::default();
+    }
+
+    /// Remembers `live` as the state that later changes are measured against.
+    pub(crate) fn baseline(&mut self, live: &Live) {
+        self.uid = Some(live.uid.clone());
+        self.fingerprint = Some(live.fingerprint.clone());
+        self.applied_version = Some(live.version.clone());
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        !self.digest.is_empty()
+    }
+
+    /// Whether the manifest with this digest has reached the cluster.
+    pub fn is_delivered(&self) -> bool {
+        matches!(self.phase, Phase::Creating | Phase::Updating | Phase::Ready)
+    }
+
+    pub fn is_purged(&self) -> bool {
+        matches!(self.phase, Phase::ScheduledForCompletion | Phase::Completing | Phase::Completed)
+    }
+
+    /// Whether a restart from `stored` could leak this object, destroy it, or run it twice.
+    fn is_unsafe_to_lose(&self, stored: &Self) -> bool {
+        self.digest != stored.digest
+            || self.delete_policy != stored.delete_policy
+            || self.delete_order != stored.delete_order
+            || self.shared != stored.shared
+            || self.finished != stored.finished
+            || self.is_purged() != stored.is_purged()
+            || (self.key.runs_to_completion()
+                && (self.uid != stored.uid || self.is_delivered() != stored.is_delivered()))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inventory {
+    entries: BTreeMap<ObjectKey, Entry>,
+}
+
+impl Inventory {
+    pub fn get(&self, key: &ObjectKey) -> Option<&Entry> {
+        self.entries.get(key)
+    }
+
+    pub(crate) fn get_mut(&mut self, key: &ObjectKey) -> Option<&mut Entry> {
+        self.entries.get_mut(key)
+    }
+
+    pub fn insert(&mut self, entry: Entry) {
+        self.entries.insert(entry.key.clone(), entry);
+    }
+
+    pub(crate) fn remove(&mut self, key: &ObjectKey) {
+        self.entries.remove(key);
+    }
+
+    /// Forgets an object that stays in the cluster, and remembers that its Namespace now holds it.
+    pub(crate) fn leave_behind(&mut self, key: &ObjectKey) {
+        self.remove(key);
+        if let Some(namespace) = key.namespace.as_ref().and_then(|name| self.get_mut(&ObjectKey::of_namespace(name))) {
+            namespace.shared = true;
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.values()
+    }
+
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        self.entries.values_mut()
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The entries as they are stored: in the order of deletion.
+    pub fn to_entries(&self) -> Vec<Entry> {
+        let mut entries: Vec<_> = self.iter().cloned().collect();
+        entries.sort_by_key(|entry| (entry.delete_order, entry.key.delete_rank()));
+        entries
+    }
+
+    /// Whether this must be stored before the next write to the cluster.
+    pub fn must_be_stored(&self, stored: &Self) -> bool {
+        self.iter().any(|entry| stored.get(&entry.key).is_none_or(|stored| entry.is_unsafe_to_lose(stored)))
+    }
+
+    /// Whether storing this would tell a reader anything new.
+    ///
+    /// `applied_version` alone does not: it moves whenever anyone touches a member, and losing it costs one dry run.
+    pub fn is_worth_storing(&self, stored: &Self) -> bool {
+        self.len() != stored.len()
+            || self.iter().zip(stored.iter()).any(|(entry, stored)| {
+                entry != stored && *entry != Entry { applied_version: entry.applied_version.clone(), ..stored.clone() }
+            })
+    }
+
+    /// Gives Jobs that failed, or whose outcome was never seen, another run if they are gone. For a new revision.
+    pub fn retry_failed_runs(&mut self) {
+        for entry in self.iter_mut().filter(|entry| entry.finished && entry.is_delivered()) {
+            if entry.status != Some(Readiness::Current) {
+                entry.start_over();
+            }
+        }
+    }
+}
+
+impl FromIterator<Entry> for Inventory {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        Self { entries: entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect() }
+    }
+}

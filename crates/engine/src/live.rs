@@ -1,0 +1,103 @@
+//! The small summary that is kept of an object in the cluster.
+
+use std::io::Write as _;
+use std::sync::Arc;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::fields::{Manager, managers};
+use crate::{Claim, Health, ObjectKey, Readiness, Scheme, health};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Live {
+    pub uid: Arc<str>,
+    pub resource_version: Arc<str>,
+    /// Changes whenever the object may have been edited: the generation, or the resource version if there is none.
+    pub version: Arc<str>,
+    /// Hash of the fields that our manager owns. A field that someone else changes or removes leaves that set.
+    pub fingerprint: Arc<str>,
+    /// The owner under our scheme.
+    pub holder: Option<Claim>,
+    /// The owner under another scheme.
+    pub rival: Option<Claim>,
+    pub digest: Option<Arc<str>>,
+    pub health: Health,
+    /// How a Job or Pod ended. Unlike `health`, it shows while the object terminates.
+    pub outcome: Option<Readiness>,
+    pub terminating: bool,
+    pub has_type_finalizer: bool,
+    /// Whether a workload has created Pods.
+    pub has_pods: bool,
+    /// Nobody else manages a field, and nothing of ours is left from other kinds of write or must be carried over.
+    pub applied_by_us_alone: bool,
+    pub holds_replicas: bool,
+    /// See [`content_hash`]. Unknown where only the metadata was seen.
+    pub content: Option<u64>,
+}
+
+impl Live {
+    /// Summarises an object, or its metadata alone if its kind has no status.
+    pub fn of(key: &ObjectKey, object: &Value, scheme: &'static Scheme) -> Self {
+        let metadata = &object["metadata"];
+        let text = |value: &Value| value.as_str().map(Arc::<str>::from);
+        let resource_version = text(&metadata["resourceVersion"]).unwrap_or_default();
+        let (ours, others): (Vec<_>, Vec<_>) = managers(object).partition(|manager| manager.is(scheme));
+        let ours: Vec<_> = ours.into_iter().filter(|manager| !manager.only_holds_finalizers()).collect();
+        let written_whole = ours.iter().any(|manager| !manager.applied);
+        let version = match metadata["generation"].as_i64() {
+            // A PUT does not take the fields it leaves unchanged, and label edits do not raise the generation.
+            Some(generation) if written_whole => {
+                format!("{generation}-{:08x}", hash([&metadata["labels"], &metadata["annotations"]]) as u32).into()
+            }
+            Some(generation) => generation.to_string().into(),
+            None => resource_version.clone(),
+        };
+        Self {
+            uid: text(&metadata["uid"]).unwrap_or_default(),
+            resource_version,
+            version,
+            fingerprint: format!("{:016x}", hash(ours.iter().map(|manager| manager.fields))).into(),
+            holder: scheme.claim(metadata),
+            rival: Scheme::ALL.into_iter().filter(|other| *other != scheme).find_map(|other| other.claim(metadata)),
+            digest: text(&metadata["annotations"][scheme.digest_annotation]),
+            health: health::assess(key, object),
+            outcome: health::outcome(key, object),
+            terminating: metadata["deletionTimestamp"].is_string(),
+            has_type_finalizer: key.defines_types() && !scheme.drop_finalizer(metadata).is_empty(),
+            has_pods: ["replicas", "currentNumberScheduled"].iter().any(|n| object["status"][n].as_i64() > Some(0)),
+            applied_by_us_alone: !written_whole && others.iter().all(Manager::only_holds_finalizers),
+            holds_replicas: ours.iter().any(|manager| manager.fields["f:spec"].get("f:replicas").is_some()),
+            content: None,
+        }
+    }
+
+    /// Summarises a whole object.
+    pub fn of_whole(key: &ObjectKey, object: &Value, scheme: &'static Scheme) -> Self {
+        Self { content: Some(content_hash(object)), ..Self::of(key, object, scheme) }
+    }
+
+    /// Whether the planner could decide differently for `self` than for `earlier`.
+    pub fn matters_since(&self, earlier: &Self) -> bool {
+        *self != Self { resource_version: self.resource_version.clone(), content: self.content, ..earlier.clone() }
+    }
+}
+
+/// Hashes what a manifest can set: not the status, and not the server's bookkeeping.
+pub fn content_hash(object: &Value) -> u64 {
+    let metadata = ["labels", "annotations", "finalizers", "ownerReferences"].map(|field| &object["metadata"][field]);
+    let fields = object.as_object().into_iter().flatten();
+    let content = fields.filter(|(name, _)| !matches!(name.as_str(), "metadata" | "status" | "apiVersion" | "kind"));
+    hash(metadata.into_iter().chain(content.map(|(_, value)| value)))
+}
+
+/// Stable across releases, because fingerprints are stored.
+fn hash<'a>(values: impl IntoIterator<Item = &'a Value>) -> u64 {
+    let mut hasher = std::io::BufWriter::with_capacity(512, Sha256::new());
+    for value in values {
+        // Writing to a hasher cannot fail.
+        let _ = serde_json::to_writer(&mut hasher, value);
+    }
+    let _ = hasher.flush();
+    hasher.get_ref().clone().finalize().iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+}

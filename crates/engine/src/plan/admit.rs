@@ -1,0 +1,99 @@
+//! Takes a revision into the inventory, or refuses it whole.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{Blocker, Holder, Next, Planner, Progress, Stage, Trouble, Verdict, Wait};
+use crate::AdoptionPolicy::{Always, IfUnowned, Never};
+use crate::{Entry, Member, ObjectKey, Seen};
+
+/// The inventory must fit into its owner, and etcd stores no more than 1.5 MiB in one object.
+const INVENTORY_BYTES: usize = 1_450_000;
+/// An entry of a ready member as JSON, without its key and digest.
+const ENTRY_BYTES: usize = 405;
+
+impl Planner<'_> {
+    pub(super) fn admit(&mut self, members: &[Arc<Member>]) -> Progress {
+        if members.is_empty() && !self.settings.allow_empty {
+            let deployed = self.inventory.iter().filter(|entry| entry.is_wanted()).count();
+            if deployed > 0 {
+                return refuse(format!(
+                    "the source renders no objects, which would remove all {deployed} that are deployed; \
+                     set allowEmpty if that is meant"
+                ));
+            }
+        }
+        let new: Vec<_> = members.iter().filter(|member| self.inventory.get(&member.key).is_none()).collect();
+        if !new.is_empty() {
+            self.check_room(&new)?;
+        }
+        let blockers: Vec<_> = new.iter().filter_map(|member| self.check_newcomer(member).err()).collect();
+        if !blockers.is_empty() {
+            return Err(Next::Refused(Wait::new(Stage::Checks, blockers)));
+        }
+        for member in members {
+            match self.inventory.get_mut(&member.key) {
+                Some(entry) => entry.follow(member),
+                None => {
+                    let exists = matches!(self.observed.objects.get(&member.key), Some(Seen::Present(_)));
+                    self.inventory.insert(Entry { shared: exists && member.key.is_namespace(), ..Entry::new(member) });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn mark_dropped(&mut self, members: &[Arc<Member>]) {
+        if self.inventory.len() > members.len() {
+            let wanted: HashSet<_> = members.iter().map(|member| &member.key).collect();
+            self.inventory.iter_mut().filter(|entry| !wanted.contains(&entry.key)).for_each(Entry::schedule_deletion);
+        }
+    }
+
+    fn check_room(&self, new: &[&Arc<Member>]) -> Progress {
+        let size = |key: &ObjectKey, digest: &str| {
+            let namespace = key.namespace.as_deref().unwrap_or_default();
+            ENTRY_BYTES + key.group.len() + key.kind.len() + namespace.len() + key.name.len() + digest.len()
+        };
+        let old = self.inventory.iter().map(|entry| size(&entry.key, &entry.digest));
+        let bytes: usize = old.chain(new.iter().map(|member| size(&member.key, &member.digest))).sum();
+        if bytes > INVENTORY_BYTES {
+            let objects = self.inventory.len() + new.len();
+            let room = objects * INVENTORY_BYTES / bytes;
+            return refuse(format!(
+                "the inventory would hold {objects} objects, counting those still to be pruned, \
+                 and has room for about {room}; split the set between several owners"
+            ));
+        }
+        Ok(())
+    }
+
+    fn check_newcomer(&mut self, member: &Member) -> Verdict {
+        // Its ownership is checked again before it is written, so a silent API group need not hold up the others.
+        if matches!(self.observed.objects.get(&member.key), Some(Seen::Unreachable(_))) {
+            return Ok(());
+        }
+        let Some(live) = self.look(&member.key, &member.version)? else { return Ok(()) };
+        let holder = self.holder(&member.key, live)?;
+        self.may_adopt(member, &holder)
+    }
+
+    /// Whether an existing object that the inventory does not vouch for may be taken.
+    pub(super) fn may_adopt(&mut self, member: &Member, holder: &Holder) -> Verdict {
+        let refusal = match (holder, member.adoption) {
+            (Holder::Us | Holder::Nobody, IfUnowned | Always) | (Holder::Other(_), Always) => return Ok(()),
+            (Holder::Us | Holder::Nobody, Never) => "already exists, and its adoption policy is Never".to_owned(),
+            (Holder::Other(owner), policy @ (Never | IfUnowned)) => {
+                format!(
+                    "already exists and is owned by {owner}; its adoption policy is {policy:?}, and only Always takes it"
+                )
+            }
+        };
+        self.must_poll = true;
+        Err(Blocker::new(&member.key, refusal, Trouble::Conflict))
+    }
+}
+
+fn refuse(detail: String) -> Progress {
+    Err(Next::Refused(Wait::new(Stage::Checks, vec![Blocker { key: None, detail, trouble: Trouble::Failed }])))
+}

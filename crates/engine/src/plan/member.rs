@@ -1,0 +1,194 @@
+//! Brings one member from its manifest to readiness.
+
+use std::sync::Arc;
+
+use super::{Blocker, Holder, Planner, Rank, Trouble, Verdict};
+use crate::{Entry, Live, Member, ObjectKey, Phase, Readiness, Seen, Step, UpdatePolicy, Why};
+
+impl<'a> Planner<'a> {
+    /// `Ok` when the member is ready. `wave` holds its neighbours.
+    pub(super) fn advance(&mut self, member: &Arc<Member>, wave: &[Arc<Member>]) -> Verdict {
+        let key = &member.key;
+        let Some(entry) = self.inventory.get(key).filter(|entry| !entry.is_purged()) else { return Ok(()) };
+        let (is_delivered, finished, uid) = (entry.is_delivered(), entry.finished, entry.uid.clone());
+        let live = match self.observed.objects.get(key) {
+            // A creation fails if the object exists, and a finished run is not repeated, so neither needs a look.
+            None if finished || (!is_delivered && uid.is_none()) => None,
+            _ => self.look(key, &member.version)?,
+        };
+        let Some(live) = live else {
+            return if is_delivered { self.missing(member) } else { self.create(member, wave, false) };
+        };
+        if live.terminating {
+            return self.terminating(member, live);
+        }
+        match self.holder(key, live)? {
+            Holder::Us if is_delivered => self.check_drift(member, live)?,
+            Holder::Us => self.update(member, live)?,
+            // The very object that we delivered, with its label removed.
+            Holder::Nobody if is_delivered && uid.as_ref() == Some(&live.uid) => self.check_drift(member, live)?,
+            holder => {
+                self.may_adopt(member, &holder)?;
+                return self.adopt(member, live, is_delivered);
+            }
+        }
+        self.assess(member, live)
+    }
+
+    /// The entry of a member that is being advanced, which admission has made sure of.
+    pub(super) fn update_entry(&mut self, key: &ObjectKey, change: impl FnOnce(&mut Entry)) {
+        self.inventory.get_mut(key).map(change);
+    }
+
+    pub(super) fn write(&mut self, member: &Member, step: Step) -> Verdict {
+        Err(self.attempt(&member.key, Rank::Write(member.key.apply_rank()), step))
+    }
+
+    pub(super) fn create(&mut self, member: &Arc<Member>, wave: &[Arc<Member>], repairs: bool) -> Verdict {
+        if let Some(namespace) = &member.key.namespace {
+            self.ensure_namespace(namespace)?;
+        }
+        if member.key.is_webhook_configuration() {
+            self.await_webhook_server(member, wave)?;
+        }
+        self.write(member, Step::Create { member: member.clone(), repairs })
+    }
+
+    fn ensure_namespace(&mut self, name: &Arc<str>) -> Verdict {
+        if !self.settings.create_namespaces || self.observed.namespaces.contains(name) {
+            return Ok(());
+        }
+        let key = ObjectKey::of_namespace(name);
+        if self.inventory.get(&key).is_some_and(Entry::is_wanted) {
+            return Ok(());
+        }
+        // The first object in the Namespace speaks for all, and the others' steps have a higher rank.
+        if self.asked.insert(name.clone()) {
+            return Err(self.attempt(&key, Rank::Prepare, Step::EnsureNamespace(key.clone())));
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, member: &Arc<Member>, live: &Arc<Live>) -> Verdict {
+        let (member_, live_) = (member.clone(), live.clone());
+        if live.digest.as_ref() != Some(&member.digest) {
+            // Deleting a Namespace or CRD would take all that it holds, so those are always changed in place.
+            let step = if member.update == UpdatePolicy::Recreate && !member.key.is_container() {
+                Step::Recreate { member: member_, live: live_ }
+            } else {
+                Step::Write { member: member_, live: live_, why: Why::Update, report_only: false }
+            };
+            return self.write(member, step);
+        }
+        // This manifest was written before, though the inventory does not say so. It may have drifted since.
+        if !member.is_once() {
+            return self
+                .write(member, Step::Write { member: member_, live: live_, why: Why::Check, report_only: false });
+        }
+        self.update_entry(&member.key, |entry| {
+            entry.baseline(live);
+            entry.phase = Phase::Updating;
+        });
+        Ok(())
+    }
+
+    fn adopt(&mut self, member: &Arc<Member>, live: &Arc<Live>, was_ours: bool) -> Verdict {
+        if was_ours && self.must_pause_repairs(&member.key) {
+            let other = live.holder.as_ref().or(live.rival.as_ref()).map_or("nobody".to_owned(), ToString::to_string);
+            let detail = format!("keeps being taken by another owner, now {other}; taking it back with backoff");
+            return Err(Blocker::new(&member.key, detail, Trouble::Conflict));
+        }
+        // Recorded before the write: once the label is on, nothing shows that we did not create it.
+        self.update_entry(&member.key, |entry| entry.shared |= entry.key.is_namespace());
+        let (member_, live_) = (member.clone(), live.clone());
+        let step = match member.is_once() && live.digest.as_ref() == Some(&member.digest) {
+            true => Step::Mark { member: member_, live: live_ },
+            false => Step::Write { member: member_, live: live_, why: Why::Adopt, report_only: false },
+        };
+        self.write(member, step)
+    }
+
+    fn terminating(&mut self, member: &Arc<Member>, live: &Arc<Live>) -> Verdict {
+        let key = &member.key;
+        self.note_outcome(member, live);
+        if let Some(verdict) = self.recorded_outcome(key) {
+            return verdict;
+        }
+        self.update_entry(key, |entry| entry.status = Some(Readiness::Terminating));
+        if live.has_type_finalizer {
+            return self.write(
+                member,
+                Step::Unblock { key: key.clone(), version: member.version.clone(), live: live.clone() },
+            );
+        }
+        self.must_poll |= live.holder.is_none();
+        Err(Blocker::new(key, &live.health.detail, Trouble::None))
+    }
+
+    fn missing(&mut self, member: &Arc<Member>) -> Verdict {
+        let key = &member.key;
+        let last_seen = self.observed.departed.get(key);
+        if let Some(last) = last_seen {
+            self.note_outcome(member, last);
+        }
+        if member.expires && last_seen.is_none() {
+            self.update_entry(key, |entry| {
+                if !entry.finished {
+                    entry.finished = true;
+                    // An inventory that we took over knows a finished Job by its status alone.
+                    entry.status =
+                        entry.status.filter(|status| *status == Readiness::Current).or(Some(Readiness::Unknown));
+                }
+            });
+        }
+        self.recorded_outcome(key).unwrap_or_else(|| self.restore(member))
+    }
+
+    fn note_outcome(&mut self, member: &Member, live: &Live) {
+        let Some(outcome) = live.outcome.filter(|_| live.digest.as_ref() == Some(&member.digest)) else { return };
+        self.update_entry(&member.key, |entry| {
+            if entry.is_delivered() && entry.uid.as_ref().is_none_or(|uid| *uid == live.uid) {
+                entry.finished = true;
+                entry.enter(if outcome == Readiness::Current { Phase::Ready } else { entry.phase }, Some(outcome));
+            }
+        });
+    }
+
+    /// The verdict on a Job or Pod that has run and is gone or going.
+    fn recorded_outcome(&self, key: &ObjectKey) -> Option<Verdict> {
+        let detail = match self.inventory.get(key).filter(|entry| entry.finished)?.status {
+            Some(Readiness::Current) => return Some(Ok(())),
+            Some(Readiness::Failed) => "failed and was removed; a new revision runs it again",
+            _ => "removed itself before its outcome was seen; a new revision runs it again",
+        };
+        Some(Err(Blocker::new(key, detail, Trouble::Failed)))
+    }
+
+    fn assess(&mut self, member: &Member, live: &Arc<Live>) -> Verdict {
+        let key = &member.key;
+        self.note_outcome(member, live);
+        let readiness = live.health.at(self.now);
+        if let Some(at) = live.health.fails_at {
+            self.is_ahead(at);
+        }
+        self.update_entry(key, |entry| {
+            entry.enter(if readiness == Readiness::Current { Phase::Ready } else { entry.phase }, Some(readiness));
+        });
+        if member.delete_on_failure && live.outcome == Some(Readiness::Failed) && live.holder.is_some() {
+            return self
+                .write(member, Step::Delete { key: key.clone(), version: member.version.clone(), live: live.clone() });
+        }
+        match readiness {
+            Readiness::Current => Ok(()),
+            Readiness::Failed => Err(Blocker::new(key, &live.health.detail, Trouble::Failed)),
+            _ => Err(Blocker::new(key, &live.health.detail, Trouble::None)),
+        }
+    }
+
+    pub(super) fn live_of(&self, key: &ObjectKey) -> Option<&'a Arc<Live>> {
+        match self.observed.objects.get(key) {
+            Some(Seen::Present(live)) => Some(live),
+            _ => None,
+        }
+    }
+}

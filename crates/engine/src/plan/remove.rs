@@ -1,0 +1,162 @@
+//! Pruning, and the deletion of a whole owner.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::{Blocker, Holder, Next, Planner, Progress, Rank, Stage, Trouble, Verdict, wait_for};
+use crate::{Desired, Entry, Live, ManagedType, Member, ObjectKey, Step};
+
+/// An entry on its way out.
+pub(super) struct Leaver<'a> {
+    pub entry: Entry,
+    pub keep: bool,
+    /// Absent for an object that is kept and has no marks to remove, which needs no look.
+    pub live: Verdict<Option<&'a Arc<Live>>>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn prune(&mut self) -> Progress {
+        self.remove(|entry| (!entry.is_wanted()).then(|| entry.delete_policy.keeps_when_pruned()), false)
+    }
+
+    /// Hooks stay in the inventory until the end, which is how a restart knows that they have run.
+    pub(super) fn tear_down(&mut self, last: Option<&Desired>, keep_all: bool) -> Progress {
+        let keeps = |entry: &Entry| keep_all || entry.delete_policy.keeps_when_owner_goes();
+        let (pre, post) =
+            last.filter(|_| !keep_all).map_or((&[][..], &[][..]), |last| (&last.pre_delete, &last.post_delete));
+        if self.inventory.iter().any(Entry::is_wanted) && !(pre.is_empty() && post.is_empty()) {
+            let hooks: HashSet<_> = pre.iter().chain(post).map(|hook| hook.key.clone()).collect();
+            let homes: HashSet<_> =
+                hooks.iter().filter_map(|key| key.namespace.as_deref()).map(ObjectKey::of_namespace).collect();
+            let stays = |entry: &Entry| hooks.contains(&entry.key) || homes.contains(&entry.key);
+            if self.inventory.iter().any(|entry| entry.is_wanted() && !stays(entry)) {
+                self.run_hooks(pre)?;
+                // Recorded now, or the next pass could not tell that the deletion is past its pre-delete hooks.
+                self.admit_hooks(post)?;
+            }
+            self.remove(|entry| (!stays(entry)).then(|| keeps(entry)), true)?;
+            self.run_hooks(post)?;
+        }
+        self.remove(|entry| Some(keeps(entry)), true)
+    }
+
+    fn admit_hooks(&mut self, hooks: &[Arc<Member>]) -> Progress {
+        if hooks.is_empty() {
+            return Ok(());
+        }
+        self.admit(hooks).map_err(|next| match next {
+            Next::Refused(wait) => Next::Wait(wait),
+            next => next,
+        })
+    }
+
+    fn run_hooks(&mut self, hooks: &[Arc<Member>]) -> Progress {
+        self.admit_hooks(hooks)?;
+        self.apply_waves(hooks, true)
+    }
+
+    /// `fate` says of each entry whether it leaves, and if so, whether its object is kept.
+    fn remove(&mut self, fate: impl Fn(&Entry) -> Option<bool>, is_teardown: bool) -> Progress {
+        let mut leaving = Vec::new();
+        for entry in self.inventory.iter_mut() {
+            if let Some(keep) = fate(entry) {
+                entry.schedule_deletion();
+                leaving.push((entry.clone(), keep));
+            }
+        }
+        if leaving.is_empty() && !is_teardown {
+            return Ok(());
+        }
+        let wanted_uids: HashSet<_> =
+            self.inventory.iter().filter(|entry| entry.is_wanted()).filter_map(|entry| entry.uid.clone()).collect();
+        let leavers: Vec<_> =
+            leaving.into_iter().filter_map(|(entry, keep)| self.still_ours(entry, keep, &wanted_uids)).collect();
+        if self.steps.iter().any(|(rank, _)| *rank == Rank::Look) {
+            return wait_for(Stage::Checks, leavers.into_iter().filter_map(|leaver| leaver.live.err()).collect());
+        }
+        self.await_users(&leavers, is_teardown)?;
+
+        let mut waves = BTreeMap::<i16, Vec<&Leaver>>::new();
+        for leaver in &leavers {
+            waves.entry(delete_wave(leaver, &leavers)).or_default().push(leaver);
+        }
+        let Some((order, wave)) = waves.pop_first() else { return Ok(()) };
+        // Instances go while their controller and webhooks still run.
+        let mut own_types: Vec<_> = self.inventory.iter().flat_map(|entry| entry.managed_types.clone()).collect();
+        own_types.extend(self.settings.additional_types.iter().cloned());
+        let (instances, others): (Vec<_>, Vec<_>) = wave
+            .into_iter()
+            .partition(|leaver| ManagedType::covers(&own_types, &leaver.entry.key, &leaver.entry.version));
+        let stage = if instances.is_empty() { others } else { instances };
+        let blockers = stage.into_iter().filter_map(|leaver| self.remove_one(leaver, &leavers).err()).collect();
+        wait_for(Stage::Delete(order), blockers)
+    }
+
+    /// Drops the entry if its object is gone or no longer ours.
+    fn still_ours(&mut self, entry: Entry, keep: bool, wanted_uids: &HashSet<Arc<str>>) -> Option<Leaver<'a>> {
+        if keep && !self.settings.marks.scheme.unmarks_orphans && !entry.key.defines_types() {
+            return Some(Leaver { entry, keep, live: Ok(None) });
+        }
+        let live = match self.look(&entry.key, &entry.version) {
+            Ok(Some(live)) => live,
+            Ok(None) => {
+                self.inventory.remove(&entry.key);
+                return None;
+            }
+            Err(blocker) => return Some(Leaver { entry, keep, live: Err(blocker) }),
+        };
+        match self.holder(&entry.key, live) {
+            // One object can be served under two groups, so a wanted member may have this UID.
+            Ok(Holder::Us) if !wanted_uids.contains(&live.uid) => Some(Leaver { entry, keep, live: Ok(Some(live)) }),
+            Ok(Holder::Us | Holder::Nobody | Holder::Other(_)) => {
+                self.inventory.leave_behind(&entry.key);
+                None
+            }
+            Err(blocker) => Some(Leaver { entry, keep, live: Err(blocker) }),
+        }
+    }
+
+    fn remove_one(&mut self, leaver: &Leaver<'a>, leavers: &[Leaver]) -> Verdict {
+        let Entry { key, version, .. } = &leaver.entry;
+        let (key_, version) = (key.clone(), version.clone());
+        let rank = Rank::Write(key.delete_rank());
+        let live = match leaver.live.clone()? {
+            Some(live) if !leaver.keep => live,
+            live => return Err(self.release(&leaver.entry, live, None)),
+        };
+        if live.terminating && live.has_type_finalizer {
+            return Err(self.attempt(key, rank, Step::Unblock { key: key_, version, live: live.clone() }));
+        }
+        if live.terminating {
+            return Err(Blocker::new(key, &live.health.detail, Trouble::None));
+        }
+        if key.defines_types() {
+            self.await_last_instances(&leaver.entry)?;
+        } else if key.is_namespace()
+            && let Some(reason) = self.reason_to_keep_namespace(&leaver.entry, leavers)?
+        {
+            return Err(self.release(&leaver.entry, Some(live), Some(format!("{key} was kept: {reason}"))));
+        }
+        Err(self.attempt(key, rank, Step::Delete { key: key_, version, live: live.clone() }))
+    }
+
+    fn release(&mut self, entry: &Entry, live: Option<&Arc<Live>>, warning: Option<String>) -> Blocker {
+        let live = live.filter(|live| self.settings.marks.scheme.unmarks_orphans || live.has_type_finalizer).cloned();
+        let step = Step::Release { key: entry.key.clone(), version: entry.version.clone(), live, warning };
+        self.attempt(&entry.key, Rank::Prepare, step)
+    }
+}
+
+/// Entries from different revisions were never checked against each other, so a container may be due before its contents.
+fn delete_wave(leaver: &Leaver, leavers: &[Leaver]) -> i16 {
+    let container = &leaver.entry;
+    if !container.key.is_container() {
+        return container.delete_order;
+    }
+    let holds = |entry: &Entry| {
+        (container.key.is_namespace() && entry.key.namespace.as_ref() == Some(&container.key.name))
+            || ManagedType::covers(&container.managed_types, &entry.key, &entry.version)
+    };
+    let contents = leavers.iter().map(|other| &other.entry).filter(|entry| holds(entry));
+    contents.map(|entry| entry.delete_order).fold(container.delete_order, i16::max)
+}

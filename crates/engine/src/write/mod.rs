@@ -1,0 +1,130 @@
+//! Works out the body of a write from a manifest and the object as it is, and which fields to reclaim first.
+
+mod cede;
+mod reclaim;
+
+use serde_json::{Value, json};
+
+use crate::fields::{Manager, managers};
+use crate::{Live, Marks, Member, Scheme, UpdatePolicy, Why};
+
+/// Tools whose fields are taken over with an object, so that removing a field from the manifest removes it.
+const DELIVERY_TOOLS: [&str; 7] = [
+    "helm",
+    "kustomize-controller",
+    "helm-controller",
+    "argocd-controller",
+    "argocd-application-controller",
+    "kapp",
+    "clm.cs.sap.com",
+];
+
+/// A write to an existing object.
+pub struct Write {
+    pub body: Value,
+    /// New `managedFields` to set first, so that the apply removes fields that others added.
+    pub managed_fields: Option<Value>,
+    /// Some field of the manifest is left to another manager.
+    pub cedes: bool,
+}
+
+/// Whether [`prepare`] could make more of `member` than [`marked`] does, so that the whole object must be read.
+pub fn needs_object(member: &Member, live: &Live) -> bool {
+    !live.applied_by_us_alone
+        || member.update == UpdatePolicy::Replace
+        || !member.ignored_fields.is_empty()
+        || (live.holds_replicas && !member.sets_replicas)
+}
+
+/// The manifest with its owner's marks.
+pub fn marked(member: &Member, marks: &Marks) -> Value {
+    let mut body = member.body();
+    let metadata = &mut body["metadata"];
+    metadata["labels"][marks.scheme.label] = json!(marks.id);
+    metadata["annotations"][marks.scheme.digest_annotation] = json!(member.digest);
+    if let Some(name) = &marks.name {
+        metadata["annotations"][marks.scheme.owner_annotation] = json!(name);
+    }
+    if let (true, Some(finalizer)) = (member.key.defines_types(), marks.scheme.type_finalizer) {
+        add_finalizers(metadata, &[json!(finalizer)]);
+    }
+    body
+}
+
+/// The `metadata` of a merge patch that makes an object ours and changes nothing else.
+pub fn mark_only(member: &Member, marks: &Marks, object: &Value) -> Value {
+    let mut patch = Value::Object(former_marks(marks, object));
+    patch["labels"][marks.scheme.label] = json!(marks.id);
+    patch["annotations"][marks.scheme.owner_annotation] = json!(marks.name);
+    if member.is_once() {
+        patch["annotations"][marks.scheme.digest_annotation] = json!(member.digest);
+    }
+    patch
+}
+
+/// The `metadata` of a merge patch that removes the marks of all earlier owners.
+pub fn former_marks(marks: &Marks, object: &Value) -> serde_json::Map<String, Value> {
+    let mut patch = json!({});
+    for scheme in Scheme::ALL {
+        let is_former =
+            |claim: crate::Claim| scheme != marks.scheme || (scheme.unmarks_orphans && claim.id != marks.id);
+        // Under one scheme the label is overwritten, but an owner reference would be left for the garbage collector.
+        if scheme.claim(&object["metadata"]).map_or(scheme.unmarks_orphans && scheme != marks.scheme, is_former) {
+            crate::fields::merge(&mut patch, Value::Object(scheme.unmark(&object["metadata"])));
+        }
+    }
+    patch.as_object_mut().map(std::mem::take).unwrap_or_default()
+}
+
+/// Shapes the write of `member` over `object`.
+pub fn prepare(member: &Member, marks: &Marks, object: &Value, why: Why) -> Write {
+    let mut body = marked(member, marks);
+    let by_put = member.update == UpdatePolicy::Replace && matches!(why, Why::Update | Why::Adopt);
+    let overrides = member.update == UpdatePolicy::SsaOverride;
+    let loses_all = |manager: &Manager| {
+        let is_tool = || DELIVERY_TOOLS.contains(&manager.name) || Scheme::ALL.iter().any(|scheme| manager.is(scheme));
+        manager.subresource.is_empty()
+            && match why {
+                Why::Update => manager.is(marks.scheme) || (overrides && manager.is_kubectl()),
+                Why::Adopt => manager.is(marks.scheme) || (overrides && (manager.is_kubectl() || is_tool())),
+                Why::Reapply => overrides && manager.is_kubectl(),
+                Why::Repair | Why::Check => false,
+            }
+    };
+    let manifest = body.clone();
+    let cedes = cede::leave_to_others(&mut body, member, marks.scheme, object, &loses_all, by_put);
+    if by_put {
+        add_finalizers(&mut body["metadata"], object["metadata"]["finalizers"].as_array().map_or(&[], Vec::as_slice));
+        return Write { body, managed_fields: None, cedes };
+    }
+    let reclaim = reclaim::Reclaim { scheme: marks.scheme, object, manifest: &manifest, member, why };
+    Write { body, managed_fields: reclaim.managed_fields(&loses_all), cedes }
+}
+
+/// For a repair that the server refused as invalid: takes everything from those who overwrote a field of ours.
+pub fn reclaim_from_editors(member: &Member, marks: &Marks, object: &Value) -> Option<Value> {
+    let manifest = marked(member, marks);
+    let reclaim = reclaim::Reclaim { scheme: marks.scheme, object, manifest: &manifest, member, why: Why::Repair };
+    reclaim.managed_fields(&|manager| {
+        manager.subresource.is_empty() && !manager.is(marks.scheme) && reclaim::overlaps(manager.fields, &manifest)
+    })
+}
+
+/// The manager that most likely changed `object`: of those holding a field of the manifest, the last to write.
+pub fn last_editor(member: &Member, scheme: &Scheme, object: &Value) -> Option<String> {
+    let manifest = member.body();
+    let others = managers(object).filter(|manager| !manager.is(scheme) && !manager.only_holds_finalizers());
+    others.max_by_key(|manager| (reclaim::overlaps(manager.fields, &manifest), manager.time)).map(|m| m.name.to_owned())
+}
+
+fn add_finalizers(metadata: &mut Value, finalizers: &[Value]) {
+    let mut all = metadata["finalizers"].as_array().cloned().unwrap_or_default();
+    for finalizer in finalizers {
+        if !all.contains(finalizer) {
+            all.push(finalizer.clone());
+        }
+    }
+    if !all.is_empty() {
+        metadata["finalizers"] = Value::Array(all);
+    }
+}
