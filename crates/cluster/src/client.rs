@@ -1,0 +1,252 @@
+//! Requests to one API server under one identity.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::{Method, Response};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::sync::Semaphore;
+
+use crate::{ApiError, encode};
+
+/// More than this only queues at the API server, where nobody can be let in first.
+pub(crate) const REQUESTS_IN_FLIGHT: usize = 32;
+/// Above the API server's own limit of 60 s, so that its explanation arrives first.
+const DEADLINE: Duration = Duration::from_secs(65);
+const RETRIES_WHEN_THROTTLED: u32 = 4;
+const PAGE_SIZE: usize = 250;
+const JSON: &str = "application/json";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Whole,
+    Metadata,
+}
+
+impl View {
+    pub(crate) fn of_one(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Metadata => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+        }
+    }
+
+    fn of_list(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Metadata => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Patch {
+    Apply,
+    Merge,
+    Json,
+}
+
+/// One page of a list. Items stay text until they are used, since parsed trees are ten times as large.
+#[derive(Deserialize)]
+pub struct Page {
+    #[serde(default)]
+    metadata: Value,
+    items: Option<Vec<Box<RawValue>>>,
+}
+
+impl Page {
+    pub fn resource_version(&self) -> &str {
+        self.metadata["resourceVersion"].as_str().unwrap_or_default()
+    }
+
+    /// The token for the next page.
+    pub fn next(&self) -> Option<String> {
+        self.metadata["continue"].as_str().filter(|token| !token.is_empty()).map(str::to_owned)
+    }
+
+    pub fn raw_items(&self) -> impl Iterator<Item = &RawValue> {
+        self.items.iter().flatten().map(|item| &**item)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Result<Value, ApiError>> {
+        self.raw_items().map(|item| parse(item.get().as_bytes()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Client {
+    inner: kube::Client,
+    impersonates: Option<Arc<str>>,
+    /// Shared by all identities. It is first come, first served, and no owner asks for more than all of it at once.
+    permits: Arc<Semaphore>,
+}
+
+impl Client {
+    pub fn new(mut config: kube::Config) -> Result<Self, ApiError> {
+        // The library would retry a 503 for minutes, and one silent API group would hold up a whole pass.
+        config.default_retry = false;
+        let inner = kube::Client::try_from(config)
+            .map_err(|error| ApiError::other(format!("cannot make a client: {error}")))?;
+        Ok(Self { inner, impersonates: None, permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)) })
+    }
+
+    /// The same connections, acting as `user` and in no group but those the server adds.
+    pub fn impersonating(&self, user: &str) -> Self {
+        Self { impersonates: Some(user.into()), ..self.clone() }
+    }
+
+    pub fn impersonates(&self) -> Option<&Arc<str>> {
+        self.impersonates.as_ref()
+    }
+
+    pub async fn get(&self, path: &str, view: View) -> Result<Value, ApiError> {
+        self.get_as(path, view.of_one()).await
+    }
+
+    /// `None` if the object does not exist.
+    pub async fn find(&self, path: &str, view: View) -> Result<Option<Value>, ApiError> {
+        match self.get(path, view).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub(crate) async fn get_as(&self, path: &str, accept: &str) -> Result<Value, ApiError> {
+        parse(&self.call(Method::GET, path, accept, None).await?)
+    }
+
+    /// `query` is empty or holds selectors such as `labelSelector=a`.
+    pub async fn page(&self, collection: &str, query: &str, view: View, token: Option<&str>) -> Result<Page, ApiError> {
+        let token = token.map(|token| format!("&continue={}", encode(token))).unwrap_or_default();
+        let path = format!("{collection}?limit={PAGE_SIZE}{token}&{query}");
+        parse(&self.call(Method::GET, path.trim_end_matches('&'), view.of_list(), None).await?)
+    }
+
+    pub async fn post(&self, path: &str, body: &Value, view: View) -> Result<Value, ApiError> {
+        self.write(Method::POST, path, JSON, body, view).await
+    }
+
+    pub async fn put(&self, path: &str, body: &Value, view: View) -> Result<Value, ApiError> {
+        self.write(Method::PUT, path, JSON, body, view).await
+    }
+
+    pub async fn patch(
+        &self,
+        path: &str,
+        patch: Patch,
+        body: &impl serde::Serialize,
+        view: View,
+    ) -> Result<Value, ApiError> {
+        let content_type = match patch {
+            Patch::Apply => "application/apply-patch+yaml",
+            Patch::Merge => "application/merge-patch+json",
+            Patch::Json => "application/json-patch+json",
+        };
+        self.write(Method::PATCH, path, content_type, body, view).await
+    }
+
+    /// Answers with the object or with a `Status`, as the kind pleases.
+    pub async fn delete(&self, path: &str, options: &Value) -> Result<Value, ApiError> {
+        self.write(Method::DELETE, path, JSON, options, View::Whole).await
+    }
+
+    async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: &impl serde::Serialize,
+        view: View,
+    ) -> Result<Value, ApiError> {
+        let body = serde_json::to_string(body).map_err(|error| ApiError::other(error.to_string()))?;
+        let body = if content_type.ends_with("yaml") { escape_for_yaml(body) } else { body };
+        parse(&self.call(method, path, view.of_one(), Some((content_type, body.into()))).await?)
+    }
+
+    async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        accept: &str,
+        body: Option<(&str, Bytes)>,
+    ) -> Result<Bytes, ApiError> {
+        let mut retries = 0;
+        loop {
+            let permit = self.permits.acquire().await;
+            let exchange = async {
+                let (head, reply) = self.send(method.clone(), path, accept, body.clone()).await?.into_parts();
+                Ok((head, reply.collect().await.map_err(|error| ApiError::transport(&error))?.to_bytes()))
+            };
+            let (head, reply) = tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| timed_out())??;
+            drop(permit);
+            tracing::trace!(%method, path, status = head.status.as_u16(), "request");
+            if head.status.is_success() {
+                return Ok(reply);
+            }
+            if head.status != 429 || retries == RETRIES_WHEN_THROTTLED {
+                return Err(ApiError::from_reply(head.status.as_u16(), &reply));
+            }
+            retries += 1;
+            let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            tokio::time::sleep(Duration::from_secs(seconds.unwrap_or(1).min(5))).await;
+        }
+    }
+
+    /// Starts a watch. It takes no permit, because it lasts for minutes.
+    pub(crate) async fn stream(&self, path: &str, view: View) -> Result<Body, ApiError> {
+        let exchange = async {
+            let (head, body) = self.send(Method::GET, path, view.of_one(), None).await?.into_parts();
+            if head.status.is_success() {
+                return Ok(body);
+            }
+            let reply = body.collect().await.map_err(|error| ApiError::transport(&error))?.to_bytes();
+            Err(ApiError::from_reply(head.status.as_u16(), &reply))
+        };
+        tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| timed_out())?
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        accept: &str,
+        body: Option<(&str, Bytes)>,
+    ) -> Result<Response<Body>, ApiError> {
+        let mut request = http::Request::builder().method(method).uri(path).header(ACCEPT, accept);
+        request = request.header(USER_AGENT, concat!("tidewright/", env!("CARGO_PKG_VERSION")));
+        if let Some(user) = &self.impersonates {
+            request = request.header("Impersonate-User", &**user);
+        }
+        let request = match body {
+            Some((content_type, body)) => request.header(CONTENT_TYPE, content_type).body(Body::from(body)),
+            None => request.body(Body::empty()),
+        };
+        let request = request.map_err(|error| ApiError::other(format!("cannot form the request: {error}")))?;
+        self.inner.send(request).await.map_err(|error| ApiError::transport(&error))
+    }
+}
+
+fn timed_out() -> ApiError {
+    ApiError::other(format!("the API server did not answer within {} s", DEADLINE.as_secs()))
+}
+
+pub(crate) fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
+    serde_json::from_slice(body)
+        .map_err(|error| ApiError::other(format!("the API server's answer cannot be read: {error}")))
+}
+
+/// The server reads an apply as YAML, which refuses or folds some characters that JSON lets stand in a string.
+fn escape_for_yaml(json: String) -> String {
+    let is_special =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if !json.contains(is_special) {
+        return json;
+    }
+    json.chars().map(|c| if is_special(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+}

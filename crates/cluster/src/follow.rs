@@ -1,0 +1,150 @@
+//! Lists a collection, then watches it, for as long as the caller wants.
+//!
+//! The client library's watcher does not tell at which version a list was taken. Our caches need that, to merge the
+//! replies to their own writes with the watch without ever going back in time.
+
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tidewright_engine::backoff;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::client::parse;
+use crate::{ApiError, Client, View, encode};
+
+/// The server ends a watch after this long. One that outlasts it has lost its connection without a word.
+const WATCH_SECONDS: u64 = 600;
+
+pub enum Event<'a> {
+    /// A list begins. It may be given up and begun again.
+    ListStarted,
+    Listed(&'a RawValue),
+    /// The listed objects are all that existed at this version.
+    ListDone(&'a str),
+    Changed(&'a RawValue),
+    /// Deleted, or no longer selected.
+    Removed(&'a RawValue),
+    /// It is tried again, with backoff.
+    Failed(&'a ApiError),
+}
+
+#[derive(Clone)]
+pub struct Feed {
+    pub client: Client,
+    pub collection: String,
+    /// Empty, or selectors such as `labelSelector=a`.
+    pub query: String,
+    pub view: View,
+}
+
+/// Resource versions of one kind are numbers that grow. Where a server makes them opaque, all count as 0.
+pub fn ordinal(resource_version: &str) -> u64 {
+    resource_version.parse().unwrap_or(0)
+}
+
+impl Feed {
+    /// Never returns: drop the future to stop.
+    pub async fn follow(self, mut sink: impl FnMut(Event<'_>)) {
+        let mut version = None;
+        let mut failures = 0;
+        loop {
+            let started = Instant::now();
+            let outcome = match &mut version {
+                None => self.list(&mut sink).await.map(|listed| version = Some(listed)),
+                Some(version) => self.watch(version, &mut sink).await.map(|()| failures = 0),
+            };
+            match outcome {
+                Ok(()) => continue,
+                Err(error) if error.code == 410 => version = None,
+                Err(error) => {
+                    // Without an answer, nothing was missed that resuming would not bring.
+                    if error.code != 0 {
+                        version = None;
+                    }
+                    sink(Event::Failed(&error));
+                    if matches!(error.code, 403..=405) {
+                        failures = failures.max(5) + 1;
+                        sleep(backoff(Duration::from_millis(100), failures, Duration::from_secs(120))).await;
+                        continue;
+                    }
+                }
+            }
+            failures = if started.elapsed() > Duration::from_secs(60) { 0 } else { failures };
+            sleep(backoff(Duration::from_millis(100), failures, Duration::from_secs(10))).await;
+            failures += 1;
+        }
+    }
+
+    async fn list(&self, sink: &mut impl FnMut(Event<'_>)) -> Result<String, ApiError> {
+        sink(Event::ListStarted);
+        let mut token = None;
+        loop {
+            let page = self.client.page(&self.collection, &self.query, self.view, token.as_deref()).await?;
+            page.raw_items().for_each(|item| sink(Event::Listed(item)));
+            token = page.next();
+            if token.is_none() {
+                sink(Event::ListDone(page.resource_version()));
+                return Ok(page.resource_version().to_owned());
+            }
+        }
+    }
+
+    async fn watch(&self, version: &mut String, sink: &mut impl FnMut(Event<'_>)) -> Result<(), ApiError> {
+        let path = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}&{}",
+            self.collection,
+            encode(version),
+            self.query
+        );
+        let started = Instant::now();
+        let mut body = self.client.stream(path.trim_end_matches('&'), self.view).await?;
+        let read = async {
+            let mut line = Vec::new();
+            while let Some(frame) = body.frame().await {
+                let Ok(data) = frame.map_err(|error| ApiError::transport(&error))?.into_data() else { continue };
+                for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                    line.extend_from_slice(piece);
+                    if piece.ends_with(b"\n") {
+                        deliver(&std::mem::take(&mut line), version, sink)?;
+                    }
+                }
+            }
+            Ok(())
+        };
+        let silent = |_| ApiError::other("the watch fell silent");
+        timeout(Duration::from_secs(WATCH_SECONDS + 30), read).await.map_err(silent)??;
+        // A server that ends every watch at once must not be asked in a busy loop.
+        sleep(Duration::from_millis(200).saturating_sub(started.elapsed())).await;
+        Ok(())
+    }
+}
+
+fn deliver(line: &[u8], version: &mut String, sink: &mut impl FnMut(Event<'_>)) -> Result<(), ApiError> {
+    #[derive(Deserialize)]
+    struct Line<'a> {
+        r#type: &'a str,
+        #[serde(borrow)]
+        object: &'a RawValue,
+    }
+    #[derive(Deserialize)]
+    struct Object {
+        metadata: Metadata,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Metadata {
+        resource_version: String,
+    }
+    let Line { r#type, object } = serde_json::from_slice(line)
+        .map_err(|error| ApiError::other(format!("a watch event cannot be read: {error}")))?;
+    match r#type {
+        "ERROR" => return Err(ApiError::from_status(&parse(object.get().as_bytes())?)),
+        "ADDED" | "MODIFIED" => sink(Event::Changed(object)),
+        "DELETED" => sink(Event::Removed(object)),
+        _ => {}
+    }
+    *version = parse::<Object>(object.get().as_bytes())?.metadata.resource_version;
+    Ok(())
+}
