@@ -12,6 +12,9 @@ TOOLS := \
 	kustomize=5.8.1 \
 	shellcheck=0.11.0
 
+# More than there are cores, since most tests only wait for the control plane.
+TEST_THREADS ?= 6
+
 .PHONY: help tools toolchain demo test lint bench
 
 help: ## List these targets
@@ -22,7 +25,7 @@ demo: toolchain tools ## Deliver an application to a local control plane
 
 test: toolchain tools ## Run all tests, against a real control plane
 	@scripts/require.sh gpg
-	cargo test --workspace --no-fail-fast
+	cargo test --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
 
 lint: toolchain tools ## Run rustfmt, clippy and shellcheck
 	@scripts/require.sh rustfmt clippy

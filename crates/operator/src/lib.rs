@@ -1,1 +1,64 @@
 //! The controllers.
+
+mod blueprint;
+mod component;
+mod runtime;
+mod tenancy;
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use tidewright_api::core::{Blueprint, BlueprintVersion, Component};
+use tidewright_cluster::Cluster;
+
+use crate::runtime::{Events, Store};
+pub use crate::tenancy::Tenancy;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Impersonated for a Component that names no service account.
+    pub default_service_account: Option<String>,
+    /// How many owners of one kind are worked on at once.
+    pub concurrency: usize,
+    /// Whether each write to a member is also an event on that member.
+    pub dependent_events: bool,
+    pub tenancy: Tenancy,
+}
+
+/// What the controllers share.
+struct Context {
+    options: Options,
+    cluster: Arc<Cluster>,
+    cluster_id: String,
+    events: Events,
+    components: Arc<Store<Component>>,
+    blueprints: Arc<Store<Blueprint>>,
+    /// Without their files.
+    blueprint_versions: Arc<Store<BlueprintVersion>>,
+}
+
+/// Runs until the future is dropped, which is safe at any moment. Fails only if it cannot start.
+pub async fn run(config: kube::Config, options: Options) -> Result<()> {
+    let server = config.cluster_url.clone();
+    let cluster = Cluster::new(config)?;
+    let cluster_id = cluster.id().await.with_context(|| format!("cannot identify the cluster at {server}"))?.to_owned();
+    cluster.discovery.all().await.context("cannot discover the cluster's APIs")?;
+    let client = &cluster.client;
+    let (components, blueprints, blueprint_versions) = tokio::try_join!(
+        Store::start(client, component::references, |_| {}),
+        Store::start(client, |_| Vec::new(), |_| {}),
+        Store::start(client, blueprint::of_version, |version: &mut BlueprintVersion| version.spec.files.clear()),
+    )?;
+    if options.default_service_account.is_none() {
+        tracing::warn!(
+            "a Component without serviceAccountName acts with the operator's own rights, so whoever may create a \
+             Component has those rights; --default-service-account changes that"
+        );
+    }
+    let events = Events::start();
+    let context =
+        Arc::new(Context { options, cluster, cluster_id, events, components, blueprints, blueprint_versions });
+    tracing::info!(%server, "the operator is running");
+    tokio::join!(component::run(context.clone()), blueprint::run(context));
+    Ok(())
+}

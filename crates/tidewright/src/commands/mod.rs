@@ -1,16 +1,20 @@
 //! One module for each command.
 
 mod crds;
+mod operator;
 mod sandbox;
 
 use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
+use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print the CustomResourceDefinitions as YAML
     Crds,
+    /// Run the controllers against a cluster
+    Operator(operator::Args),
     /// Run a local control plane with a simulated node, to try Tidewright without a cluster
     Sandbox(sandbox::Args),
 }
@@ -19,6 +23,7 @@ impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Crds => crds::run(),
+            Self::Operator(args) => operator::run(args).await,
             Self::Sandbox(args) => sandbox::run(args).await,
         }
     }
@@ -31,4 +36,16 @@ fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write to standard output"),
     }
+}
+
+/// Listens from the call on, not from the first poll, so that an early signal is not missed.
+fn stop_requested() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tidewright_sandbox::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION, Options, Process, Sandbox};
-use tokio::signal::unix::{SignalKind, signal};
 
 /// Time for the operator to finish its writes and give up its lease.
 const OPERATOR_GRACE: Duration = Duration::from_secs(10);
@@ -22,7 +21,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let mut stop = std::pin::pin!(stop_requested()?);
+    let mut stop = std::pin::pin!(super::stop_requested()?);
     eprintln!("Starting etcd, kube-apiserver and kube-controller-manager...");
     let options = Options { dir: Some(args.dir), crds: tidewright_api::crds(), registry: true, ..Options::default() };
     let sandbox = tokio::select! {
@@ -42,18 +41,6 @@ pub async fn run(args: Args) -> Result<()> {
     let dir = sandbox.dir().to_owned();
     drop(sandbox);
     super::print(&format!("Stopped. Delete {} to start afresh next time.\n", dir.display()))
-}
-
-/// Listens from the call on, not from the first poll, so that an early signal is not missed.
-fn stop_requested() -> Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }
 
 fn start_operator(sandbox: &Sandbox) -> Result<Process> {

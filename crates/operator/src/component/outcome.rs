@@ -1,0 +1,74 @@
+//! How a pass over a Component ended, in the words of its status.
+
+use std::time::Duration;
+
+use tidewright_api::core::State;
+use tidewright_cluster::Report;
+use tidewright_engine::{Inventory, Next, Note, Phase, Trouble};
+
+use crate::runtime::sooner;
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub state: State,
+    pub reason: &'static str,
+    pub message: String,
+    pub notes: Vec<Note>,
+    /// Whether the members are being waited for, which is what `spec.timeout` limits.
+    pub is_unfinished: bool,
+    pub again_after: Option<Duration>,
+}
+
+impl Outcome {
+    pub fn new(state: State, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { state, reason, message: message.into(), notes: Vec::new(), is_unfinished: false, again_after: None }
+    }
+
+    pub fn error(cause: impl ToString) -> Self {
+        Self::new(State::Error, "Error", cause.to_string())
+    }
+
+    /// Something is missing that may yet come, and whose coming wakes the Component.
+    pub fn pending(message: String) -> Self {
+        Self::new(State::Pending, "Retrying", message)
+    }
+
+    pub fn again_within(self, delay: Option<Duration>) -> Self {
+        Self { again_after: sooner(self.again_after, delay), ..self }
+    }
+
+    pub fn of_delivery(report: Report, inventory: &Inventory) -> Self {
+        let outcome = match &report.next {
+            Next::Settled => Self::new(State::Ready, "Ready", ready_message(inventory)),
+            Next::Refused(refusal) => Self::error(refusal),
+            Next::Wait(wait) if wait.trouble() >= Trouble::Failed => Self::error(wait),
+            Next::Wait(wait) => Self::new(State::Processing, "Processing", wait.to_string()),
+        };
+        Self {
+            notes: report.notes,
+            is_unfinished: matches!(report.next, Next::Wait(_)),
+            again_after: report.wake_after,
+            ..outcome
+        }
+    }
+
+    /// `None` when the deletion is complete.
+    pub fn of_deletion(report: Report) -> Option<Self> {
+        let (Next::Wait(wait) | Next::Refused(wait)) = &report.next else { return None };
+        let outcome = match wait.trouble() {
+            Trouble::None => Self::new(State::Deleting, "DeletionProcessing", wait.to_string()),
+            Trouble::Guarded => Self::new(State::Deleting, "DeletionBlocked", wait.to_string()),
+            Trouble::Failed | Trouble::Forbidden | Trouble::Conflict => Self::error(wait),
+        };
+        Some(Self { notes: report.notes, again_after: report.wake_after, ..outcome })
+    }
+}
+
+fn ready_message(inventory: &Inventory) -> String {
+    let completed = inventory.iter().filter(|entry| entry.phase == Phase::Completed).count();
+    let ready = match inventory.len() - completed {
+        1 => "1 object is ready".to_owned(),
+        count => format!("{count} objects are ready"),
+    };
+    if completed == 0 { ready } else { format!("{ready}, {completed} completed") }
+}

@@ -1,0 +1,35 @@
+//! What every controller is built from.
+
+mod events;
+mod handle;
+mod journal;
+mod name;
+mod queue;
+mod store;
+
+pub use events::{Event, Events};
+pub use handle::Handle;
+pub use journal::Journal;
+pub use name::Name;
+pub use queue::{Controller, Queue, Waker};
+pub use store::{Kind, Reference, Store};
+
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+/// In whole seconds, as it will read back from the API server.
+pub fn now() -> Time {
+    let now = jiff::Timestamp::now();
+    Time(jiff::Timestamp::from_second(now.as_second()).unwrap_or(now))
+}
+
+/// The delay after an owner's `failures`th failure in a row.
+pub fn error_backoff(failures: u32) -> Duration {
+    tidewright_engine::backoff(Duration::from_millis(125), failures, Duration::from_secs(300))
+}
+
+/// The shorter of two delays, where `None` is for ever.
+pub fn sooner(a: Option<Duration>, b: Option<Duration>) -> Option<Duration> {
+    a.into_iter().chain(b).min()
+}

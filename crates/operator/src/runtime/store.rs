@@ -1,0 +1,234 @@
+//! A watched copy of all objects of one kind. Whoever reads from it is woken when what they read changes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use tidewright_cluster::follow::{Event, Feed, ordinal};
+use tidewright_cluster::{Client, Resource, View};
+use tokio::sync::oneshot;
+use tokio::task::AbortHandle;
+
+use super::queue::WeakWaker;
+use super::{Name, Waker};
+
+pub trait Kind:
+    kube::Resource<DynamicType = (), Scope: 'static> + DeserializeOwned + Clone + Send + Sync + 'static
+{
+}
+
+impl<K: kube::Resource<DynamicType = (), Scope: 'static> + DeserializeOwned + Clone + Send + Sync + 'static> Kind
+    for K
+{
+}
+
+/// A pointer from one object to another: what for, and to which.
+pub type Reference = (&'static str, Name);
+
+/// The role under which readers of an object itself are listed.
+const ITSELF: &str = "";
+
+type Listener<K> = Box<dyn Fn(&K) + Send>;
+
+pub struct Store<K> {
+    pub client: Client,
+    pub resource: Resource,
+    references: fn(&K) -> Vec<Reference>,
+    trim: fn(&mut K),
+    state: Mutex<State<K>>,
+    task: OnceLock<AbortHandle>,
+}
+
+struct State<K> {
+    objects: HashMap<Name, Arc<K>>,
+    referrers: HashMap<Reference, BTreeSet<Name>>,
+    /// Each is woken once, and asks again in its next pass if it still cares.
+    readers: HashMap<Reference, HashMap<usize, WeakWaker>>,
+    listeners: Vec<Listener<K>>,
+    seen_up_to: u64,
+}
+
+fn version<K: Kind>(object: &K) -> u64 {
+    ordinal(object.meta().resource_version.as_deref().unwrap_or_default())
+}
+
+impl<K: Kind> Store<K> {
+    /// Returns once the store is filled. `references` is indexed, and `trim` drops what is not worth keeping.
+    pub async fn start(client: &Client, references: fn(&K) -> Vec<Reference>, trim: fn(&mut K)) -> Result<Arc<Self>> {
+        let resource = Resource::of::<K>();
+        let feed = Feed {
+            client: client.clone(),
+            collection: resource.collection(None),
+            query: String::new(),
+            view: View::Whole,
+        };
+        let state = State {
+            objects: HashMap::new(),
+            referrers: HashMap::new(),
+            readers: HashMap::new(),
+            listeners: Vec::new(),
+            seen_up_to: 0,
+        };
+        let state = Mutex::new(state);
+        let store = Arc::new(Self { client: client.clone(), resource, references, trim, state, task: OnceLock::new() });
+        let (filled, is_filled) = oneshot::channel();
+        let (weak, mut filled, mut listed) = (Arc::downgrade(&store), Some(filled), HashSet::new());
+        let task = tokio::spawn(feed.follow(move |event| {
+            let Some(store) = weak.upgrade() else { return };
+            if let Some(outcome) = store.take(event, &mut listed) {
+                filled.take().map(|filled| filled.send(outcome));
+            }
+        }));
+        store.task.get_or_init(|| task.abort_handle());
+        is_filled.await??;
+        Ok(store)
+    }
+
+    /// Returns the outcome of a list that has just ended.
+    fn take(&self, event: Event, listed: &mut HashSet<Name>) -> Option<Result<()>> {
+        match event {
+            Event::ListStarted => listed.clear(),
+            Event::Listed(raw) => {
+                let object = self.decode(raw)?;
+                listed.insert(Name::of(&object));
+                self.put(object, false);
+            }
+            Event::ListDone(list_version) => {
+                let (mut state, list_version, listed) =
+                    (self.state.lock(), ordinal(list_version), std::mem::take(listed));
+                let is_gone =
+                    |(name, object): &(&Name, &Arc<K>)| !listed.contains(*name) && version(&***object) <= list_version;
+                let gone: Vec<_> = state.objects.iter().filter(is_gone).map(|(name, _)| name.clone()).collect();
+                gone.iter().for_each(|name| self.replace(&mut state, name, None));
+                state.seen_up_to = list_version;
+                return Some(Ok(()));
+            }
+            Event::Changed(raw) => {
+                let object = self.decode(raw)?;
+                let object_version = version(&object);
+                self.put(object, false);
+                self.state.lock().seen_up_to = object_version;
+            }
+            Event::Removed(raw) => {
+                let object = self.decode(raw)?;
+                let mut state = self.state.lock();
+                state.seen_up_to = version(&object);
+                self.replace(&mut state, &Name::of(&object), None);
+            }
+            Event::Failed(error) => {
+                let kind = &self.resource.kind;
+                tracing::warn!(%kind, %error, "watch failed");
+                return Some(Err(match error.is_not_found() {
+                    true => anyhow!(
+                        "the cluster does not serve {kind}; install the CRDs: tidewright crds | kubectl apply --server-side -f -"
+                    ),
+                    false => anyhow!("cannot list {kind}: {error}"),
+                }));
+            }
+        }
+        None
+    }
+
+    /// One object that cannot be read must not hold up the others.
+    fn decode(&self, raw: &RawValue) -> Option<K> {
+        serde_json::from_str(raw.get())
+            .inspect_err(|error| {
+                let metadata =
+                    serde_json::from_str::<serde_json::Value>(raw.get()).unwrap_or_default()["metadata"].take();
+                let (kind, namespace, name) =
+                    (&self.resource.kind, metadata["namespace"].as_str(), metadata["name"].as_str());
+                tracing::error!(%kind, namespace, name, %error, "an object cannot be read, and is left alone");
+            })
+            .ok()
+    }
+
+    /// Takes in the reply to a request, so that the next pass does not start from an older state.
+    pub fn remember(&self, object: K) {
+        self.put(object, true);
+    }
+
+    fn put(&self, mut object: K, is_reply: bool) {
+        object.meta_mut().managed_fields = None;
+        (self.trim)(&mut object);
+        let name = Name::of(&object);
+        let mut state = self.state.lock();
+        let is_news = match state.objects.get(&name) {
+            Some(known) => version(&object) > version(&**known),
+            // The watch may already have delivered this object's deletion, and would never correct us.
+            None => !is_reply || version(&object) > state.seen_up_to,
+        };
+        if is_news {
+            self.replace(&mut state, &name, Some(Arc::new(object)));
+        }
+    }
+
+    fn replace(&self, state: &mut State<K>, name: &Name, new: Option<Arc<K>>) {
+        let old = match &new {
+            Some(new) => state.objects.insert(name.clone(), new.clone()),
+            None => state.objects.remove(name),
+        };
+        let mut touched = vec![(ITSELF, name.clone())];
+        for reference in old.iter().flat_map(|old| (self.references)(old)) {
+            if state.referrers.get_mut(&reference).is_some_and(|names| names.remove(name) && names.is_empty()) {
+                state.referrers.remove(&reference);
+            }
+            touched.push(reference);
+        }
+        for reference in new.iter().flat_map(|new| (self.references)(new)) {
+            state.referrers.entry(reference.clone()).or_default().insert(name.clone());
+            touched.push(reference);
+        }
+        let readers = touched.iter().filter_map(|reference| state.readers.remove(reference));
+        readers.flat_map(HashMap::into_values).filter_map(|reader| reader.upgrade()).for_each(|reader| reader.wake());
+        if let Some(object) = new.or(old) {
+            state.listeners.iter().for_each(|listener| listener(&object));
+        }
+    }
+
+    /// Calls `listener` for each object that is there now, and from then on for each that changes or goes.
+    pub fn listen(&self, listener: impl Fn(&K) + Send + 'static) {
+        let mut state = self.state.lock();
+        state.objects.values().for_each(|object| listener(object));
+        state.listeners.push(Box::new(listener));
+    }
+
+    pub fn peek(&self, name: &Name) -> Option<Arc<K>> {
+        self.state.lock().objects.get(name).cloned()
+    }
+
+    /// `reader` is woken when the object next changes, appears or goes.
+    pub fn get(&self, name: &Name, reader: &Waker) -> Option<Arc<K>> {
+        let mut state = self.state.lock();
+        state.enlist((ITSELF, name.clone()), reader);
+        state.objects.get(name).cloned()
+    }
+
+    /// The objects that hold `reference`. `reader` is woken when one of them changes, or another joins them.
+    pub fn referrers(&self, reference: Reference, reader: &Waker) -> Vec<Arc<K>> {
+        let mut state = self.state.lock();
+        let names = state.referrers.get(&reference).into_iter().flatten();
+        let referrers = names.filter_map(|name| state.objects.get(name).cloned()).collect();
+        state.enlist(reference, reader);
+        referrers
+    }
+}
+
+impl<K> State<K> {
+    fn enlist(&mut self, reference: Reference, reader: &Waker) {
+        // Before the map would grow, forget readers that are gone.
+        if self.readers.len() == self.readers.capacity() {
+            self.readers.retain(|_, readers| readers.values().any(|reader| reader.upgrade().is_some()));
+            self.readers.reserve(self.readers.len());
+        }
+        self.readers.entry(reference).or_default().insert(reader.id(), reader.downgrade());
+    }
+}
+
+impl<K> Drop for Store<K> {
+    fn drop(&mut self) {
+        self.task.get().map(AbortHandle::abort);
+    }
+}

@@ -1,0 +1,71 @@
+//! `tidewright operator`
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Kubeconfig to use [default: KUBECONFIG, ~/.kube/config, or the in-cluster configuration]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Service account to impersonate, in the Component's namespace, for a Component that names none
+    #[arg(long, value_name = "NAME")]
+    default_service_account: Option<String>,
+    /// How many owners of one kind are worked on at once. An owner that waits does not count
+    #[arg(long, value_name = "N", default_value_t = 16)]
+    max_concurrent_reconciles: usize,
+    /// Also record an event on each object that is created, updated or deleted, which doubles the writes
+    #[arg(long)]
+    dependent_events: bool,
+    /// Refuse references to sources, dependencies and configuration in another namespace
+    #[arg(long)]
+    no_cross_namespace_refs: bool,
+    /// Refuse the template functions that take a kubeconfig
+    #[arg(long)]
+    no_lookup_with_kubeconfig: bool,
+    /// The only hosts that sources may name: HOST, HOST:PORT or *.DOMAIN, separated by commas [default: any]
+    #[arg(long, value_name = "HOSTS", value_delimiter = ',', num_args = 0..=1)]
+    allowed_source_hosts: Option<Vec<String>>,
+    /// error, warn, info, debug or trace
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let stop = super::stop_requested()?;
+    // Only our own crates: at debug level the libraries print request bodies and credentials.
+    let filter = Targets::new().with_target("tidewright", args.log_level);
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
+    tracing_subscriber::registry().with(log.with_target(false)).with(filter).init();
+
+    let config = match &args.kubeconfig {
+        Some(path) => {
+            let context = || format!("cannot use the kubeconfig {}", path.display());
+            let kubeconfig = Kubeconfig::read_from(path).with_context(context)?;
+            kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+                .await
+                .with_context(context)?
+        }
+        None => kube::Config::infer().await.context("found no cluster; set KUBECONFIG or pass --kubeconfig")?,
+    };
+    let options = tidewright_operator::Options {
+        default_service_account: args.default_service_account.filter(|name| !name.is_empty()),
+        concurrency: args.max_concurrent_reconciles,
+        dependent_events: args.dependent_events,
+        tenancy: tidewright_operator::Tenancy {
+            no_cross_namespace_refs: args.no_cross_namespace_refs,
+            no_lookup_with_kubeconfig: args.no_lookup_with_kubeconfig,
+            allowed_hosts: args.allowed_source_hosts,
+        },
+    };
+    tokio::select! {
+        result = tidewright_operator::run(config, options) => result,
+        () = stop => Ok(()),
+    }
+}

@@ -1,0 +1,4 @@
+//! The real binary against a real control plane. One test binary, so that its tests can share that control plane.
+
+mod component;
+mod harness;
