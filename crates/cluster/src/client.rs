@@ -37,7 +37,7 @@ impl View {
         }
     }
 
-    fn of_list(self) -> &'static str {
+    pub(crate) fn of_list(self) -> &'static str {
         match self {
             Self::Whole => JSON,
             Self::Metadata => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",

@@ -46,13 +46,23 @@ pub fn ordinal(resource_version: &str) -> u64 {
 
 impl Feed {
     /// Never returns: drop the future to stop.
-    pub async fn follow(self, mut sink: impl FnMut(Event<'_>)) {
+    pub async fn follow(self, sink: impl FnMut(Event<'_>)) {
+        self.run(true, sink).await;
+    }
+
+    /// Lists nothing. `ListDone` tells that changes are reported from now on, and that earlier ones were missed.
+    pub async fn follow_changes(self, sink: impl FnMut(Event<'_>)) {
+        self.run(false, sink).await;
+    }
+
+    async fn run(self, lists: bool, mut sink: impl FnMut(Event<'_>)) {
         let mut version = None;
         let mut failures = 0;
         loop {
             let started = Instant::now();
             let outcome = match &mut version {
-                None => self.list(&mut sink).await.map(|listed| version = Some(listed)),
+                None if lists => self.list(&mut sink).await.map(|listed| version = Some(listed)),
+                None => self.present_version(&mut sink).await.map(|present| version = Some(present)),
                 Some(version) => self.watch(version, &mut sink).await.map(|()| failures = 0),
             };
             match outcome {
@@ -89,6 +99,13 @@ impl Feed {
                 return Ok(page.resource_version().to_owned());
             }
         }
+    }
+
+    async fn present_version(&self, sink: &mut impl FnMut(Event<'_>)) -> Result<String, ApiError> {
+        let page = self.client.get_as(&format!("{}?limit=1", self.collection), View::Metadata.of_list()).await?;
+        let version = page["metadata"]["resourceVersion"].as_str().unwrap_or_default();
+        sink(Event::ListDone(version));
+        Ok(version.to_owned())
     }
 
     async fn watch(&self, version: &mut String, sink: &mut impl FnMut(Event<'_>)) -> Result<(), ApiError> {

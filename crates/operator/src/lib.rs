@@ -11,6 +11,7 @@ use anyhow::{Context as _, Result};
 use tidewright_api::core::{Blueprint, BlueprintVersion, Component};
 use tidewright_cluster::Cluster;
 
+pub use crate::runtime::{Data, Secrets};
 use crate::runtime::{Events, Store};
 pub use crate::tenancy::Tenancy;
 
@@ -31,6 +32,8 @@ struct Context {
     cluster: Arc<Cluster>,
     cluster_id: String,
     events: Events,
+    #[allow(dead_code)]
+    secrets: Secrets,
     components: Arc<Store<Component>>,
     blueprints: Arc<Store<Blueprint>>,
     /// Without their files.
@@ -56,8 +59,9 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
         );
     }
     let events = Events::start();
+    let secrets = Secrets::new(client);
     let context =
-        Arc::new(Context { options, cluster, cluster_id, events, components, blueprints, blueprint_versions });
+        Arc::new(Context { options, cluster, cluster_id, events, secrets, components, blueprints, blueprint_versions });
     tracing::info!(%server, "the operator is running");
     tokio::join!(component::run(context.clone()), blueprint::run(context));
     Ok(())

@@ -5,6 +5,8 @@ mod handle;
 mod journal;
 mod name;
 mod queue;
+mod referenced;
+mod secrets;
 mod store;
 
 pub use events::{Event, Events};
@@ -12,6 +14,8 @@ pub use handle::Handle;
 pub use journal::Journal;
 pub use name::Name;
 pub use queue::{Controller, Queue, Waker};
+pub use referenced::Referenced;
+pub use secrets::{Data, Secrets};
 pub use store::{Kind, Reference, Store};
 
 use std::time::Duration;
