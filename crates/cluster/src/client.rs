@@ -1,13 +1,15 @@
 //! Requests to one API server under one identity.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
 use http::{Method, Response};
 use http_body_util::BodyExt;
 use kube::client::Body;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -85,6 +87,7 @@ pub struct Client {
     impersonates: Option<Arc<str>>,
     /// Shared by all identities. It is first come, first served, and no owner asks for more than all of it at once.
     permits: Arc<Semaphore>,
+    warnings: Option<Arc<Mutex<BTreeSet<String>>>>,
 }
 
 impl Client {
@@ -93,12 +96,20 @@ impl Client {
         config.default_retry = false;
         let inner = kube::Client::try_from(config)
             .map_err(|error| ApiError::other(format!("cannot make a client: {error}")))?;
-        Ok(Self { inner, impersonates: None, permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)) })
+        Ok(Self { inner, impersonates: None, warnings: None, permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)) })
     }
 
     /// The same connections, acting as `user` and in no group but those the server adds.
     pub fn impersonating(&self, user: &str) -> Self {
         Self { impersonates: Some(user.into()), ..self.clone() }
+    }
+
+    pub(crate) fn collecting_warnings(&self) -> Self {
+        Self { warnings: Some(Arc::default()), ..self.clone() }
+    }
+
+    pub(crate) fn take_warnings(&self) -> BTreeSet<String> {
+        self.warnings.as_ref().map(|warnings| std::mem::take(&mut *warnings.lock())).unwrap_or_default()
     }
 
     pub fn impersonates(&self) -> Option<&Arc<str>> {
@@ -185,6 +196,10 @@ impl Client {
             };
             let (head, reply) = tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| timed_out())??;
             drop(permit);
+            // Only about what we write: a census reads deprecated kinds that the owner does not use.
+            if let Some(warnings) = self.warnings.as_ref().filter(|_| method != Method::GET) {
+                warnings.lock().extend(head.headers.get_all(WARNING).iter().filter_map(warning_text));
+            }
             tracing::trace!(%method, path, status = head.status.as_u16(), "request");
             if head.status.is_success() {
                 return Ok(reply);
@@ -230,6 +245,12 @@ impl Client {
         let request = request.map_err(|error| ApiError::other(format!("cannot form the request: {error}")))?;
         self.inner.send(request).await.map_err(|error| ApiError::transport(&error))
     }
+}
+
+/// A warning header reads `299 - "text"`.
+fn warning_text(header: &http::HeaderValue) -> Option<String> {
+    let header = String::from_utf8_lossy(header.as_bytes());
+    serde_json::from_str(&header[header.find('"')?..]).ok()
 }
 
 fn timed_out() -> ApiError {

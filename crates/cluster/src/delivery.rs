@@ -1,6 +1,6 @@
 //! Runs the planner and the executor in turns, for one owner.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,12 +20,17 @@ const SLOWEST_POLL: Duration = Duration::from_secs(15);
 /// An admission webhook that undoes our marks would otherwise keep one pass going for ever.
 const WRITES_PER_MEMBER_AND_PASS: u8 = 12;
 
+const WARNINGS_PER_REVISION: usize = 20;
+
 /// Where an owner keeps its inventory, and hears what is done to its members.
 pub trait Ledger: Send {
     /// Once this returns `Ok`, a restart must find `inventory`.
     fn store(&mut self, inventory: &Inventory) -> impl Future<Output = Result<(), ApiError>> + Send;
 
     fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action);
+
+    /// The API server warned of something, such as a deprecated version. Each text comes once in a revision.
+    fn warned(&mut self, warning: &str);
 }
 
 /// How a pass ended.
@@ -47,6 +52,7 @@ pub struct Delivery {
     inbox: Arc<Inbox>,
     subscriptions: Option<Subscriptions>,
     polls: u32,
+    warnings: HashSet<String>,
     /// Secret values that went into the manifests, to be hidden in the API server's errors.
     pub mask: Mask,
 }
@@ -61,12 +67,18 @@ impl Delivery {
             inbox: Arc::new(Inbox { wake: Box::new(wake), departed: Default::default() }),
             subscriptions: None,
             polls: 0,
+            warnings: HashSet::new(),
             mask: Mask::default(),
         }
     }
 
     pub fn inventory(&self) -> &Inventory {
         &self.inventory
+    }
+
+    /// For taking over: see [`Inventory::accept`] and [`Inventory::infer_finished`].
+    pub fn inventory_mut(&mut self) -> &mut Inventory {
+        &mut self.inventory
     }
 
     /// The inventory as a restart would find it.
@@ -92,6 +104,7 @@ impl Delivery {
     /// Ends every backoff and gives failed Jobs that are gone another run. For a new revision, or a deletion.
     pub fn start_afresh(&mut self) {
         self.polls = 0;
+        self.warnings.clear();
         self.history.start_afresh(&self.inventory);
         self.inventory.retry_failed_runs();
     }
@@ -110,6 +123,15 @@ impl Delivery {
         goal: Goal<'_>,
         ledger: &mut impl Ledger,
     ) -> Result<Report, ApiError> {
+        let recorded = match goal {
+            Goal::Deliver(desired) | Goal::Hold(desired) => Some(desired.as_recorded_in(&self.inventory)),
+            Goal::Remove { .. } => None,
+        };
+        let goal = match (goal, &recorded) {
+            (Goal::Deliver(_), Some(recorded)) => Goal::Deliver(recorded),
+            (Goal::Hold(_), Some(recorded)) => Goal::Hold(recorded),
+            (goal, _) => goal,
+        };
         let marks = &goal.settings().marks;
         if self.subscriptions.as_ref().is_some_and(|known| !known.target.is_same(target)) {
             self.subscriptions = None;
@@ -163,6 +185,11 @@ impl Delivery {
                 if let (Some(action), Some(key), Some((version, earlier_uid))) = (action, step.key(), known) {
                     let uid = self.inventory.get(key).and_then(|entry| entry.uid.clone()).or(earlier_uid);
                     ledger.member_changed(key, &version, uid.as_deref(), action);
+                }
+            }
+            for warning in executor.warnings() {
+                if self.warnings.len() < WARNINGS_PER_REVISION && self.warnings.insert(warning.clone()) {
+                    ledger.warned(&warning);
                 }
             }
         };

@@ -64,7 +64,10 @@ impl ApiError {
         self.code == 403 && (self.message.contains(" cannot ") || self.message.contains("attempting to grant"))
     }
 
+    /// Whether only this kind is out of reach: its API server or its conversion webhook is down.
     pub fn is_unavailable(&self) -> bool {
         self.code == 503
+            || self.message.contains("conversion webhook")
+            || self.message.contains("storage is (re)initializing")
     }
 }

@@ -8,6 +8,7 @@ mod execute;
 pub mod follow;
 mod members;
 mod owners;
+mod recovery;
 mod resource;
 mod subscriptions;
 mod target;

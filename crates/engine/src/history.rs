@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::storage::Migration;
 use crate::{Inventory, ObjectKey, Trouble};
 
 /// Someone who edits by hand a few times in a row is answered at once; a controller that fights us is not.
@@ -28,6 +29,8 @@ pub(crate) struct MemberHistory {
     pub failure: Option<Box<Failure>>,
     pub repairs: Option<Box<Repairs>>,
     pub reported: Option<Box<Reported>>,
+    /// The progress, and when to go on.
+    pub migration: Option<Box<(Migration, Timestamp)>>,
     pub checked_at: Option<Timestamp>,
     pub reapplied_at: Option<Timestamp>,
 }
@@ -85,6 +88,7 @@ impl Repairs {
 
 impl MemberHistory {
     pub fn fail(&mut self, message: String, trouble: Trouble, blocks: bool, now: Timestamp) {
+        self.migration = None;
         let count = self.failure.as_ref().map_or(0, |failure| failure.count + 1);
         let retry_at = after(now, backoff(Duration::from_millis(200), count, Duration::from_secs(60)));
         self.failure = Some(Box::new(Failure { message, trouble, blocks, count, retry_at }));
@@ -107,7 +111,7 @@ impl History {
     pub fn start_afresh(&mut self, inventory: &Inventory) {
         self.warnings.clear();
         self.members.retain(|key, member| {
-            (member.failure, member.repairs, member.reported) = (None, None, None);
+            (member.failure, member.repairs, member.reported, member.migration) = (None, None, None, None);
             inventory.get(key).is_some()
         });
     }

@@ -57,6 +57,9 @@ pub struct Entry {
     pub managed_types: Vec<ManagedType>,
     /// Digest of the wanted manifest; empty once the object is no longer wanted.
     pub digest: Arc<str>,
+    /// Set when `digest` was computed by another operator: our own digest of the same manifest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<Arc<str>>,
     /// How far the object has come.
     #[serde(default)]
     #[schemars(with = "Option<String>", !default)]
@@ -106,6 +109,7 @@ impl Entry {
             delete_order: 0,
             managed_types: Vec::new(),
             digest: Arc::default(),
+            same_as: None,
             phase: Phase::ScheduledForDeletion,
             status: None,
             last_applied_at: None,
@@ -129,6 +133,7 @@ impl Entry {
         self.managed_types.clone_from(&member.managed_types);
         if self.digest != member.digest {
             self.digest = member.digest.clone();
+            self.same_as = None;
             self.start_over();
         }
     }
@@ -173,6 +178,7 @@ impl Entry {
     /// Whether a restart from `stored` could leak this object, destroy it, or run it twice.
     fn is_unsafe_to_lose(&self, stored: &Self) -> bool {
         self.digest != stored.digest
+            || self.same_as != stored.same_as
             || self.delete_policy != stored.delete_policy
             || self.delete_order != stored.delete_order
             || self.shared != stored.shared

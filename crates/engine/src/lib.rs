@@ -7,6 +7,7 @@ pub mod annotations;
 mod desired;
 pub mod duration;
 mod fields;
+mod handover;
 mod health;
 mod history;
 mod inventory;
@@ -21,6 +22,7 @@ mod plan;
 mod policy;
 mod record;
 mod step;
+pub mod storage;
 pub mod write;
 
 pub use desired::{Desired, Hook, InputError, Member, Scope, Scopes, Settings, kinds_to_resolve};

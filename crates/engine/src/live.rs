@@ -7,7 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::fields::{Manager, managers};
-use crate::{Claim, Health, ObjectKey, Readiness, Scheme, health};
+use crate::{Claim, Health, ObjectKey, Readiness, Scheme, health, storage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
@@ -32,6 +32,8 @@ pub struct Live {
     /// Nobody else manages a field, and nothing of ours is left from other kinds of write or must be carried over.
     pub applied_by_us_alone: bool,
     pub holds_replicas: bool,
+    /// Of a CRD: the versions in which instances may be stored.
+    pub stored_versions: Box<[Arc<str>]>,
     /// See [`content_hash`]. Unknown where only the metadata was seen.
     pub content: Option<u64>,
 }
@@ -68,6 +70,11 @@ impl Live {
             has_pods: ["replicas", "currentNumberScheduled"].iter().any(|n| object["status"][n].as_i64() > Some(0)),
             applied_by_us_alone: !written_whole && others.iter().all(Manager::only_holds_finalizers),
             holds_replicas: ours.iter().any(|manager| manager.fields["f:spec"].get("f:replicas").is_some()),
+            stored_versions: if key.is_crd() {
+                storage::names(&object["status"]["storedVersions"])
+            } else {
+                Box::default()
+            },
             content: None,
         }
     }

@@ -123,6 +123,8 @@ impl std::fmt::Display for Claim {
 pub struct Marks {
     pub scheme: &'static Scheme,
     pub id: Arc<str>,
+    /// The ids that this owner had in clusters from which it was restored.
+    pub former_ids: Vec<Arc<str>>,
     /// The value of the scheme's owner annotation.
     pub name: Option<String>,
     /// Further labels, which count as part of each manifest.
@@ -157,8 +159,20 @@ impl Marks {
         Self::bare(Scheme::APPLY_SET, &id, namespace.map(|namespace| format!("{namespace}/{name}")))
     }
 
+    pub(crate) fn is_ours(&self, claim: &Claim) -> bool {
+        claim.id == self.id || self.former_ids.contains(&claim.id)
+    }
+
     fn bare(scheme: &'static Scheme, id: &str, name: Option<String>) -> Self {
-        Self { scheme, id: id.into(), name, labels: BTreeMap::new(), annotations: BTreeMap::new(), link: None }
+        Self {
+            scheme,
+            id: id.into(),
+            former_ids: Vec::new(),
+            name,
+            labels: BTreeMap::new(),
+            annotations: BTreeMap::new(),
+            link: None,
+        }
     }
 }
 

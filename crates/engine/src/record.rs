@@ -1,10 +1,12 @@
 //! Folds the outcome of a step into the inventory, the observations and the history.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::history::Reported;
+use crate::history::{Reported, after};
+use crate::storage::Migration;
 use crate::{History, Inventory, Live, ObjectKey, Observed, Occupant, Phase, Readiness, Seen, Step, Trouble, Why};
 
 /// A busy object may change between our read and our write a few times; beyond that, back off.
@@ -29,6 +31,12 @@ pub enum Outcome {
     },
     /// It is ours now, but its content is as it was.
     Marked(Arc<Live>),
+    /// A CRD's migration has taken a step, and is over if there is no `progress` to go on from.
+    Migrating {
+        live: Arc<Live>,
+        progress: Option<Migration>,
+        pause: Duration,
+    },
     /// It is gone, or `Some` while it terminates.
     Deleted(Option<Arc<Live>>),
     Done,
@@ -80,7 +88,12 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn record(&mut self, step: &Step, outcome: Outcome) -> Option<Action> {
-        let succeeded = !step.only_reads() && !matches!(outcome, Outcome::Failed { .. } | Outcome::Outdated);
+        // A migration that fails halfway starts over, and its first step must not end the backoff.
+        let is_open = matches!(
+            outcome,
+            Outcome::Failed { .. } | Outcome::Outdated | Outcome::Migrating { progress: Some(_), .. }
+        );
+        let succeeded = !step.only_reads() && !is_open;
         if let (true, Some(member)) = (succeeded, self.history.members.get_mut(self.key)) {
             (member.failure, member.reported) = (None, None);
         }
@@ -101,6 +114,12 @@ impl Recorder<'_> {
                 self.adopted(step);
                 self.see(Seen::Present(live));
                 return Some(Action::Adopted);
+            }
+            Outcome::Migrating { live, progress, pause } => {
+                // Later than now in any case, so that the pass ends and the progress is shown.
+                let resume_at = after(self.now, pause.max(Duration::from_millis(1)));
+                self.history.of(self.key).migration = progress.map(|progress| Box::new((progress, resume_at)));
+                self.see(Seen::Present(live));
             }
             Outcome::Deleted(remains) => return self.deleted(step, remains),
             Outcome::Done => return self.done(step),
@@ -175,6 +194,8 @@ impl Recorder<'_> {
 
     fn deleted(&mut self, step: &Step, remains: Option<Arc<Live>>) -> Option<Action> {
         self.see(remains.map_or(Seen::Absent, Seen::Present));
+        // A census may have counted this object, which would then look like a stranger's.
+        self.observed.censuses.retain(|_, found| found.as_ref().is_ok_and(Vec::is_empty));
         let entry = self.inventory.get_mut(self.key)?;
         if !entry.is_wanted() {
             entry.enter(Phase::Deleting, Some(Readiness::Terminating));

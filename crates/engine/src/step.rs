@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use crate::storage::Migration;
 use crate::{Census, Claim, Live, Member, ObjectKey};
 
 /// Why an existing object is written.
@@ -52,6 +53,12 @@ pub enum Step {
         member: Arc<Member>,
         live: Arc<Live>,
     },
+    /// Takes one step in moving a CRD's instances out of a stored version that its manifest drops.
+    Migrate {
+        member: Arc<Member>,
+        live: Arc<Live>,
+        so_far: Option<Migration>,
+    },
     /// Deletes an object so that it can be created anew, provided that the server would accept the new one.
     Recreate {
         member: Arc<Member>,
@@ -89,6 +96,7 @@ impl Step {
             Self::Create { member, .. }
             | Self::Write { member, .. }
             | Self::Mark { member, .. }
+            | Self::Migrate { member, .. }
             | Self::Recreate { member, .. } => Some(&member.key),
         }
     }

@@ -19,7 +19,7 @@ impl Executor<'_> {
                 self.discovery.stored_kinds(|resource| resource.namespaced && &*resource.kind.kind != "Event").await?
             }
         };
-        let counts: Vec<_> = resources.iter().map(|resource| self.count_kind(census, resource)).collect();
+        let counts: Vec<_> = resources.iter().map(|resource| self.count_in_any_version(census, resource)).collect();
         Ok(try_join_all(counts).await?.into_iter().flatten().collect())
     }
 
@@ -31,8 +31,25 @@ impl Executor<'_> {
         Ok(self.discovery.resolve_any(&kind, &managed.version.as_str().into()).await?.into_iter().collect())
     }
 
+    /// While a conversion webhook is down, the stored version can still be listed.
+    async fn count_in_any_version(&self, census: &Census, preferred: &Resource) -> Result<Vec<Occupant>, ApiError> {
+        let error = match self.count_kind(census, preferred).await {
+            Err(error) if error.is_unavailable() => error,
+            found => return found,
+        };
+        for other in self.discovery.all().await? {
+            if other.kind == preferred.kind
+                && other.version != preferred.version
+                && let Ok(found) = self.count_kind(census, &other).await
+            {
+                return Ok(found);
+            }
+        }
+        Err(error)
+    }
+
     async fn count_kind(&self, census: &Census, resource: &Resource) -> Result<Vec<Occupant>, ApiError> {
-        let mut found = list(self.client, census, resource).await;
+        let mut found = list(&self.client, census, resource).await;
         // A guard must not fail open for a tenant that may delete a container and may not look into it.
         if self.client.impersonates().is_some() && found.as_ref().is_err_and(ApiError::is_forbidden) {
             found = list(&self.subscriptions.target.cluster.client, census, resource).await;

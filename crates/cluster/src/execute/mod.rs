@@ -2,6 +2,7 @@
 
 mod census;
 mod delete;
+mod migrate;
 mod read;
 mod write;
 
@@ -22,7 +23,7 @@ type Resolved = Result<Option<Arc<Resource>>, ApiError>;
 
 pub(crate) struct Executor<'a> {
     subscriptions: &'a Subscriptions,
-    client: &'a Client,
+    client: Client,
     discovery: &'a Discovery,
     settings: &'a Settings,
     mask: &'a Mask,
@@ -40,6 +41,7 @@ fn subject(step: &Step) -> Option<(&ObjectKey, &Arc<str>)> {
         Step::Create { member, .. }
         | Step::Write { member, .. }
         | Step::Mark { member, .. }
+        | Step::Migrate { member, .. }
         | Step::Recreate { member, .. } => Some((&member.key, &member.version)),
     }
 }
@@ -74,7 +76,23 @@ impl<'a> Executor<'a> {
         subscriptions.cover(written.into_iter(), &settings.marks).await;
         let subscriptions = &*subscriptions;
         let target = &subscriptions.target;
-        Self { subscriptions, client: &target.client, discovery: &target.cluster.discovery, settings, mask, resources }
+        Self {
+            subscriptions,
+            client: target.client.collecting_warnings(),
+            discovery: &target.cluster.discovery,
+            settings,
+            mask,
+            resources,
+        }
+    }
+
+    /// What the API server has warned of, such as deprecated versions.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        // The name of our own finalizer is fixed by the operator that we replace, and no user can act on that.
+        let is_for_users = |warning: &String| {
+            !self.settings.marks.scheme.type_finalizer.is_some_and(|ours| warning.contains(&format!("\"{ours}\"")))
+        };
+        self.client.take_warnings().into_iter().filter(is_for_users).map(|warning| self.mask.apply(&warning))
     }
 
     /// The outcomes, as they come.
@@ -100,6 +118,7 @@ impl<'a> Executor<'a> {
                 self.write(member, live, *why, *report_only).await,
             ),
             Step::Mark { member, live } => ("adopted", self.mark(member, live).await),
+            Step::Migrate { member, live, so_far } => ("migrated", self.migrate(member, live, so_far.as_ref()).await),
             Step::Recreate { member, live } => ("recreated", self.recreate(member, live).await),
             Step::Delete { key, version, live } => ("deleted", self.delete(key, version, live).await),
             Step::Unblock { key, version, live } => ("deleted", self.unblock(key, version, live).await),

@@ -18,7 +18,7 @@ const IMMUTABLE: [&str; 6] = [
     "may not be changed",
 ];
 
-const FORCE: &str = "&force=true";
+pub(super) const FORCE: &str = "&force=true";
 const FORCE_DRY: &str = "&force=true&dryRun=All";
 
 impl Executor<'_> {
@@ -55,7 +55,7 @@ impl Executor<'_> {
             .await
     }
 
-    async fn apply(&self, member: &Member, body: &Value, options: &str) -> Result<Value, ApiError> {
+    pub(super) async fn apply(&self, member: &Member, body: &Value, options: &str) -> Result<Value, ApiError> {
         let path = self.write_path(&member.key, &member.version)? + options;
         self.client.patch(&path, Patch::Apply, body, View::Whole).await
     }
@@ -190,7 +190,7 @@ impl Executor<'_> {
     }
 
     /// The whole object, unless it has changed in something that the planner decided by.
-    async fn read_unchanged(&self, member: &Member, planned: &Live) -> Result<Option<Value>, ApiError> {
+    pub(super) async fn read_unchanged(&self, member: &Member, planned: &Live) -> Result<Option<Value>, ApiError> {
         let key = &member.key;
         let object = self.client.get(&self.resource(key, &member.version)?.path_of(key), View::Whole).await?;
         let now = Live::of(key, &object, self.settings.marks.scheme);
@@ -206,7 +206,7 @@ pub(super) fn guarded(mut body: Value, uid: &str, resource_version: &str) -> Val
     body
 }
 
-fn guarded_by(body: Value, object: &Value) -> Value {
+pub(super) fn guarded_by(body: Value, object: &Value) -> Value {
     let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
     guarded(body, text("uid"), text("resourceVersion"))
 }

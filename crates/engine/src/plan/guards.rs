@@ -47,8 +47,8 @@ impl<'a> Planner<'a> {
         let stays = |one: &Occupant| {
             !doomed_keys.contains(&one.key) && !one.owner_uids.iter().any(|uid| doomed_uids.contains(uid))
         };
-        let our_id = &self.settings.marks.id;
-        let is_foreign = |one: &Occupant| stays(one) && !one.claims.iter().any(|claim| claim.id == *our_id);
+        let marks = &self.settings.marks;
+        let is_foreign = |one: &Occupant| stays(one) && !one.claims.iter().any(|claim| marks.is_ours(claim));
 
         let mut blockers = Vec::new();
         for leaver in leavers.iter().filter(|leaver| !matches!(leaver.live, Ok(Some(live)) if live.terminating)) {

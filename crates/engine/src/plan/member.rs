@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Blocker, Holder, Planner, Rank, Trouble, Verdict};
-use crate::{Entry, Live, Member, ObjectKey, Phase, Readiness, Seen, Step, UpdatePolicy, Why};
+use crate::{Entry, Live, Member, ObjectKey, Phase, Readiness, Seen, Step, UpdatePolicy, Why, storage};
 
 impl<'a> Planner<'a> {
     /// `Ok` when the member is ready. `wave` holds its neighbours.
@@ -23,6 +23,9 @@ impl<'a> Planner<'a> {
             return self.terminating(member, live);
         }
         match self.holder(key, live)? {
+            Holder::Us if live.holder.as_ref().is_some_and(|claim| claim.id != self.settings.marks.id) => {
+                return self.write(member, Step::Mark { member: member.clone(), live: live.clone() });
+            }
             Holder::Us if is_delivered => self.check_drift(member, live)?,
             Holder::Us => self.update(member, live)?,
             // The very object that we delivered, with its label removed.
@@ -70,6 +73,9 @@ impl<'a> Planner<'a> {
     }
 
     fn update(&mut self, member: &Arc<Member>, live: &Arc<Live>) -> Verdict {
+        if storage::drops_stored_version(member, live) {
+            return self.migrate(member, live);
+        }
         let (member_, live_) = (member.clone(), live.clone());
         if live.digest.as_ref() != Some(&member.digest) {
             // Deleting a Namespace or CRD would take all that it holds, so those are always changed in place.
@@ -92,6 +98,17 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
+    fn migrate(&mut self, member: &Arc<Member>, live: &Arc<Live>) -> Verdict {
+        let so_far = self.history_of(&member.key).and_then(|history| history.migration.as_deref());
+        if let Some((progress, _)) = so_far.filter(|(_, resume_at)| self.is_ahead(*resume_at)) {
+            let detail =
+                format!("is migrating its instances to a new stored version: {} rewritten", progress.rewritten);
+            return Err(Blocker::new(&member.key, detail, Trouble::None));
+        }
+        let so_far = so_far.map(|(progress, _)| progress.clone());
+        self.write(member, Step::Migrate { member: member.clone(), live: live.clone(), so_far })
+    }
+
     fn adopt(&mut self, member: &Arc<Member>, live: &Arc<Live>, was_ours: bool) -> Verdict {
         if was_ours && self.must_pause_repairs(&member.key) {
             let other = live.holder.as_ref().or(live.rival.as_ref()).map_or("nobody".to_owned(), ToString::to_string);
@@ -101,7 +118,8 @@ impl<'a> Planner<'a> {
         // Recorded before the write: once the label is on, nothing shows that we did not create it.
         self.update_entry(&member.key, |entry| entry.shared |= entry.key.is_namespace());
         let (member_, live_) = (member.clone(), live.clone());
-        let step = match member.is_once() && live.digest.as_ref() == Some(&member.digest) {
+        let is_done_once = member.is_once() && live.digest.as_ref() == Some(&member.digest);
+        let step = match is_done_once || storage::drops_stored_version(member, live) {
             true => Step::Mark { member: member_, live: live_ },
             false => Step::Write { member: member_, live: live_, why: Why::Adopt, report_only: false },
         };

@@ -5,6 +5,8 @@ mod drift;
 mod guards;
 mod member;
 mod remove;
+#[cfg(test)]
+mod tests;
 mod wait;
 mod waves;
 mod webhooks;
@@ -180,7 +182,11 @@ impl<'a> Planner<'a> {
             }
         }
         Ok(match &live.holder {
-            Some(claim) if claim.id == self.settings.marks.id => Holder::Us,
+            Some(claim) if self.settings.marks.is_ours(claim) => {
+                // Its events go to whoever has the id on its label.
+                self.must_poll |= claim.id != self.settings.marks.id;
+                Holder::Us
+            }
             Some(claim) => Holder::Other(claim),
             None => Holder::Nobody,
         })

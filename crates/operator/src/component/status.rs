@@ -41,6 +41,10 @@ impl Ledger for StatusWriter<'_> {
         result
     }
 
+    fn warned(&mut self, warning: &str) {
+        self.journal.tell(true, "ServerWarning", warning);
+    }
+
     fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
         self.journal.member_changed(key, version, uid, action);
     }

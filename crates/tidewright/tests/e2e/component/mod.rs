@@ -5,6 +5,7 @@ mod bad_input;
 mod blueprints;
 mod bundles;
 mod cost;
+mod crds;
 mod deletion;
 mod drift;
 mod guards;

@@ -1,0 +1,106 @@
+//! Carrying on from an inventory that we did not write: another operator's, or one rebuilt from the cluster.
+//!
+//! Another operator hashes the same manifest to another digest. Rather than write every member for that alone, an
+//! entry keeps the recorded digest and notes which of our digests it stands for.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::{DeletePolicy, Desired, Entry, Inventory, Member, ObjectKey, Phase, Readiness, some_of};
+
+impl Entry {
+    /// An entry for a marked object that a lost inventory may have listed. Objects that were orphaned earlier carry
+    /// the same marks, so it is never deleted unless a manifest confirms it.
+    pub fn recovered(key: ObjectKey, version: Arc<str>, digest: Arc<str>) -> Self {
+        Self {
+            digest,
+            delete_policy: DeletePolicy::Orphan,
+            phase: Phase::Ready,
+            shared: key.is_namespace(),
+            ..Self::found(key, version)
+        }
+    }
+
+    fn stand_for(&mut self, member: &Member) {
+        self.same_as = (self.digest != member.digest).then(|| member.digest.clone());
+    }
+}
+
+impl Inventory {
+    /// Whether this lists only finished work, none of it ours.
+    pub fn is_inherited(&self) -> bool {
+        let is_inherited = |entry: &Entry| {
+            entry.uid.is_none() && entry.same_as.is_none() && matches!(entry.phase, Phase::Ready | Phase::Completed)
+        };
+        self.iter().all(is_inherited) && self.iter().any(|entry| entry.phase == Phase::Ready)
+    }
+
+    /// Takes the recorded digests to mean `desired`, which was rendered from the same inputs. Refuses, changing
+    /// nothing, if that would create or prune an object: then the two renderers disagree.
+    pub fn accept(&mut self, desired: &Desired) -> Result<(), String> {
+        let wanted: HashSet<_> = desired.members.iter().map(|member| &member.key).collect();
+        let added =
+            some_of(desired.members.iter().map(|member| &member.key).filter(|key| self.get(key).is_none()), ", ");
+        let dropped = some_of(self.iter().map(|entry| &entry.key).filter(|key| !wanted.contains(key)), ", ");
+        let differences = [("create", added), ("prune", dropped)].into_iter().filter(|(_, names)| !names.is_empty());
+        let differences: Vec<_> = differences.map(|(verb, names)| format!("{verb} {names}")).collect();
+        if !differences.is_empty() {
+            return Err(format!(
+                "the source renders differently than under the previous operator, so taking over would {}; \
+                 if that is right, start a new revision by setting any annotation",
+                differences.join(" and ")
+            ));
+        }
+        for member in &desired.members {
+            self.get_mut(&member.key).into_iter().for_each(|entry| entry.stand_for(member));
+        }
+        Ok(())
+    }
+
+    /// Completes an inventory of [`Entry::recovered`] objects with the hooks and Jobs of `desired` that must have run.
+    ///
+    /// Those that run once are behind us in any case. The others are if nothing else has changed since.
+    pub fn infer_finished(&mut self, desired: &Desired) {
+        let is_task = |member: &Member| member.purge_order.is_some() || member.key.runs_to_completion();
+        let object_part = |digest: &str| digest.split('@').next().map(str::to_owned);
+        let is_unchanged =
+            desired.members.iter().filter(|member| !is_task(member) && !member.is_once()).all(|member| {
+                let is_hook = member.digest.contains('@');
+                is_hook
+                    || self
+                        .get(&member.key)
+                        .is_none_or(|entry| object_part(&entry.digest) == object_part(&member.digest))
+            });
+        for member in desired.members.iter().filter(|member| is_unchanged || member.is_once()) {
+            match self.get_mut(&member.key) {
+                Some(entry) if member.digest.contains('@') => entry.stand_for(member),
+                None if member.purge_order.is_some() => {
+                    self.insert(Entry { phase: Phase::Completed, status: None, ..Entry::new(member) });
+                }
+                None if member.key.runs_to_completion() => {
+                    let status = Some(Readiness::Current);
+                    self.insert(Entry { phase: Phase::Ready, status, finished: true, ..Entry::new(member) });
+                }
+                Some(_) | None => {}
+            }
+        }
+    }
+}
+
+impl Desired {
+    /// The set with the digests under which `inventory` knows its members.
+    pub fn as_recorded_in(&self, inventory: &Inventory) -> Cow<'_, Self> {
+        if inventory.iter().all(|entry| entry.same_as.is_none()) {
+            return Cow::Borrowed(self);
+        }
+        let mut recorded = self.clone();
+        for member in &mut recorded.members {
+            let entry = inventory.get(&member.key).filter(|entry| entry.is_wanted());
+            if let Some(entry) = entry.filter(|entry| entry.same_as.as_ref() == Some(&member.digest)) {
+                Arc::make_mut(member).digest = entry.digest.clone();
+            }
+        }
+        Cow::Owned(recorded)
+    }
+}

@@ -1,0 +1,103 @@
+//! CRDs that we deliver for others.
+
+use serde_json::{Value, json};
+
+use crate::harness::manifests::*;
+use crate::harness::*;
+
+fn version(name: &str, fields: &[&str]) -> Value {
+    let properties: serde_json::Map<_, _> =
+        fields.iter().map(|field| (field.to_string(), json!({"type": "integer"}))).collect();
+    let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": properties}}});
+    json!({"name": name, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}})
+}
+
+fn crd_with(versions: &[Value]) -> Value {
+    crd().with("/spec/versions", versions)
+}
+
+fn widgets_in(scene: &Scene, version: &str) -> Vec<Value> {
+    let path = scene.expand(&format!("/apis/$NS.example.com/{version}/widgets"));
+    let list = || block_on(scene.client().get(&path, tidewright_cluster::View::Whole)).map_err(|error| error.message);
+    eventually("the instances to be readable", list)["items"].as_array().unwrap().clone()
+}
+
+#[test]
+fn dropping_a_stored_version_migrates_every_instance_and_survives_kills() {
+    let world = World::private(&[]);
+    let scene = world.scene("migrate");
+    let first = scene.deliver("app", json!({}), &[crd_with(&[version("v1", &["size"])]), widget("ours")]);
+    (0..260).for_each(|n| scene.apply(&widget(&format!("theirs-{n}")).to_string()));
+
+    let ours = widget("ours").with("/apiVersion", "$NS.example.com/v2");
+    scene.publish("app", &[crd_with(&[version("v2", &["size"])]), ours]);
+    scene.await_state("app", "Processing", "is migrating its instances to a new stored version");
+    world.start_operator(&[]);
+    let is_rewrite = |write: &String| write.starts_with("patch widgets/theirs");
+    eventually("a first rewrite", || scene.member_writes().iter().any(is_rewrite).then_some(()).ok_or(String::new()));
+    world.start_operator(&[]);
+    scene.await_ready("app");
+
+    let crd = scene.get("CustomResourceDefinition", CRD);
+    assert_eq!(entry(&first, &scene.expand(CRD))["uid"], uid(&crd));
+    assert_eq!(
+        (&crd["status"]["storedVersions"], crd["spec"]["versions"].as_array().unwrap().len()),
+        (&json!(["v2"]), 1)
+    );
+    // A new server has no cache, and fails the whole list if etcd holds one instance in the dropped version.
+    block_on(world.sandbox.restart_api_server()).unwrap();
+    let widgets = widgets_in(&scene, "v2");
+    assert_eq!(widgets.iter().filter(|widget| widget["spec"]["size"] == 1).count(), 261);
+}
+
+#[test]
+fn a_migration_that_would_lose_a_field_is_refused_before_the_crd_is_touched() {
+    let scene = Scene::shared("lossy");
+    scene.deliver("app", json!({}), &[crd_with(&[version("v1", &["size", "colour"])])]);
+    scene.apply(&widget("painted").with("/spec/colour", 7).to_string());
+    scene.publish("app", &[crd_with(&[version("v2", &["size"])])]);
+    scene.await_state("app", "Error", "Widget $NS/painted would lose its field .spec.colour in version v2");
+    assert_eq!(scene.get("CustomResourceDefinition", CRD)["metadata"]["generation"], 1);
+
+    scene.apply(&widget("painted").to_string());
+    scene.await_ready("app");
+    assert_eq!(widgets_in(&scene, "v2")[0]["spec"], json!({"size": 1}));
+}
+
+#[test]
+fn while_a_conversion_webhook_is_down_only_its_kind_waits_and_its_server_outlives_the_instances() {
+    let scene = World::private(&[]).scene("conversion");
+    let versions = [version("v1", &["size"]), version("v2", &["size"]).with("/storage", false)];
+    let service_reference = json!({"namespace": "$NS", "name": "converter"});
+    let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": {"service": service_reference}});
+    let converted = crd_with(&versions).with("/spec/conversion", json!({"strategy": "Webhook", "webhook": webhook}));
+    scene.deliver("operator", json!({}), &[converted, service("converter"), deployment("converter", 1), widget("own")]);
+
+    scene.apply(&widget("existing").to_string());
+    scene.start(
+        "user",
+        json!({}),
+        &[widget("existing").with("/apiVersion", "$NS.example.com/v2"), config_map("a", "1")],
+    );
+    scene.await_exists("ConfigMap", "a");
+    scene
+        .await_that("Component", "user", |user| message(user).contains(&scene.expand("Widget $NS/existing cannot be")));
+
+    let delete = scene.expand("/apis/$NS.example.com/v1/namespaces/$NS/widgets/existing");
+    block_on(scene.client().delete(&delete, &json!({}))).unwrap();
+    scene.remove("operator");
+    let order =
+        ["delete widgets/own", "delete customresourcedefinitions", "delete deployments/converter", "delete services"];
+    super::assert_order(&scene.member_writes(), &order);
+}
+
+#[test]
+fn a_deprecation_warning_reaches_the_owners_events() {
+    let scene = Scene::shared("deprecated");
+    let old =
+        version("v1", &["size"]).with("/deprecated", true).with("/deprecationWarning", "v1 ends soon; use \"v2\"");
+    scene.deliver("app", json!({}), &[crd_with(&[old]), widget("a"), widget("b")]);
+    assert_eq!(scene.await_event("ServerWarning", "v1 ends soon; use \"v2\"")["involvedObject"]["name"], "app");
+    scene.await_event("Ready", "");
+    assert_eq!(scene.list("Event").iter().filter(|event| event["type"] == "Warning").count(), 1);
+}
