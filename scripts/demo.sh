@@ -22,7 +22,12 @@ heading() {
 }
 
 run() {
-  printf '$ %s\n' "$*"
+  local word line='$'
+  for word; do
+    [[ $word == *'{'* ]] && word="'$word'"
+    line+=" $word"
+  done
+  echo "$line"
   "$@"
 }
 
@@ -58,7 +63,7 @@ done
 heading "The application arrives wave by wave: database, migration, API, catalog."
 run kubectl apply -f examples/shop
 follow 1
-run kubectl get "$component" -o jsonpath='{range .status.inventory[*]}  wave {.applyOrder}{"\t"}{.phase}{"\t"}{.kind} {.name}{"\n"}{end}' | tail -n +2
+kubectl get "$component" -o jsonpath='{range .status.inventory[*]}  wave {.applyOrder}{"\t"}{.phase}{"\t"}{.kind} {.name}{"\n"}{end}' | sort -k2,2n
 
 heading "An edit by hand is repaired at once."
 run kubectl -n shop patch catalog spring --type merge -p '{"spec":{"currency":"XXX"}}'
