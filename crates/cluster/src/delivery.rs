@@ -27,6 +27,11 @@ pub trait Ledger: Send {
     /// Once this returns `Ok`, a restart must find `inventory`.
     fn store(&mut self, inventory: &Inventory) -> impl Future<Output = Result<(), ApiError>> + Send;
 
+    /// Asked before each round of writes to members. An error ends the pass.
+    fn permit_writes(&mut self) -> impl Future<Output = Result<(), ApiError>> + Send {
+        async { Ok(()) }
+    }
+
     fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action);
 
     /// The API server warned of something, such as a deprecated version. Each text comes once in a revision.
@@ -155,6 +160,9 @@ impl Delivery {
             self.inventory = std::mem::take(&mut planned.inventory);
             if planned.steps.is_empty() {
                 break planned;
+            }
+            if !planned.steps.iter().all(Step::only_reads) {
+                ledger.permit_writes().await?;
             }
             if !planned.steps.iter().all(Step::only_reads) && self.inventory.must_be_stored(&self.stored) {
                 ledger.store(&self.inventory).await?;

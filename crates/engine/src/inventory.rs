@@ -121,6 +121,21 @@ impl Entry {
         }
     }
 
+    /// As [`Self::found`], with what the object itself says of its deletion. A CRD or APIService must be whole.
+    pub fn found_as(key: ObjectKey, version: Arc<str>, object: &serde_json::Value) -> Self {
+        let annotation = |name: &str| object["metadata"]["annotations"][name].as_str().unwrap_or_default();
+        // A policy that cannot be read may have been meant to keep the object.
+        let policy = crate::parse_policy(annotation(crate::annotations::DELETE_POLICY));
+        Self {
+            delete_policy: policy.map_or(DeletePolicy::Orphan, Option::unwrap_or_default),
+            delete_order: annotation(crate::annotations::DELETE_ORDER).trim().parse().unwrap_or(0),
+            managed_types: crate::desired::provided_types(&key, object),
+            // Nothing tells who created it.
+            shared: key.is_namespace(),
+            ..Self::found(key, version)
+        }
+    }
+
     /// Takes on the manifest's settings, and starts over if the manifest changed.
     pub(crate) fn follow(&mut self, member: &Member) {
         self.version = member.version.clone();

@@ -81,8 +81,13 @@ impl Scheme {
             remove("labels", MANAGED_BY);
         }
         let references = metadata["ownerReferences"].as_array().map_or(&[][..], Vec::as_slice);
-        if references.iter().any(|reference| self.is_owner_reference(reference)) {
-            let is_anchor = |reference: &Value| reference["apiVersion"] == "v1" && reference["kind"] == "Namespace";
+        // In a foreground deletion the garbage collector has taken the owner's reference off, and left the anchor.
+        let is_anchor = |reference: &Value| {
+            let is_namespace = reference["apiVersion"] == "v1" && reference["kind"] == "Namespace";
+            let home = metadata["annotations"][self.owner_annotation].as_str().and_then(|owner| owner.split_once('/'));
+            is_namespace && self.owner_group.is_some() && home.is_some_and(|(home, _)| reference["name"] == home)
+        };
+        if references.iter().any(|reference| self.is_owner_reference(reference) || is_anchor(reference)) {
             let kept =
                 references.iter().filter(|reference| !self.is_owner_reference(reference) && !is_anchor(reference));
             patch.insert("ownerReferences".to_owned(), kept.cloned().collect());

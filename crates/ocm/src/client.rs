@@ -26,6 +26,25 @@ pub struct Options {
     pub timeout: Duration,
     /// How often a request that failed for a passing reason is repeated, unless the configuration says otherwise.
     pub retries: u32,
+    pub host_guard: Option<HostGuard>,
+}
+
+type HostCheck = dyn Fn(&str, u16) -> Result<(), String> + Send + Sync;
+
+/// Decides by host and port whether a request may be sent. It sees each one, to a redirect or a token service too.
+#[derive(Clone)]
+pub struct HostGuard(pub(crate) Arc<HostCheck>);
+
+impl HostGuard {
+    pub fn new(check: impl Fn(&str, u16) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(check))
+    }
+}
+
+impl std::fmt::Debug for HostGuard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("HostGuard")
+    }
 }
 
 impl Default for Options {
@@ -36,6 +55,7 @@ impl Default for Options {
             root_cas_pem: String::new(),
             timeout: Duration::from_secs(30),
             retries: 2,
+            host_guard: None,
         }
     }
 }
@@ -111,7 +131,7 @@ impl Session {
     pub(crate) async fn store(&self, repository: &RepositorySpec, name: &str) -> Result<Store> {
         let (backend, path) = match &repository.0 {
             Location::Registry { host, path, credential_path } => {
-                (Backend::Registry(self.endpoint("OCIRegistry", host, credential_path).await?), join(path, name))
+                (Backend::Registry(self.endpoint("OCIRegistry", host, credential_path).await?.into()), join(path, name))
             }
             Location::Ctf { path, read_only } => {
                 (Backend::Ctf(Ctf::new(self.client.options.ctf_root.as_deref(), path, *read_only)?), name.into())
@@ -126,6 +146,6 @@ impl Session {
 
     pub(crate) async fn image_store(&self, image: &ImageReference) -> Result<Store> {
         let endpoint = self.endpoint("OCIRegistry", &image.host, "").await?;
-        Store::new(Backend::Registry(endpoint), image.repository.clone(), self.client.cache.clone())
+        Store::new(Backend::Registry(endpoint.into()), image.repository.clone(), self.client.cache.clone())
     }
 }

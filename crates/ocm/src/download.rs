@@ -1,5 +1,7 @@
 //! Checking a resource against its digest, and fetching its content.
 
+use std::collections::BTreeMap;
+
 use futures::{FutureExt, StreamExt, TryStreamExt};
 
 use crate::access::Access;
@@ -38,6 +40,29 @@ impl Session {
         let resource = component.descriptor().resource(selector)?;
         let pinned = self.pin_resource(component, resource.clone()).boxed().await;
         pinned.map_err(|cause| cause.within(format_args!("resource {:?} of {component}", resource.name)))
+    }
+
+    /// The references of a component's images by resource name, each ending in its digest. Of namesakes the first
+    /// counts. Only an image whose digest the descriptor does not record costs a request.
+    pub async fn images(&self, component: &ComponentVersion) -> Result<BTreeMap<String, String>> {
+        let mut images = BTreeMap::new();
+        for resource in &component.descriptor().resources {
+            let Some(written) = resource.access["imageReference"].as_str() else { continue };
+            let pinned = async {
+                let Access::Artifact(image) = Access::parse(&resource.access)? else { return Ok(None) };
+                let expected = component.expected_digest(resource)?;
+                let digest = artifact_digest(&self.image_store(&image).await?, &image, expected.as_ref()).await?;
+                let name = written.split_once("://").map_or(written, |(_, name)| name);
+                Ok(Some(if image.digest.is_some() { name.to_owned() } else { format!("{name}@{digest}") }))
+            };
+            let pinned: Result<_> = pinned.await;
+            let pinned =
+                pinned.map_err(|cause| cause.within(format_args!("resource {:?} of {component}", resource.name)));
+            if let Some(reference) = pinned? {
+                images.entry(resource.name.clone()).or_insert(reference);
+            }
+        }
+        Ok(images)
     }
 
     /// Fetches a resource's content and hashes it against the descriptor's digest.

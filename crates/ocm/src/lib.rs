@@ -38,7 +38,7 @@ mod status_fields;
 mod version;
 
 pub use cache::CacheStats;
-pub use client::{Client, Options, Session};
+pub use client::{Client, HostGuard, Options, Session};
 pub use component::ComponentVersion;
 pub use config::{Config, ConfigSource, CopyMode, Transfer, UploadType};
 pub use descriptor::{Descriptor, Identity, Label, Reference, Resource, Signature, SignatureValue, Source};

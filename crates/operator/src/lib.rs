@@ -2,6 +2,7 @@
 
 mod blueprint;
 mod component;
+mod delivery;
 mod runtime;
 mod tenancy;
 
@@ -11,6 +12,7 @@ use anyhow::{Context as _, Result};
 use tidewright_api::core::{Blueprint, BlueprintVersion, Component};
 use tidewright_cluster::Cluster;
 
+pub use crate::delivery::{Intent, OcmOptions};
 pub use crate::runtime::{Data, Secrets};
 use crate::runtime::{Events, Store};
 pub use crate::tenancy::Tenancy;
@@ -24,6 +26,7 @@ pub struct Options {
     /// Whether each write to a member is also an event on that member.
     pub dependent_events: bool,
     pub tenancy: Tenancy,
+    pub ocm: OcmOptions,
 }
 
 /// What the controllers share.
@@ -32,8 +35,8 @@ struct Context {
     cluster: Arc<Cluster>,
     cluster_id: String,
     events: Events,
-    #[allow(dead_code)]
     secrets: Secrets,
+    chain: delivery::Chain,
     components: Arc<Store<Component>>,
     blueprints: Arc<Store<Blueprint>>,
     /// Without their files.
@@ -52,7 +55,15 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
         Store::start(client, |_| Vec::new(), |_| {}),
         Store::start(client, blueprint::of_version, |version: &mut BlueprintVersion| version.spec.files.clear()),
     )?;
-    if options.default_service_account.is_none() {
+    let chain = delivery::Chain::start(client, &options.ocm, &options.tenancy).await?;
+    anyhow::ensure!(
+        components.is_served() || chain.components.is_served(),
+        "the cluster serves neither API; install the CRDs: tidewright crds | kubectl apply --server-side -f -"
+    );
+    if options.ocm.enable_deployer && chain.deployers.is_served() {
+        tracing::warn!("a Deployer acts with the operator's own rights; --enable-deployer=false turns that kind off");
+    }
+    if components.is_served() && options.default_service_account.is_none() {
         tracing::warn!(
             "a Component without serviceAccountName acts with the operator's own rights, so whoever may create a \
              Component has those rights; --default-service-account changes that"
@@ -60,9 +71,18 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
     }
     let events = Events::start();
     let secrets = Secrets::new(client);
-    let context =
-        Arc::new(Context { options, cluster, cluster_id, events, secrets, components, blueprints, blueprint_versions });
+    let context = Arc::new(Context {
+        options,
+        cluster,
+        cluster_id,
+        events,
+        secrets,
+        chain,
+        components,
+        blueprints,
+        blueprint_versions,
+    });
     tracing::info!(%server, "the operator is running");
-    tokio::join!(component::run(context.clone()), blueprint::run(context));
+    tokio::join!(component::run(context.clone()), delivery::run(context.clone()), blueprint::run(context));
     Ok(())
 }

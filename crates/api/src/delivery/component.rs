@@ -74,6 +74,9 @@ pub struct ComponentStatus {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[serde(rename = "effectiveOCMConfig")]
     pub effective_ocm_config: Vec<ConfigReference>,
+    /// The last value of the annotation tidewright.dev/reconcile-requested-at that has been acted on.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub last_handled_reconcile_at: String,
     /// The version in use.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub component: Option<ComponentInfo>,

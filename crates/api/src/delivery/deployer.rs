@@ -98,6 +98,9 @@ pub struct DeployerStatus {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[serde(rename = "effectiveOCMConfig")]
     pub effective_ocm_config: Vec<ConfigReference>,
+    /// The last value of the annotation tidewright.dev/reconcile-requested-at that has been acted on.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub last_handled_reconcile_at: String,
     /// The objects applied.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub deployed: Vec<DeployedObject>,

@@ -40,6 +40,9 @@ pub struct ReplicationStatus {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[serde(rename = "effectiveOCMConfig")]
     pub effective_ocm_config: Vec<ConfigReference>,
+    /// The last value of the annotation tidewright.dev/reconcile-requested-at that has been acted on.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub last_handled_reconcile_at: String,
     /// The last version copied in full.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub last_transferred_version: String,

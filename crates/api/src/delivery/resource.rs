@@ -79,6 +79,9 @@ pub struct ResourceStatus {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[serde(rename = "effectiveOCMConfig")]
     pub effective_ocm_config: Vec<ConfigReference>,
+    /// The last value of the annotation tidewright.dev/reconcile-requested-at that has been acted on.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub last_handled_reconcile_at: String,
     /// The resource as its component describes it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub resource: Option<ResourceInfo>,

@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub use member::{Hook, Member};
+pub(crate) use scopes::provided_types;
 pub use scopes::{Scope, Scopes, kinds_to_resolve};
 
 /// All that the engine needs to know of an owner.
@@ -37,6 +38,8 @@ pub struct Settings {
     pub revision_digest: String,
     /// Whether a deleted member stays until its own dependents are gone.
     pub foreground: bool,
+    /// Whether the owner names its members once more beside the inventory, which leaves room for fewer.
+    pub lists_members_twice: bool,
 }
 
 impl Settings {
@@ -56,6 +59,7 @@ impl Settings {
             additional_types: Vec::new(),
             revision_digest: String::new(),
             foreground: false,
+            lists_members_twice: false,
         }
     }
 

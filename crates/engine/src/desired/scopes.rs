@@ -29,7 +29,7 @@ pub fn kinds_to_resolve(manifests: &[Manifest]) -> BTreeSet<(GroupKind, Arc<str>
 }
 
 /// The types that a CRD or APIService provides.
-pub(super) fn provided_types(key: &ObjectKey, body: &Value) -> Vec<ManagedType> {
+pub(crate) fn provided_types(key: &ObjectKey, body: &Value) -> Vec<ManagedType> {
     let text = |pointer: &str| body.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
     if key.is_crd() {
         vec![ManagedType::any_version(&text("/spec/group"), &text("/spec/names/kind"))]

@@ -11,6 +11,8 @@ use crate::{Entry, Member, ObjectKey, Seen};
 const INVENTORY_BYTES: usize = 1_450_000;
 /// An entry of a ready member as JSON, without its key and digest.
 const ENTRY_BYTES: usize = 405;
+/// An object reference with its UID as JSON, without its key.
+const MENTION_BYTES: usize = 105;
 
 impl Planner<'_> {
     pub(super) fn admit(&mut self, members: &[Arc<Member>]) -> Progress {
@@ -53,7 +55,11 @@ impl Planner<'_> {
     fn check_room(&self, new: &[&Arc<Member>]) -> Progress {
         let size = |key: &ObjectKey, digest: &str| {
             let namespace = key.namespace.as_deref().unwrap_or_default();
-            ENTRY_BYTES + key.group.len() + key.kind.len() + namespace.len() + key.name.len() + digest.len()
+            let names = key.group.len() + key.kind.len() + namespace.len() + key.name.len();
+            ENTRY_BYTES
+                + names
+                + digest.len()
+                + if self.settings.lists_members_twice { MENTION_BYTES + names } else { 0 }
         };
         let old = self.inventory.iter().map(|entry| size(&entry.key, &entry.digest));
         let bytes: usize = old.chain(new.iter().map(|member| size(&member.key, &member.digest))).sum();

@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::connect::{Pool, pool};
 use super::reference::{Host, resolve_url};
 use crate::cache::{Cache, Key};
-use crate::client::Options;
+use crate::client::{HostGuard, Options};
 use crate::config::{HttpSettings, Login};
 use crate::digest::fingerprint;
 use crate::error::{Error, ErrorKind, Result, bail, error};
@@ -95,6 +95,7 @@ pub(crate) struct Endpoint {
     pool: Pool,
     timeout: Duration,
     retries: u32,
+    host_guard: Option<HostGuard>,
 }
 
 impl Endpoint {
@@ -130,6 +131,7 @@ impl Endpoint {
             pool,
             timeout: settings.timeout.unwrap_or(options.timeout),
             retries: settings.retries.unwrap_or(options.retries),
+            host_guard: options.host_guard.clone(),
         })
     }
 
@@ -208,6 +210,11 @@ impl Endpoint {
         }
         let built =
             builder.body(body).map_err(|cause| error!(Malformed, "cannot request {}: {cause}", printable(url)))?;
+        if let Some(HostGuard(check)) = &self.host_guard {
+            let uri = built.uri();
+            let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
+            check(uri.host().unwrap_or_default(), port).map_err(|refusal| Error::new(ErrorKind::Denied, refusal))?;
+        }
         let allowed = self.timeout + Duration::from_secs(size / MIN_RATE);
         let response = timeout(allowed, self.pool.request(built))
             .await

@@ -30,7 +30,7 @@ const PARALLEL_COPIES: usize = 4;
 
 #[derive(Clone)]
 pub(crate) enum Backend {
-    Registry(Endpoint),
+    Registry(Arc<Endpoint>),
     Ctf(Ctf),
     Layout(Arc<Layout>),
 }

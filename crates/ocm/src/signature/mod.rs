@@ -43,7 +43,7 @@ impl Padding {
 }
 
 /// A signature that a descriptor must carry.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Verification {
     pub signature: String,
     /// PEM text: a public key or certificate, or for a signature with a certificate chain the certificates to trust.

@@ -49,6 +49,7 @@ struct State<K> {
     readers: HashMap<Reference, HashMap<usize, WeakWaker>>,
     listeners: Vec<Listener<K>>,
     seen_up_to: u64,
+    is_served: bool,
 }
 
 fn version<K: Kind>(object: &K) -> u64 {
@@ -71,6 +72,7 @@ impl<K: Kind> Store<K> {
             readers: HashMap::new(),
             listeners: Vec::new(),
             seen_up_to: 0,
+            is_served: true,
         };
         let state = Mutex::new(state);
         let store = Arc::new(Self { client: client.clone(), resource, references, trim, state, task: OnceLock::new() });
@@ -103,7 +105,7 @@ impl<K: Kind> Store<K> {
                     |(name, object): &(&Name, &Arc<K>)| !listed.contains(*name) && version(&***object) <= list_version;
                 let gone: Vec<_> = state.objects.iter().filter(is_gone).map(|(name, _)| name.clone()).collect();
                 gone.iter().for_each(|name| self.replace(&mut state, name, None));
-                state.seen_up_to = list_version;
+                (state.seen_up_to, state.is_served) = (list_version, true);
                 return Some(Ok(()));
             }
             Event::Changed(raw) => {
@@ -120,13 +122,14 @@ impl<K: Kind> Store<K> {
             }
             Event::Failed(error) => {
                 let kind = &self.resource.kind;
+                if error.is_not_found() {
+                    if std::mem::replace(&mut self.state.lock().is_served, false) {
+                        tracing::info!(%kind, "the cluster does not serve this kind; it is taken up once its CRD is installed");
+                    }
+                    return Some(Ok(()));
+                }
                 tracing::warn!(%kind, %error, "watch failed");
-                return Some(Err(match error.is_not_found() {
-                    true => anyhow!(
-                        "the cluster does not serve {kind}; install the CRDs: tidewright crds | kubectl apply --server-side -f -"
-                    ),
-                    false => anyhow!("cannot list {kind}: {error}"),
-                }));
+                return Some(Err(anyhow!("cannot list {kind}: {error}")));
             }
         }
         None
@@ -193,6 +196,11 @@ impl<K: Kind> Store<K> {
         let mut state = self.state.lock();
         state.objects.values().for_each(|object| listener(object));
         state.listeners.push(Box::new(listener));
+    }
+
+    /// Without its CRD a kind counts as having no objects.
+    pub fn is_served(&self) -> bool {
+        self.state.lock().is_served
     }
 
     pub fn peek(&self, name: &Name) -> Option<Arc<K>> {

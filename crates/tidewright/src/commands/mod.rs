@@ -2,7 +2,9 @@
 
 mod crds;
 mod operator;
+mod operator_ocm;
 mod sandbox;
+mod sandbox_publish;
 
 use std::io::{self, ErrorKind, Write};
 
@@ -17,6 +19,9 @@ pub enum Command {
     Operator(operator::Args),
     /// Run a local control plane with a simulated node, to try Tidewright without a cluster
     Sandbox(sandbox::Args),
+    /// Publish a toy OCM component to a sandbox's registry. For the demo only: use the ocm CLI for real components
+    #[command(hide = true)]
+    SandboxPublish(sandbox_publish::Args),
 }
 
 impl Command {
@@ -25,6 +30,7 @@ impl Command {
             Self::Crds => crds::run(),
             Self::Operator(args) => operator::run(args).await,
             Self::Sandbox(args) => sandbox::run(args).await,
+            Self::SandboxPublish(args) => sandbox_publish::run(args).await,
         }
     }
 }

@@ -35,6 +35,8 @@ pub struct Args {
     /// error, warn, info, debug or trace
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
+    #[command(flatten)]
+    ocm: super::operator_ocm::Args,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -58,6 +60,7 @@ pub async fn run(args: Args) -> Result<()> {
         default_service_account: args.default_service_account.filter(|name| !name.is_empty()),
         concurrency: args.max_concurrent_reconciles,
         dependent_events: args.dependent_events,
+        ocm: args.ocm.options()?,
         tenancy: tidewright_operator::Tenancy {
             no_cross_namespace_refs: args.no_cross_namespace_refs,
             no_lookup_with_kubeconfig: args.no_lookup_with_kubeconfig,

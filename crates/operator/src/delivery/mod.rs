@@ -1,0 +1,85 @@
+//! The controllers of `delivery.ocm.software`: a chain from Repository over Component and Resource to a deployer.
+
+mod attempt;
+mod component;
+mod config;
+mod deployer;
+mod link;
+#[allow(dead_code)]
+pub mod offer;
+mod origin;
+mod replication;
+mod repository;
+mod resource;
+mod status;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tidewright_api::delivery::{Component, Deployer, NamespacedDeployer, Replication, Repository, Resource};
+use tidewright_cluster::Client;
+use tidewright_ocm::HostGuard;
+
+pub use self::deployer::Intent;
+use self::link::Link;
+use crate::runtime::Store;
+use crate::{Context, Tenancy};
+
+#[derive(Clone, Debug)]
+pub struct OcmOptions {
+    pub enable_deployer: bool,
+    pub enable_namespaced_deployer: bool,
+    /// The most that a deployer downloads for one resource, in bytes.
+    pub max_resource_size: Option<u64>,
+    pub client: tidewright_ocm::Options,
+}
+
+impl Default for OcmOptions {
+    fn default() -> Self {
+        Self {
+            enable_deployer: true,
+            enable_namespaced_deployer: true,
+            max_resource_size: Some(2 << 20),
+            client: tidewright_ocm::Options::default(),
+        }
+    }
+}
+
+/// All objects of the API, and the client for the registries that they name.
+pub struct Chain {
+    pub client: tidewright_ocm::Client,
+    pub repositories: Arc<Store<Repository>>,
+    pub components: Arc<Store<Component>>,
+    pub resources: Arc<Store<Resource>>,
+    pub deployers: Arc<Store<Deployer>>,
+    pub namespaced_deployers: Arc<Store<NamespacedDeployer>>,
+    pub replications: Arc<Store<Replication>>,
+}
+
+impl Chain {
+    /// A deployer kind that is switched off is watched all the same: its objects hold up the deletion of Resources.
+    pub async fn start(client: &Client, options: &OcmOptions, tenancy: &Tenancy) -> Result<Self> {
+        let (repositories, components, resources, deployers, namespaced_deployers, replications) =
+            tokio::try_join!(store(client), store(client), store(client), store(client), store(client), store(client))?;
+        let tenancy = tenancy.clone();
+        let host_guard = Some(HostGuard::new(move |host, port| tenancy.check_host(host, port)));
+        let client = tidewright_ocm::Client::new(tidewright_ocm::Options { host_guard, ..options.client.clone() });
+        Ok(Self { client, repositories, components, resources, deployers, namespaced_deployers, replications })
+    }
+}
+
+async fn store<K: Link>(client: &Client) -> Result<Arc<Store<K>>> {
+    Store::start(client, link::references, |_| {}).await
+}
+
+pub async fn run(context: Arc<Context>) {
+    let options = &context.options.ocm;
+    tokio::join!(
+        link::run::<Repository>(&context, true),
+        link::run::<Component>(&context, true),
+        link::run::<Resource>(&context, true),
+        link::run::<Replication>(&context, true),
+        link::run::<Deployer>(&context, options.enable_deployer),
+        link::run::<NamespacedDeployer>(&context, options.enable_namespaced_deployer),
+    );
+}

@@ -1,0 +1,125 @@
+//! Copies the version that a Component resolved into another Repository.
+
+use std::sync::Arc;
+
+use tidewright_api::ConditionStatus;
+use tidewright_api::delivery::{Component, ConfigReference, Replication, Repository, TransferFailure};
+use tidewright_engine::some_of;
+use tidewright_ocm::{Client, Replicated};
+
+use super::Chain;
+use super::attempt::{Attempt, Setback, fingerprint, reason};
+use super::config::{Documents, propagated};
+use super::link::{Link, Pass, Passed, beside};
+use super::origin::{Origin, session};
+use super::status::Status;
+use crate::runtime::{Name, Store};
+
+const FINALIZER: &str = "finalizers.ocm.software/replication";
+const IN_PROGRESS: &str = "TransferInProgress";
+
+impl Link for Replication {
+    type Memory = Attempt<Replicated>;
+
+    fn store(chain: &Chain) -> &Store<Self> {
+        &chain.replications
+    }
+
+    fn parent(&self) -> Option<Name> {
+        Some(beside(self, &self.spec.component_ref.name))
+    }
+
+    fn ocm_config(&self) -> &[ConfigReference] {
+        &self.spec.ocm_config
+    }
+
+    fn is_suspended(&self) -> bool {
+        self.spec.suspend
+    }
+
+    async fn advance(pass: &mut Pass<'_, Self>, attempt: &mut Self::Memory) -> Passed {
+        pass.status.handle.add_finalizers(&[FINALIZER]).await?;
+        let transfer = match Transfer::gather(pass).await {
+            Ok(transfer) => transfer,
+            Err(setback) => {
+                attempt.forget();
+                return pass.finish(Err(setback), attempt).await;
+            }
+        };
+        let (info, draft) = (&transfer.origin.info, &pass.status.draft);
+        let success = format!("Successfully transferred component version {}", info.version);
+        let digest = info.digest.as_ref().map(|digest| digest.value.clone()).unwrap_or_default();
+        let is_retry = draft.component.as_ref() == Some(info) && !draft.last_failed_transfer_events.is_empty();
+        let is_done = draft.last_transferred_digest == digest
+            && Some(draft.observed_generation) == pass.object.metadata.generation
+            && draft.condition(IN_PROGRESS).is_none_or(|condition| condition.status != ConditionStatus::True);
+        pass.status.draft.component = Some(info.clone());
+        if is_done && !is_retry && !pass.is_check_requested() {
+            attempt.forget();
+            pass.status.draft.last_failed_transfer_events.clear();
+            pass.status.set_condition(IN_PROGRESS, ConditionStatus::False, "TransferComplete", success.clone());
+            return pass.finish(Ok(success), attempt).await;
+        }
+        if !is_retry {
+            let message = format!("Transferring component version {}", info.version);
+            pass.status.set_condition(IN_PROGRESS, ConditionStatus::True, IN_PROGRESS, message);
+            pass.status.write().await?;
+        }
+        let key = (pass.edition(), &transfer.origin, &transfer.target.spec.repository_spec, &transfer.target_documents);
+        let outcome = attempt.run(fingerprint(key), None, transfer.run(&pass.reader.context.chain.client)).await;
+        let status = &mut pass.status;
+        match &outcome {
+            Ok(Replicated { left_in_place, .. }) => {
+                status.draft.last_transferred_version.clone_from(&info.version);
+                status.draft.last_transferred_digest = digest;
+                status.draft.last_failed_transfer_events.clear();
+                status.set_condition(IN_PROGRESS, ConditionStatus::False, "TransferComplete", success.clone());
+                if !left_in_place.is_empty() {
+                    let message = format!("not copied, for their access type: {}", some_of(left_in_place, ", "));
+                    status.journal.tell(true, "ResourcesLeftInPlace", &message);
+                }
+            }
+            Err(Setback { message, .. }) => {
+                let (id, name) = ("transfer".to_owned(), format!("{}:{}", info.component, info.version));
+                status.draft.last_failed_transfer_events = vec![TransferFailure { id, name, error: message.clone() }];
+                status.set_condition(IN_PROGRESS, ConditionStatus::False, reason::REPLICATION, message.clone());
+            }
+        }
+        pass.finish(outcome.map(|_| success), attempt).await
+    }
+
+    async fn finalize(pass: &mut Pass<'_, Self>, _: &mut Self::Memory) -> Passed {
+        pass.status.handle.remove_finalizer(FINALIZER).await.map(|()| None)
+    }
+}
+
+struct Transfer {
+    origin: Origin,
+    target: Arc<Repository>,
+    target_documents: Documents,
+}
+
+impl Transfer {
+    async fn gather(pass: &mut Pass<'_, Replication>) -> Result<Self, Setback> {
+        let (reader, replication) = (pass.reader, pass.object);
+        let component = reader.usable::<Component>(&beside(replication, &replication.spec.component_ref.name))?;
+        let target = reader.usable::<Repository>(&beside(replication, &replication.spec.target_repository_ref.name))?;
+        let documents = pass.configure(propagated(&*component), reason::CONFIGURATION).await?;
+        // Where nothing is specified, each side brings its own login.
+        let target_documents = match replication.spec.ocm_config.is_empty() {
+            true => {
+                let entries = [propagated(&*component), propagated(&*target)].concat();
+                reader.documents(&entries, reason::CONFIGURATION).await?
+            }
+            false => documents.clone(),
+        };
+        Ok(Self { origin: reader.origin(&component, documents).await?, target, target_documents })
+    }
+
+    async fn run(&self, client: &Client) -> Result<Replicated, Setback> {
+        let (source, component) = self.origin.open(client, false).await?;
+        let target = session(client, &self.target.spec.repository_spec, &self.target_documents)?;
+        let settings = self.target_documents.parse()?.transfer();
+        source.replicate(&component, &target, settings).await.map_err(Setback::of_ocm(reason::REPLICATION))
+    }
+}
