@@ -1,0 +1,11 @@
+//! The chain from Repository to deployer, with a real registry and real RBAC.
+
+mod confinement;
+mod deletion;
+mod deploying;
+mod gate;
+mod operating;
+mod ownership;
+mod payloads;
+mod resolving;
+pub mod support;
