@@ -88,10 +88,14 @@ impl Discovery {
         self.known.write().remove(&(resource.kind.clone(), resource.version.clone()));
     }
 
+    /// The two `APIGroupDiscoveryList`s that describe the cluster right now: of the core group, and of all others.
+    pub async fn documents(&self) -> Result<(Value, Value), ApiError> {
+        tokio::try_join!(self.client.get_as("/api", AGGREGATED), self.client.get_as("/apis", AGGREGATED))
+    }
+
     /// Every kind in every version, the preferred version first. Groups that do not answer are left out.
     pub async fn all(&self) -> Result<Vec<Arc<Resource>>, ApiError> {
-        let (core, others) =
-            tokio::try_join!(self.client.get_as("/api", AGGREGATED), self.client.get_as("/apis", AGGREGATED))?;
+        let (core, others) = self.documents().await?;
         let mut all = Vec::new();
         for group in list(&core, "items").chain(list(&others, "items")) {
             for version in list(group, "versions").filter(|version| version["freshness"] != "Stale") {

@@ -16,5 +16,9 @@ pub const IGNORE_FIELDS: &str = "tidewright.dev/ignore-fields";
 pub const RECREATE_ON_IMMUTABLE: &str = "tidewright.dev/recreate-on-immutable";
 /// On an owner: a new value has its source and members checked now, without starting a new revision.
 pub const RECONCILE_REQUESTED_AT: &str = "tidewright.dev/reconcile-requested-at";
+/// On a Component: names the cluster whose objects are given up, so that it can move on or be deleted.
+pub const ABANDON_CLUSTER: &str = "tidewright.dev/abandon-cluster";
+/// On a Component: `true` lets a deletion go ahead without its hooks.
+pub const SKIP_DELETE_HOOKS: &str = "tidewright.dev/skip-delete-hooks";
 pub const HOOK: &str = "tidewright.dev/hook";
 pub const DELETE_ON_FAILURE: &str = "tidewright.dev/delete-on-failure";

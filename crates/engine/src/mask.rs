@@ -3,7 +3,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 /// Hides secret values in text that others wrote, such as the API server's errors.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Mask {
     /// Longest first, so that a value containing another is hidden whole.
     values: Vec<String>,
@@ -32,7 +32,8 @@ impl Mask {
         }
     }
 
-    fn insert(&mut self, value: String) {
+    /// Adds exactly this text, in no other encoding.
+    pub fn insert(&mut self, value: String) {
         let order = |known: &String| value.len().cmp(&known.len()).then_with(|| known.cmp(&value));
         if let (false, Err(at)) = (value.is_empty(), self.values.binary_search_by(order)) {
             self.values.insert(at, value);

@@ -45,6 +45,7 @@ pub use descriptor::{Descriptor, Identity, Label, Reference, Resource, Signature
 pub use digest::DigestSpec;
 pub use error::{Error, ErrorKind, Result};
 pub use normalise::Normalisation;
+pub use oci::web::{Answer, Web};
 pub use payload::{File, Payload};
 pub use publish::NewComponent;
 pub use replicate::Replicated;

@@ -12,6 +12,7 @@ use anyhow::{Context as _, Result};
 use tidewright_api::core::{Blueprint, BlueprintVersion, Component};
 use tidewright_cluster::Cluster;
 
+pub use crate::component::{ClusterAccess, Preview, preview};
 pub use crate::delivery::{Intent, OcmOptions};
 pub use crate::runtime::{Data, Secrets};
 use crate::runtime::{Events, Store};
@@ -27,6 +28,8 @@ pub struct Options {
     pub dependent_events: bool,
     pub tenancy: Tenancy,
     pub ocm: OcmOptions,
+    /// The operator's own, where it keeps the renders that it could not repeat.
+    pub namespace: String,
 }
 
 /// What the controllers share.

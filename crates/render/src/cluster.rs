@@ -48,7 +48,7 @@ pub enum Target<'a> {
     KubeConfig(&'a str),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Discovery {
     /// The reply of `/version`.
     pub version: Value,
@@ -56,7 +56,7 @@ pub struct Discovery {
     pub lists: Vec<ApiResourceList>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ApiResourceList {
     /// Such as `v1` or `apps/v1`.
@@ -64,7 +64,7 @@ pub struct ApiResourceList {
     pub resources: Vec<ApiResource>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ApiResource {
     /// The plural, such as `deployments`, or `deployments/scale` for a subresource.

@@ -35,7 +35,7 @@ impl Job {
     }
 
     pub fn finish(&self, manifests: Vec<Manifest>) -> Rendered {
-        Rendered { manifests, ..self.outcome.lock().clone() }
+        Rendered { manifests, mask: self.secrets.to_mask(), ..self.outcome.lock().clone() }
     }
 
     pub fn revision(&self) -> i64 {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tidewright_engine::Manifest;
+use tidewright_engine::{Manifest, Mask};
 
 use crate::files::path;
 use crate::job::{Job, blocking};
@@ -80,6 +80,14 @@ pub struct Rendered {
     pub uses_revision: bool,
     /// What was passed over, for the user to see.
     pub warnings: Vec<String>,
+    /// The secret values that went into the manifests.
+    pub mask: Mask,
+}
+
+impl Request {
+    pub fn is_chart(&self) -> bool {
+        self.files.locate(&self.path).is_ok_and(|path| helm::find_chart(&self.files, &path).is_some())
+    }
 }
 
 /// Renders sources. Clones share the bound on concurrency.

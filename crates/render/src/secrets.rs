@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use parking_lot::Mutex;
 use serde_json::Value;
+use tidewright_engine::Mask;
 
 /// Masking anything shorter would shred every message, and give the value away by the gaps.
 const SHORTEST_SECRET: usize = 4;
@@ -69,6 +70,12 @@ impl Secrets {
         let text = String::from_utf8_lossy(content);
         self.add(&text);
         text.lines().filter_map(|line| line.split_once('=')).for_each(|(_, value)| self.add(value.trim()));
+    }
+
+    pub fn to_mask(&self) -> Mask {
+        let mut mask = Mask::default();
+        self.0.lock().iter().for_each(|secret| mask.insert(secret.clone()));
+        mask
     }
 
     /// The message without secrets, on one line, without control characters, and not too long.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tidewright_engine::annotations::RECONCILE_REQUESTED_AT;
 
 use super::{Component, ComponentSpec};
 use crate::{duration, go_json};
@@ -15,7 +16,7 @@ pub fn reference_key(path: &[&str]) -> String {
 /// Hashed as a map, so the fields are in the order of their keys.
 #[derive(Serialize)]
 struct Inputs<'a> {
-    annotations: Option<&'a BTreeMap<String, String>>,
+    annotations: Option<BTreeMap<&'a String, &'a String>>,
     generation: i64,
     #[serde(flatten)]
     refs: &'a BTreeMap<String, String>,
@@ -42,8 +43,9 @@ impl Component {
         if let Some(values) = &mut spec.values {
             values.sort_all_objects();
         }
+        let annotations = self.metadata.annotations.iter().flatten().filter(|(key, _)| *key != RECONCILE_REQUESTED_AT);
         Inputs {
-            annotations: self.metadata.annotations.as_ref().filter(|annotations| !annotations.is_empty()),
+            annotations: Some(annotations.collect::<BTreeMap<_, _>>()).filter(|annotations| !annotations.is_empty()),
             generation: self.metadata.generation.unwrap_or_default(),
             refs,
             spec,

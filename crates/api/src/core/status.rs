@@ -58,6 +58,37 @@ pub struct ComponentStatus {
     /// Revision of the last artifact that became ready.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub last_applied_revision: String,
+    /// The value of the annotation tidewright.dev/reconcile-requested-at that was last acted on.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub last_handled_reconcile_at: String,
+    /// The cluster that the objects of the inventory are in.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub target_cluster: Option<TargetCluster>,
+    /// Where the current revision's objects are kept, if they cannot be rendered again.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stored_render: Option<StoredRender>,
+}
+
+/// A cluster that objects were delivered to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TargetCluster {
+    /// UID of its kube-system Namespace, if that may be read.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub id: String,
+    /// Address of its API server; absent for the cluster that holds the Component.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub server: String,
+}
+
+/// A render that is kept in Secrets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StoredRender {
+    /// Namespace of the Secrets.
+    pub namespace: String,
+    /// Tells this render from the Component's others.
+    pub id: String,
+    /// Number of Secrets.
+    pub parts: i32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::{Blocker, Holder, Next, Planner, Progress, Rank, Stage, Trouble, Verdict, wait_for};
-use crate::{Desired, Entry, Live, ManagedType, Member, ObjectKey, Step};
+use crate::{Desired, Entry, Live, ManagedType, Member, ObjectKey, Phase, Step};
 
 /// An entry on its way out.
 pub(super) struct Leaver<'a> {
@@ -29,7 +29,8 @@ impl<'a> Planner<'a> {
             let homes: HashSet<_> =
                 hooks.iter().filter_map(|key| key.namespace.as_deref()).map(ObjectKey::of_namespace).collect();
             let stays = |entry: &Entry| hooks.contains(&entry.key) || homes.contains(&entry.key);
-            if self.inventory.iter().any(|entry| entry.is_wanted() && !stays(entry)) {
+            let has_members = self.inventory.iter().any(|entry| entry.is_wanted() && !stays(entry));
+            if has_members || (self.inventory.iter().all(stays) && self.is_before_end_of(pre, post)) {
                 self.run_hooks(pre)?;
                 // Recorded now, or the next pass could not tell that the deletion is past its pre-delete hooks.
                 self.admit_hooks(post)?;
@@ -38,6 +39,13 @@ impl<'a> Planner<'a> {
             self.run_hooks(post)?;
         }
         self.remove(|entry| Some(keeps(entry)), true)
+    }
+
+    /// For a set of nothing but hooks, in which no member shows how far the deletion has come.
+    fn is_before_end_of(&self, pre: &[Arc<Member>], post: &[Arc<Member>]) -> bool {
+        let entry_of = |hook: &Arc<Member>| self.inventory.get(&hook.key).filter(|entry| entry.digest == hook.digest);
+        let has_run = |entry: &Entry| matches!(entry.phase, Phase::Ready | Phase::Completed);
+        post.iter().all(|hook| entry_of(hook).is_none()) && !pre.iter().all(|hook| entry_of(hook).is_some_and(has_run))
     }
 
     fn admit_hooks(&mut self, hooks: &[Arc<Member>]) -> Progress {

@@ -289,7 +289,7 @@ pub(super) fn same_origin(first: &str, second: &str) -> bool {
 }
 
 /// Without login and query: a redirect to storage carries its authorisation there.
-fn printable(url: &str) -> String {
+pub(super) fn printable(url: &str) -> String {
     let Ok(uri) = url.parse::<Uri>() else { return "an invalid URL".into() };
     let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
     format!("{}://{}{port}{}", uri.scheme_str().unwrap_or_default(), uri.host().unwrap_or_default(), uri.path())

@@ -8,3 +8,4 @@ pub(crate) mod manifest;
 pub(crate) mod reference;
 mod registry;
 pub(crate) mod store;
+pub(crate) mod web;

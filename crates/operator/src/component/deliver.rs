@@ -2,199 +2,163 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use kube::ResourceExt;
-use tidewright_api::core::{Artifact, SourceStatus, State, reference_key};
-use tidewright_cluster::{ApiError, Target};
-use tidewright_engine::{Desired, Goal, Next, annotations};
+use tidewright_api::core::State;
+use tidewright_cluster::{ApiError, Report, Target};
+use tidewright_engine::{Goal, Next, Note};
 
+use super::build::{Order, Revision};
+use super::inputs::Inputs;
 use super::outcome::Outcome;
-use super::{OPERATOR, Pass, settings};
+use super::source::Offer;
+use super::{OPERATOR, Pass};
 use crate::runtime::error_backoff;
 
-pub struct Revision {
-    digest: String,
-    number: i64,
-    pub target: Target,
-    pub desired: Desired,
-}
-
-struct Setback {
-    digest: String,
-    outcome: Outcome,
-    count: u32,
-    retry_at: Instant,
-}
-
-#[derive(Default)]
-pub struct Revisions {
-    /// The newest that rendered.
-    rendered: Option<Arc<Revision>>,
-    /// The newest that the inventory took on. Its members are kept in repair while a newer one is unusable.
-    pub admitted: Option<Arc<Revision>>,
-    /// The digest of the newest that was handed to the engine.
-    tried: Option<String>,
-    setback: Option<Setback>,
-    pub is_deleting: bool,
-}
+/// A failing revision that had to guess whether a kind is namespaced is checked anew at this age.
+const GUESS_LASTS: Duration = Duration::from_secs(5);
 
 impl Pass<'_> {
     pub(super) async fn deliver(&mut self) -> Result<Outcome, ApiError> {
-        if self.component.spec.suspend {
-            return Ok(Outcome::new(State::Pending, "Suspended", "reconciliation is suspended"));
+        let request = self.take_request();
+        let outcome = if self.component.spec.suspend {
+            self.revisions.stop_rendering();
+            Outcome::new(State::Pending, "Suspended", "reconciliation is suspended")
+        } else {
+            self.status.handle.add_finalizers(&[OPERATOR]).await?;
+            let outcome = self.advance().await?;
+            let interval = if outcome.state == State::Ready { self.intervals.requeue } else { self.intervals.retry };
+            outcome.again_within(Some(interval))
+        };
+        if let Some(request) = request.filter(|_| !outcome.is_busy && !self.revisions.is_rendering()) {
+            self.status.draft.last_handled_reconcile_at = request;
         }
-        self.status.handle.add_finalizers(&[OPERATOR]).await?;
-        let outcome = match self.prepare().await {
-            Ok(revision) => self.apply(revision).await?,
-            Err(outcome) => self.hold(outcome).await?,
+        Ok(outcome)
+    }
+
+    async fn advance(&mut self) -> Result<Outcome, ApiError> {
+        let mut destination = self.destination().await;
+        if destination.as_ref().is_err_and(|outcome| outcome.is_move) && self.abandon_if_asked().await? {
+            destination = self.destination().await;
+        }
+        let destination = match destination {
+            Ok(destination) => destination,
+            Err(outcome) => {
+                self.revisions.stop_rendering();
+                return Ok(outcome);
+            }
         };
-        let interval = if outcome.state == State::Ready { self.intervals.requeue } else { self.intervals.retry };
-        Ok(outcome.again_within(Some(interval)))
-    }
-
-    pub(super) fn target(&mut self) -> Target {
-        let (context, namespace) = (self.context, &self.waker.name().namespace);
-        let target = Target::new(&context.cluster, Some(namespace));
-        let own = Some(&self.component.spec.service_account_name).filter(|name| !name.is_empty());
-        let target = match own.or(context.options.default_service_account.as_ref()) {
-            Some(account) => target.as_service_account(namespace, account),
-            None => target,
+        let revision = match self.gather().await {
+            Ok((inputs, offer, digest)) => {
+                let (gathered, destination) = ((inputs, offer, digest.clone()), destination.clone());
+                let order = |pass: &Self| {
+                    Order::new(pass.services, (pass.component, &pass.status.draft), gathered, destination)
+                };
+                self.revision(&digest, order).await
+            }
+            Err(outcome) => {
+                self.revisions.stop_rendering();
+                Err(outcome)
+            }
         };
-        let is_muted =
-            self.component.annotations().get(annotations::DISABLE_EVENTS).is_some_and(|value| value == "true");
-        self.status.journal.member_events =
-            (context.options.dependent_events && !is_muted).then(|| target.client.clone());
-        target
+        match revision {
+            Ok(revision) => self.apply(revision, &destination.target).await,
+            Err(outcome) => self.hold(outcome, &destination.target).await,
+        }
     }
 
-    fn digest_with(&self, source: &SourceStatus) -> String {
-        self.component.digest(&BTreeMap::from([(reference_key(&["SourceRef"]), source.digest.clone())]))
-    }
-
-    /// The source that a sticky Component stays with while it is still working on it.
-    fn stuck_source(&self) -> Option<SourceStatus> {
-        let status = &self.status.draft;
-        let working_for = status.processing_since.as_ref()?.0.duration_until(jiff::Timestamp::now()).unsigned_abs();
-        let source = status
-            .source_ref
-            .as_ref()
-            .filter(|_| self.component.spec.sticky && working_for < self.intervals.timeout)?;
-        (self.digest_with(source) == status.processing_digest).then(|| source.clone())
-    }
-
-    async fn prepare(&mut self) -> Result<Arc<Revision>, Outcome> {
-        self.refuse_unsupported()?;
-        let source = match self.stuck_source() {
-            Some(source) => source,
-            None => self.resolve_source().await.map_err(|outcome| outcome.again_within(Some(error_backoff(6))))?,
-        };
-        let digest = self.digest_with(&source);
-        let artifact = source.artifact.clone().unwrap_or_default();
+    /// The inputs with their digest, once nothing stands in the way of rendering them.
+    async fn gather(&mut self) -> Result<(Inputs, Offer, String), Outcome> {
+        let inputs = self.input_reader().all().await?;
+        let offer = self.resolve(&inputs).await?;
+        let (digest, artifact) = (inputs.digest(self.component, &offer.status), offer.artifact());
         let draft = &mut self.status.draft;
-        draft.source_ref = Some(source);
+        draft.source_ref = Some(offer.status.clone());
         if draft.processing_digest != digest {
             draft.processing_digest.clone_from(&digest);
             draft.processing_since = None;
         }
-        let spec = &self.component.spec;
-        for (field, pin, offered) in
-            [("digest", &spec.digest, &artifact.digest), ("revision", &spec.revision, &artifact.revision)]
-        {
-            if !pin.is_empty() && pin != offered {
-                return Err(Outcome::pending(format!("spec.{field} asks for {pin}, and the source offers {offered}")));
-            }
-        }
+        offer.check_pins(self.component)?;
         draft.last_attempted_digest.clone_from(&artifact.digest);
         draft.last_attempted_revision.clone_from(&artifact.revision);
         self.status.journal.annotations = BTreeMap::from([
             ("core.cs.sap.com/revision", artifact.revision.clone()),
             ("core.cs.sap.com/token", format!("{}:{digest}", self.component.uid().unwrap_or_default())),
         ]);
-        self.revision(digest, &artifact).await
+        self.check_dependencies(Some(&artifact))?;
+        Ok((inputs, offer, digest))
     }
 
-    fn refuse_unsupported(&self) -> Result<(), Outcome> {
-        let spec = &self.component.spec;
-        let fields = [
-            ("kubeConfig", spec.kube_config.is_some()),
-            ("valuesFrom", !spec.values_from.is_empty()),
-            ("decryption", spec.decryption.is_some()),
-            ("postBuild", spec.post_build.is_some()),
-            ("dependencies", !spec.dependencies.is_empty()),
-        ];
-        fields
-            .iter()
-            .find(|(_, is_set)| *is_set)
-            .map_or(Ok(()), |(field, _)| Err(Outcome::error(format!("spec.{field} is not supported"))))
+    /// Work goes on in the background. If it is only to learn again what the status says, as after a restart, the
+    /// status stays as it is: the Components that depend on this one must not see it flicker.
+    pub(super) fn busy(&self, is_known_work: bool, doing: &str) -> Outcome {
+        Outcome { is_busy: true, is_old_news: is_known_work, ..Outcome::new(State::Processing, "Processing", doing) }
     }
 
-    /// Renders, unless these inputs have been rendered already or have just failed to.
-    async fn revision(&mut self, digest: String, artifact: &Artifact) -> Result<Arc<Revision>, Outcome> {
-        if let Some(rendered) = self.revisions.rendered.as_ref().filter(|rendered| rendered.digest == digest) {
-            return Ok(rendered.clone());
-        }
-        let setback = match self.revisions.setback.take().filter(|setback| setback.digest == digest) {
-            Some(setback) if setback.retry_at > Instant::now() => setback,
-            earlier => match self.render(digest.clone(), artifact).await {
-                Ok(revision) => return Ok(self.revisions.rendered.insert(Arc::new(revision)).clone()),
-                Err(outcome) => {
-                    let count = earlier.map_or(1, |setback| setback.count + 1);
-                    Setback {
-                        digest,
-                        outcome,
-                        count,
-                        retry_at: Instant::now() + error_backoff(count).min(self.intervals.retry),
-                    }
-                }
-            },
-        };
-        let setback = self.revisions.setback.insert(setback);
-        Err(setback.outcome.clone().again_within(Some(setback.retry_at.saturating_duration_since(Instant::now()))))
-    }
-
-    async fn render(&mut self, digest: String, artifact: &Artifact) -> Result<Revision, Outcome> {
-        let status = &self.status.draft;
-        let current = if status.revision == 0 && status.last_applied_at.is_some() { 1 } else { status.revision };
-        let number = if status.last_processing_digest == digest { current } else { current + 1 };
-        let settings =
-            settings::for_delivery(self.component, &self.context.cluster_id, &digest).map_err(Outcome::error)?;
-        let target = self.target();
-        let files = self.fetch(artifact).await?;
-        let manifests = tidewright_render::render_plain(&files, &self.component.spec.path).map_err(Outcome::error)?;
-        let scopes = target.cluster.scopes(&manifests).await.map_err(Outcome::error)?;
-        let desired = Desired::new(manifests, settings, &scopes).map_err(Outcome::error)?;
-        Ok(Revision { digest, number, target, desired })
-    }
-
-    async fn apply(&mut self, revision: Arc<Revision>) -> Result<Outcome, ApiError> {
+    async fn apply(&mut self, revision: Arc<Revision>, target: &Target) -> Result<Outcome, ApiError> {
         let draft = &mut self.status.draft;
-        let before = (draft.revision, std::mem::replace(&mut draft.last_processing_digest, revision.digest.clone()));
-        draft.revision = revision.number;
+        let before = (
+            std::mem::replace(&mut draft.revision, revision.number),
+            std::mem::replace(&mut draft.last_processing_digest, revision.digest.clone()),
+            std::mem::replace(&mut draft.stored_render, revision.stored.clone()),
+        );
         if before.1 != revision.digest
             && self.revisions.tried.replace(revision.digest.clone()).as_ref() != Some(&revision.digest)
         {
             self.delivery.start_afresh();
         }
-        let report = self.delivery.pass(&revision.target, Goal::Deliver(&revision.desired), &mut self.status).await?;
+        let mut report = self.work_towards(target, Goal::Deliver(&revision.desired), Some(&revision)).await?;
+        let stale = self.revisions.lookup_failure().map(|cause| format!("the lookups are not up to date: {cause}"));
+        report.notes.extend(revision.warnings.iter().cloned().chain(stale).map(Note::Warning));
         let is_refused = matches!(report.next, Next::Refused(_));
         let outcome = Outcome::of_delivery(report, self.delivery.inventory());
+        let outcome = outcome.again_within(self.revisions.next_check(self.intervals.requeue));
         if outcome.state == State::Error && revision.desired.guessed_a_scope {
-            self.revisions.rendered = None;
+            self.revisions.rendered.take_if(|(_, at)| at.elapsed() > GUESS_LASTS);
         }
         if is_refused {
             // A revision that wrote nothing does not count, so the first real install is never taken for an upgrade.
-            (self.status.draft.revision, self.status.draft.last_processing_digest) = before;
-            return self.hold(outcome).await;
+            let draft = &mut self.status.draft;
+            (draft.revision, draft.last_processing_digest, draft.stored_render) = before;
+            return self.hold(outcome, target).await;
         }
         self.revisions.admitted = Some(revision);
         Ok(outcome)
     }
 
     /// Reports `outcome`, and meanwhile repairs what the last usable revision delivered.
-    async fn hold(&mut self, outcome: Outcome) -> Result<Outcome, ApiError> {
-        let Some(revision) = self.revisions.admitted.clone() else { return Ok(outcome) };
-        let report = self.delivery.pass(&revision.target, Goal::Hold(&revision.desired), &mut self.status).await?;
+    pub(super) async fn hold(&mut self, mut outcome: Outcome, target: &Target) -> Result<Outcome, ApiError> {
+        if self.check_dependencies(None).is_err() {
+            return Ok(outcome);
+        }
+        let revision = match self.admitted(target).await {
+            Ok(Some(revision)) => revision,
+            Ok(None) => return Ok(outcome),
+            Err(cause) => {
+                if cause != outcome.message {
+                    outcome.notes.push(Note::Warning(format!("nothing is repaired meanwhile: {cause}")));
+                }
+                return Ok(outcome.again_within(Some(error_backoff(8))));
+            }
+        };
+        let report = self.work_towards(target, Goal::Hold(&revision.desired), Some(&revision)).await?;
         Ok(Outcome { notes: report.notes, ..outcome }.again_within(report.wake_after))
+    }
+
+    /// One pass of the engine. What it reports holds none of the secret values that went into `revision`.
+    pub(super) async fn work_towards(
+        &mut self,
+        target: &Target,
+        goal: Goal<'_>,
+        revision: Option<&Revision>,
+    ) -> Result<Report, ApiError> {
+        self.delivery.mask = revision.map(|revision| revision.mask.clone()).unwrap_or_default();
+        let report = self.delivery.pass(target, goal, &mut self.status).await;
+        let (mask, mut report) = (std::mem::take(&mut self.delivery.mask), report?);
+        if let Next::Wait(wait) | Next::Refused(wait) = &mut report.next {
+            wait.on.iter_mut().for_each(|blocker| blocker.detail = mask.apply(&blocker.detail));
+        }
+        Ok(report)
     }
 }

@@ -1,10 +1,25 @@
 //! The controller of `core.cs.sap.com` Components.
 
+mod access;
+mod build;
+mod catalogue;
+mod connection;
 mod deliver;
+mod dependencies;
+mod destination;
+mod inputs;
+mod kubeconfig;
 mod outcome;
+mod preview;
+mod resolve;
+mod revisions;
+mod services;
 mod settings;
 mod source;
 mod status;
+mod steady;
+mod stored;
+mod task;
 mod teardown;
 
 use std::sync::Arc;
@@ -14,9 +29,15 @@ use tidewright_api::core::{Component, ComponentStatus};
 use tidewright_cluster::{ApiError, Delivery};
 use tidewright_engine::{Inventory, Scheme};
 
-use self::deliver::Revisions;
+pub use self::access::ClusterAccess;
+use self::dependencies::DEPENDENCY;
+pub use self::preview::{Preview, preview};
+use self::resolve::Links;
+use self::revisions::Revisions;
+use self::services::Services;
 use self::settings::Intervals;
 use self::status::StatusWriter;
+use self::teardown::Teardown;
 use crate::Context;
 use crate::blueprint::BLUEPRINT;
 use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker, error_backoff};
@@ -24,10 +45,13 @@ use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker,
 /// The field manager, the finalizer and the source of events.
 pub const OPERATOR: &str = Scheme::OWNER_ID.field_manager;
 
+const BETWEEN_STRAY_SWEEPS: Duration = Duration::from_secs(6 * 3600);
+
 pub fn references(component: &Component) -> Vec<Reference> {
     let own = Name::of(component).namespace;
     let blueprint = component.spec.source_ref.blueprint.iter();
-    blueprint.map(|blueprint| (BLUEPRINT, Name::new(blueprint.namespace_or(&own), &blueprint.name))).collect()
+    let blueprint = blueprint.map(|blueprint| (BLUEPRINT, Name::new(blueprint.namespace_or(&own), &blueprint.name)));
+    blueprint.chain(dependencies::of(component).map(|name| (DEPENDENCY, name))).collect()
 }
 
 pub async fn run(context: Arc<Context>) {
@@ -35,15 +59,34 @@ pub async fn run(context: Arc<Context>) {
     let listener = queue.clone();
     context.components.listen(move |component| listener.wake(&Name::of(component)));
     let concurrency = context.options.concurrency;
-    queue.run(Components(context), concurrency).await;
+    let (tenancy, account) = (context.options.tenancy.clone(), context.options.default_service_account.clone());
+    let services = Arc::new(Services::new(&context.cluster, &context.cluster_id, tenancy, account));
+    tokio::join!(queue.run(Components(context.clone(), services), concurrency), sweep_strays(&context));
 }
 
-struct Components(Arc<Context>);
+async fn sweep_strays(context: &Context) {
+    let known_uid = |name: &Name| context.components.peek(name)?.metadata.uid.clone();
+    loop {
+        if let Err(error) = stored::sweep_strays(&context.cluster.client, &context.options.namespace, known_uid).await {
+            tracing::warn!(%error, "cannot look for renders that no Component needs");
+        }
+        tokio::time::sleep(BETWEEN_STRAY_SWEEPS).await;
+    }
+}
+
+fn new_delivery(waker: &Waker) -> Delivery {
+    let waker = waker.clone();
+    Delivery::new(Inventory::default(), move || waker.wake())
+}
+
+struct Components(Arc<Context>, Arc<Services>);
 
 struct Memory {
     uid: Option<String>,
     delivery: Delivery,
     revisions: Revisions,
+    links: Links,
+    teardown: Option<Teardown>,
     journal: Journal,
     last_status_write: Instant,
     failures: u32,
@@ -51,12 +94,15 @@ struct Memory {
 
 /// One pass over one Component.
 struct Pass<'a> {
-    context: &'a Context,
+    context: &'a Arc<Context>,
+    services: &'a Arc<Services>,
     waker: &'a Waker,
     component: &'a Component,
     intervals: Intervals,
     delivery: &'a mut Delivery,
     revisions: &'a mut Revisions,
+    links: &'a mut Links,
+    teardown: &'a mut Option<Teardown>,
     status: StatusWriter<'a>,
 }
 
@@ -84,10 +130,11 @@ impl Controller for Components {
 
 impl Components {
     fn remember(&self, component: &Component, waker: &Waker) -> Memory {
-        let waker = waker.clone();
         Memory {
             uid: component.metadata.uid.clone(),
-            delivery: Delivery::new(Inventory::default(), move || waker.wake()),
+            delivery: new_delivery(waker),
+            links: Links::default(),
+            teardown: None,
             revisions: Revisions::default(),
             journal: Journal::new(component, OPERATOR, &self.0.cluster.client, &self.0.events),
             last_status_write: Instant::now(),
@@ -113,6 +160,9 @@ impl Components {
         };
         let mut pass = Pass {
             context: &self.0,
+            services: &self.1,
+            links: &mut memory.links,
+            teardown: &mut memory.teardown,
             waker,
             component,
             intervals: Intervals::of(&component.spec),
@@ -130,6 +180,8 @@ impl Components {
             false => Some(pass.deliver().await?),
         };
         let Some(outcome) = outcome else { return Ok(None) };
-        pass.status.finish(outcome, pass.delivery, pass.intervals.timeout).await
+        let again_after = pass.status.finish(outcome, pass.delivery, pass.intervals.timeout).await?;
+        pass.sweep().await;
+        Ok(again_after)
     }
 }

@@ -6,7 +6,7 @@ use tidewright_api::core::State;
 use tidewright_cluster::Report;
 use tidewright_engine::{Inventory, Next, Note, Phase, Trouble};
 
-use crate::runtime::sooner;
+use crate::runtime::{error_backoff, sooner};
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -16,16 +16,37 @@ pub struct Outcome {
     pub notes: Vec<Note>,
     /// Whether the members are being waited for, which is what `spec.timeout` limits.
     pub is_unfinished: bool,
+    /// A server or a renderer is being waited for, and wakes the Component when it is done.
+    pub is_busy: bool,
+    /// The stored status says it better.
+    pub is_old_news: bool,
+    /// The spec leads to another cluster than the one that holds the members.
+    pub is_move: bool,
     pub again_after: Option<Duration>,
 }
 
 impl Outcome {
     pub fn new(state: State, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { state, reason, message: message.into(), notes: Vec::new(), is_unfinished: false, again_after: None }
+        Self {
+            state,
+            reason,
+            message: message.into(),
+            notes: Vec::new(),
+            is_unfinished: false,
+            is_busy: false,
+            is_old_news: false,
+            is_move: false,
+            again_after: None,
+        }
     }
 
     pub fn error(cause: impl ToString) -> Self {
         Self::new(State::Error, "Error", cause.to_string())
+    }
+
+    /// An error whose end no event announces.
+    pub fn mishap(cause: impl ToString) -> Self {
+        Self::error(cause).again_within(Some(error_backoff(6)))
     }
 
     /// Something is missing that may yet come, and whose coming wakes the Component.

@@ -67,6 +67,9 @@ impl StatusWriter<'_> {
         delivery: &mut Delivery,
         timeout: Duration,
     ) -> Result<Option<Duration>, ApiError> {
+        if outcome.is_old_news {
+            return Ok(outcome.again_after);
+        }
         let written = self.written();
         let again_after = self.draft_outcome(outcome, &written, timeout);
         self.draft.inventory.clear();
@@ -86,7 +89,7 @@ impl StatusWriter<'_> {
     }
 
     fn draft_outcome(&mut self, outcome: Outcome, written: &ComponentStatus, timeout: Duration) -> Option<Duration> {
-        let Outcome { mut state, mut reason, mut message, notes, is_unfinished, mut again_after } = outcome;
+        let Outcome { mut state, mut reason, mut message, notes, is_unfinished, mut again_after, .. } = outcome;
         let is_new_revision = self.is_new_revision(written);
         let draft = &mut self.draft;
         if state == State::Ready {
@@ -146,7 +149,7 @@ impl StatusWriter<'_> {
         conditions.splice(at..conditions.len().min(at + 1), [condition]);
     }
 
-    async fn write(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
+    pub async fn write(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
         self.draft.last_observed_at = Some(now());
         self.handle.set_status(ComponentStatus { inventory: inventory.to_entries(), ..self.draft.clone() }).await?;
         *self.last_write = Instant::now();

@@ -5,7 +5,6 @@ mod component;
 mod config;
 mod deployer;
 mod link;
-#[allow(dead_code)]
 pub mod offer;
 mod origin;
 mod replication;

@@ -14,6 +14,9 @@ pub struct Args {
     /// Kubeconfig to use [default: KUBECONFIG, ~/.kube/config, or the in-cluster configuration]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+    /// Namespace for the operator's own objects, such as stored renders [default: the one it runs in, or the kubeconfig's]
+    #[arg(long, value_name = "NAME")]
+    operator_namespace: Option<String>,
     /// Service account to impersonate, in the Component's namespace, for a Component that names none
     #[arg(long, value_name = "NAME")]
     default_service_account: Option<String>,
@@ -58,6 +61,7 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let options = tidewright_operator::Options {
         default_service_account: args.default_service_account.filter(|name| !name.is_empty()),
+        namespace: args.operator_namespace.unwrap_or_else(|| config.default_namespace.clone()),
         concurrency: args.max_concurrent_reconciles,
         dependent_events: args.dependent_events,
         ocm: args.ocm.options()?,

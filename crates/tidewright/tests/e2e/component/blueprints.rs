@@ -14,7 +14,7 @@ fn versions(scene: &Scene) -> Vec<String> {
 }
 
 #[test]
-fn a_component_waits_for_its_blueprint_and_reads_yaml_and_json_beneath_its_path() {
+fn a_component_waits_for_its_blueprint_and_reads_the_yaml_beneath_its_path() {
     let scene = Scene::shared("files");
     scene.component("app", json!({"path": "prod"}));
     assert_eq!(reason(&scene.await_state("app", "Pending", "Blueprint $NS/app does not exist")), "Retrying");
@@ -25,8 +25,8 @@ fn a_component_waits_for_its_blueprint_and_reads_yaml_and_json_beneath_its_path(
         "test/c.yaml": config_map("c", "1").to_string(),
     });
     scene.publish_files("app", files);
-    scene.await_ready("app");
-    assert_eq!(["a", "b", "c"].map(|name| scene.exists("ConfigMap", name)), [true, true, false]);
+    assert!(message(&scene.await_ready("app")).contains("prod/a.json is left out"));
+    assert_eq!(["a", "b", "c"].map(|name| scene.exists("ConfigMap", name)), [false, true, false]);
 }
 
 #[test]

@@ -1,0 +1,192 @@
+//! From a Component's inputs to a checked set of objects. Only reads.
+
+use std::sync::Arc;
+
+use k8s_openapi::ByteString;
+use tidewright_api::core::{Component, ComponentStatus, StoredRender};
+use tidewright_cluster::Target;
+use tidewright_engine::{Desired, Mask, Settings};
+use tidewright_render::ErrorKind;
+
+use super::access::Lookup;
+use super::inputs::Inputs;
+use super::services::{Destination, Services};
+use super::source::{Offer, Source, ocm};
+use super::stored::{Render, Vault};
+use super::{settings, steady};
+
+/// One set of inputs, rendered.
+pub struct Revision {
+    pub digest: String,
+    pub number: i64,
+    pub desired: Desired,
+    pub mask: Mask,
+    pub warnings: Vec<String>,
+    pub stored: Option<StoredRender>,
+}
+
+pub struct Built {
+    pub revision: Revision,
+    /// What has to be stored before the revision is applied.
+    pub packed: Option<Vec<u8>>,
+    pub lookups: Vec<Lookup>,
+}
+
+pub struct Failure {
+    pub message: String,
+    /// Trying again soon would only burn the same time or memory.
+    pub hit_a_limit: bool,
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { message, hit_a_limit: false }
+    }
+}
+
+/// All that a render depends on.
+pub struct Order {
+    services: Arc<Services>,
+    /// With the status that templates see.
+    component: Component,
+    inputs: Inputs,
+    offer: Offer,
+    destination: Destination,
+    digest: String,
+    number: i64,
+    /// The render of these very inputs that is already in use.
+    stored: Option<StoredRender>,
+}
+
+impl Order {
+    pub fn new(
+        services: &Arc<Services>,
+        (component, status): (&Component, &ComponentStatus),
+        (inputs, offer, digest): (Inputs, Offer, String),
+        destination: Destination,
+    ) -> Self {
+        let is_current = status.last_processing_digest == digest;
+        let current = if status.revision == 0 && status.last_applied_at.is_some() { 1 } else { status.revision };
+        let number = if is_current { current } else { current + 1 };
+        let stored = status.stored_render.clone().filter(|_| is_current);
+        let status = ComponentStatus {
+            revision: number,
+            last_processing_digest: digest.clone(),
+            inventory: Vec::new(),
+            ..status.clone()
+        };
+        let component =
+            Component { metadata: component.metadata.clone(), spec: component.spec.clone(), status: Some(status) };
+        Self { services: services.clone(), component, inputs, offer, destination, digest, number, stored }
+    }
+
+    /// For a render of these inputs that the status may not point at yet.
+    pub fn based_on(self, stored: Option<StoredRender>) -> Self {
+        Self { stored, ..self }
+    }
+
+    /// Takes the stored render of these inputs if there is one, and renders otherwise.
+    pub async fn build(&self) -> Result<Built, Failure> {
+        let settings = self.settings()?;
+        if let Some(render) = self.load().await? {
+            return Ok(check(render, self.stored.clone(), settings, &self.destination.target).await?);
+        }
+        let (mut render, is_repeatable) = self.render().await?;
+        if self.stored.is_some() {
+            render.warnings.push("the stored render was lost, so this revision was rendered anew".to_owned());
+        }
+        self.seal(render, is_repeatable, settings).await
+    }
+
+    /// Renders again if one of `lookups` has a new answer, keeping the random values. Without a revision, the objects
+    /// have not changed.
+    pub async fn refresh(&self, lookups: Vec<Lookup>) -> Result<(Option<Built>, Vec<Lookup>), Failure> {
+        if self.services.access(&self.component, &self.destination).still_answers(&lookups).await? {
+            return Ok((None, lookups));
+        }
+        let delivered = self.load().await?.ok_or("the stored render is lost".to_owned())?;
+        let (mut fresh, _) = self.render().await?;
+        if fresh.manifests != delivered.manifests {
+            let (control, _) = self.render().await?;
+            fresh.manifests = steady::merge(&delivered.manifests, fresh.manifests, &control.manifests);
+        }
+        if fresh.manifests == delivered.manifests {
+            return Ok((None, fresh.lookups));
+        }
+        let mut built = self.seal(fresh, false, self.settings()?).await?;
+        let lookups = std::mem::take(&mut built.lookups);
+        Ok((Some(built), lookups))
+    }
+
+    fn settings(&self) -> Result<Settings, String> {
+        settings::for_delivery(&self.component, &self.services.cluster_id, &self.digest)
+    }
+
+    async fn load(&self) -> Result<Option<Render>, String> {
+        let Some(stored) = &self.stored else { return Ok(None) };
+        let vault = Vault { client: &self.services.local.cluster.client, component: &self.component };
+        Ok(vault.load(stored).await?.filter(|render| render.digest == self.digest))
+    }
+
+    async fn render(&self) -> Result<(Render, bool), Failure> {
+        let (services, component) = (&self.services, &self.component);
+        let source = Source::of(component, &services.tenancy).map_err(|outcome| outcome.message)?;
+        let content = source.fetch(&self.offer, services).await?;
+        let access = Arc::new(services.access(component, &self.destination));
+        let mut request = self.inputs.request(component)?;
+        request.files = content.files;
+        content.images.iter().try_for_each(|images| ocm::lend_images(images, &mut request))?;
+        request.cluster = Some(access.clone());
+        (request.revision, request.component_digest) = (self.number, self.digest.clone());
+        let namespace = request.namespace.clone();
+        let rendered = services.renderer.render(request).await;
+        let rendered = rendered
+            .map_err(|error| Failure { hit_a_limit: error.kind == ErrorKind::Limit, message: error.message })?;
+        let render = Render {
+            digest: self.digest.clone(),
+            number: self.number,
+            namespace,
+            manifests: rendered.manifests,
+            warnings: [content.warnings, rendered.warnings].concat(),
+            mask: rendered.mask,
+            lookups: access.take_lookups(),
+            kubeconfig: self.inputs.kubeconfig.as_ref().map(|entry| ByteString(entry.bytes().to_vec())),
+        };
+        Ok((render, rendered.repeatable))
+    }
+
+    async fn seal(&self, render: Render, is_repeatable: bool, settings: Settings) -> Result<Built, Failure> {
+        let spec = &self.component.spec;
+        // Only a Blueprint has snapshots; other sources drop an artifact when they move on.
+        let may_outlive_artifact = spec.sticky && spec.source_ref.blueprint.is_none();
+        // A deletion must need neither the source nor the Secret with the kubeconfig.
+        let serves_deletion = render.kubeconfig.is_some() || render.manifests.iter().any(is_delete_hook);
+        let (render, packed) = match !is_repeatable || may_outlive_artifact || serves_deletion {
+            true => {
+                let packing = tokio::task::spawn_blocking(move || render.pack().map(|packed| (render, Some(packed))));
+                let packed = packing.await.unwrap_or_else(|error| Err(error.into()));
+                packed.map_err(|error| format!("cannot compress the render: {error}"))?
+            }
+            false => (render, None),
+        };
+        Ok(Built { packed, ..check(render, None, settings, &self.destination.target).await? })
+    }
+}
+
+pub fn is_delete_hook(manifest: &tidewright_engine::Manifest) -> bool {
+    manifest.body["metadata"]["annotations"][tidewright_engine::annotations::HOOK].is_string()
+}
+
+/// Checks the objects of a render, which overrules what `settings` says about its digest and namespace.
+pub async fn check(
+    render: Render,
+    stored: Option<StoredRender>,
+    settings: Settings,
+    target: &Target,
+) -> Result<Built, String> {
+    let Render { digest, number, namespace, manifests, warnings, mask, lookups, .. } = render;
+    let settings = Settings { revision_digest: digest.clone(), default_namespace: namespace, ..settings };
+    let scopes = target.cluster.scopes(&manifests).await.map_err(|error| mask.apply(&error.message))?;
+    let desired = Desired::new(manifests, settings, &scopes).map_err(|error| mask.apply(&error.to_string()))?;
+    Ok(Built { revision: Revision { digest, number, desired, mask, warnings, stored }, packed: None, lookups })
+}

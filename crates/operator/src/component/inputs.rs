@@ -1,0 +1,166 @@
+//! The Secrets that a Component refers to: their share in its digest, and in its render.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::ByteString;
+use serde_json::{Value, json};
+use tidewright_api::core::{Component, SecretKeyReference, SourceStatus, reference_key};
+use tidewright_api::go_json;
+use tidewright_render::{Patch, PostBuild, Request, parse_values};
+
+use super::outcome::Outcome;
+use crate::runtime::{Data, Name, Secrets, Waker};
+
+const KUBECONFIG_KEYS: [&str; 3] = ["value", "value.yaml", "value.yml"];
+const VALUES_KEYS: [&str; 3] = ["values", "values.yaml", "values.yml"];
+
+/// One key of a Secret.
+#[derive(Clone)]
+pub struct Entry {
+    secret: Arc<Data>,
+    key: String,
+}
+
+impl Entry {
+    pub fn bytes(&self) -> &[u8] {
+        self.secret.entries.get(&self.key).map_or(&[], Vec::as_slice)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Inputs {
+    pub kubeconfig: Option<Entry>,
+    values_from: Vec<Entry>,
+    decryption: Option<Arc<Data>>,
+    substitute_from: Vec<Arc<Data>>,
+}
+
+pub struct InputReader<'a> {
+    pub secrets: &'a Secrets,
+    pub component: &'a Component,
+    pub waker: Option<&'a Waker>,
+}
+
+impl InputReader<'_> {
+    pub async fn kubeconfig(&self) -> Result<Option<Entry>, Outcome> {
+        let Some(config) = &self.component.spec.kube_config else { return Ok(None) };
+        self.entry("kubeConfig", &config.secret_ref, KUBECONFIG_KEYS).await.map(Some)
+    }
+
+    pub async fn all(&self) -> Result<Inputs, Outcome> {
+        let spec = &self.component.spec;
+        let mut inputs = Inputs { kubeconfig: self.kubeconfig().await?, ..Inputs::default() };
+        for reference in &spec.values_from {
+            inputs.values_from.push(self.entry("valuesFrom", reference, VALUES_KEYS).await?);
+        }
+        if let Some(decryption) = &spec.decryption {
+            inputs.decryption = Some(self.secret("decryption", &decryption.secret_ref.name).await?);
+        }
+        for reference in spec.post_build.iter().flat_map(|post_build| &post_build.substitute_from) {
+            inputs.substitute_from.push(self.secret("postBuild.substituteFrom", &reference.name).await?);
+        }
+        Ok(inputs)
+    }
+
+    fn name(&self, name: &str) -> Name {
+        Name::new(self.component.metadata.namespace.as_deref().unwrap_or_default(), name)
+    }
+
+    async fn secret(&self, field: &str, name: &str) -> Result<Arc<Data>, Outcome> {
+        let name = self.name(name);
+        let found = self.secrets.secret(&name, self.waker).await;
+        let found =
+            found.map_err(|error| Outcome::mishap(format!("spec.{field}: cannot read Secret {name}: {error}")))?;
+        found.ok_or_else(|| Outcome::pending(format!("spec.{field}: Secret {name} does not exist")))
+    }
+
+    async fn entry(&self, field: &str, reference: &SecretKeyReference, usual: [&str; 3]) -> Result<Entry, Outcome> {
+        let secret = self.secret(field, &reference.name).await?;
+        let keys = if reference.key.is_empty() { &usual[..] } else { &[reference.key.as_str()] };
+        let Some(key) = keys.iter().find(|key| secret.entries.contains_key(**key)) else {
+            let name = self.name(&reference.name);
+            return Err(Outcome::pending(format!("spec.{field}: Secret {name} has no key {}", keys.join(" or "))));
+        };
+        Ok(Entry { key: (*key).to_owned(), secret })
+    }
+}
+
+impl Inputs {
+    /// The component digest.
+    pub fn digest(&self, component: &Component, source: &SourceStatus) -> String {
+        let mut refs = BTreeMap::new();
+        let mut add = |path: &[&str], digest: String| refs.insert(reference_key(path), digest);
+        add(&["SourceRef"], source.digest.clone());
+        if let Some(kubeconfig) = &self.kubeconfig {
+            add(&["ClientSpec", "KubeConfig", "SecretRef"], go_json::sha256_hex(kubeconfig.bytes()));
+        }
+        for (index, values) in self.values_from.iter().enumerate() {
+            add(&["ValuesFrom", &index.to_string()], go_json::sha256_hex(values.bytes()));
+        }
+        if let Some(keys) = &self.decryption {
+            add(&["Decryption", "SecretRef"], digest_of_whole(keys));
+        }
+        for (index, variables) in self.substitute_from.iter().enumerate() {
+            add(&["PostBuild", "SubstituteFrom", &index.to_string()], digest_of_whole(variables));
+        }
+        component.digest(&refs)
+    }
+
+    /// All of a request that the spec and the Secrets decide.
+    pub fn request(&self, component: &Component) -> Result<Request, String> {
+        let (spec, own) = (&component.spec, Name::of(component));
+        if spec.decryption.as_ref().is_some_and(|decryption| !matches!(&*decryption.provider, "" | "sops")) {
+            return Err("spec.decryption.provider: the only provider is sops".to_owned());
+        }
+        let values = spec.values.clone().unwrap_or_default();
+        if !matches!(values, Value::Null | Value::Object(_)) {
+            return Err("spec.values: expected a map of keys to values".to_owned());
+        }
+        let values_from = self.values_from.iter().zip(&spec.values_from).map(|(entry, reference)| {
+            let name = format!("spec.valuesFrom: Secret {}/{}, key {}", own.namespace, reference.name, entry.key);
+            // The parser's own words may quote the text.
+            parse_values(&name, entry.bytes()).map_err(|_| match tidewright_yaml::value(entry.bytes()) {
+                Err(error) => format!("{name}: not YAML at line {}, column {}", error.line, error.column),
+                Ok(_) => format!("{name}: expected a map of keys to values"),
+            })
+        });
+        let or_own = |given: &str, own: &str| if given.is_empty() { own } else { given }.to_owned();
+        Ok(Request {
+            path: spec.path.clone(),
+            name: or_own(&spec.name, &own.name),
+            namespace: or_own(&spec.namespace, &own.namespace),
+            values_from: values_from.collect::<Result<_, _>>()?,
+            values,
+            component: Some(json!(component)),
+            decryption_keys: self.decryption.as_ref().map(|keys| keys.entries.clone()).unwrap_or_default(),
+            post_build: self.post_build(component),
+            ..Request::default()
+        })
+    }
+
+    fn post_build(&self, component: &Component) -> PostBuild {
+        let Some(spec) = &component.spec.post_build else { return PostBuild::default() };
+        let as_text = |(key, value): (&String, &Vec<u8>)| (key.clone(), String::from_utf8_lossy(value).into_owned());
+        let patches = spec.patches.iter().map(|patch| Patch {
+            patch: patch.patch.clone(),
+            target: patch.target.as_ref().map(|target| json!(target)),
+        });
+        PostBuild {
+            substitute_from: self
+                .substitute_from
+                .iter()
+                .map(|data| data.entries.iter().map(as_text).collect())
+                .collect(),
+            substitute: spec.substitute.clone(),
+            patches: patches.collect(),
+            images: spec.images.iter().map(|image| json!(image)).collect(),
+        }
+    }
+}
+
+/// Go reads a Secret without data as a nil map, and writes that as `null`.
+fn digest_of_whole(secret: &Data) -> String {
+    let data: BTreeMap<_, _> = secret.entries.iter().map(|(key, value)| (key, ByteString(value.clone()))).collect();
+    go_json::digest(&[Some(data).filter(|data| !data.is_empty())])
+}

@@ -1,0 +1,67 @@
+//! What a Component would deliver, worked out with reads alone.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use tidewright_api::core::{Blueprint, Component};
+use tidewright_cluster::{Cluster, Resource, Target, View};
+use tidewright_engine::{Desired, Mask};
+
+use super::build::Order;
+use super::inputs::InputReader;
+use super::outcome::Outcome;
+use super::services::Services;
+use super::source::{self, Offer, Source};
+use crate::Tenancy;
+use crate::runtime::{Name, Secrets};
+
+pub struct Preview {
+    /// The cluster that the Component delivers to, under the Component's identity.
+    pub target: Target,
+    pub desired: Desired,
+    /// The secret values that went into the objects.
+    pub mask: Mask,
+    pub warnings: Vec<String>,
+}
+
+/// Renders `component` as the operator would, reading its Secrets and its source from `cluster`.
+///
+/// Give the Component the UID, generation and status that it has or would have in the cluster: they decide the
+/// revision, and whether the stored render is taken. A Blueprint in `blueprints` stands in for its namesake in the
+/// cluster. Dependencies, `sticky` and `suspend` are disregarded.
+pub async fn preview(cluster: &Arc<Cluster>, component: &Component, blueprints: &[Blueprint]) -> Result<Preview> {
+    let services = Arc::new(Services::new(cluster, cluster.id().await?, Tenancy::default(), None));
+    let explain = |outcome: Outcome| anyhow!(outcome.message);
+    let secrets = Secrets::new(&cluster.client);
+    let inputs = InputReader { secrets: &secrets, component, waker: None }.all().await.map_err(explain)?;
+    let offer = offer(&services, component, blueprints).await.map_err(explain)?;
+    offer.check_pins(component).map_err(explain)?;
+    let kubeconfig = inputs.kubeconfig.as_ref().map(|entry| entry.bytes());
+    let destination = services.destination(component, kubeconfig).await.map_err(|cause| anyhow!(cause))?;
+
+    let (digest, artifact) = (inputs.digest(component, &offer.status), offer.artifact());
+    let mut status = component.status.clone().unwrap_or_default();
+    (status.source_ref, status.processing_digest) = (Some(offer.status.clone()), digest.clone());
+    (status.last_attempted_digest, status.last_attempted_revision) = (artifact.digest, artifact.revision);
+    let target = destination.target.clone();
+    let order = Order::new(&services, (component, &status), (inputs, offer, digest), destination);
+    let revision = order.build().await.map_err(|failure| anyhow!(failure.message))?.revision;
+    Ok(Preview { target, desired: revision.desired, mask: revision.mask, warnings: revision.warnings })
+}
+
+async fn offer(services: &Services, component: &Component, blueprints: &[Blueprint]) -> Result<Offer, Outcome> {
+    match Source::of(component, &services.tenancy)? {
+        Source::Blueprint(name) => {
+            let mut blueprint = blueprints.iter().find(|given| Name::of(*given) == name).cloned();
+            if blueprint.is_none() {
+                let path = Resource::of::<Blueprint>().path(Some(&name.namespace), &name.name);
+                let found = services.local.cluster.client.find(&path, View::Whole).await.map_err(Outcome::error)?;
+                blueprint = found.map(serde_json::from_value).transpose().map_err(Outcome::error)?;
+            }
+            source::blueprint::offer(&name, blueprint.map(Arc::new))
+        }
+        Source::Http(repository) => source::ask(repository, services).await.map(Offer::of).map_err(Outcome::error),
+        Source::Ocm(_) => Err(Outcome::error("a Component whose source is an OCM Resource cannot be previewed")),
+        Source::Flux(kind, name) => services.flux.offer(kind, &name, None).await,
+    }
+}

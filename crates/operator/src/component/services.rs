@@ -1,0 +1,78 @@
+//! What all Components share on their way from a spec to objects. Nothing here writes to a cluster.
+
+use std::sync::Arc;
+
+use tidewright_api::core::Component;
+use tidewright_cluster::{Cluster, Target};
+use tidewright_ocm::Web;
+use tidewright_render::Renderer;
+
+use super::ClusterAccess;
+use super::connection::{Connection, Remotes};
+use super::source::{FluxSources, Probes};
+use crate::Tenancy;
+use crate::runtime::Name;
+
+/// For unpacked archives.
+const CACHE_BYTES: u64 = 64 << 20;
+
+pub struct Services {
+    pub local: Arc<Connection>,
+    pub cluster_id: String,
+    pub tenancy: Tenancy,
+    pub default_service_account: Option<String>,
+    pub renderer: Renderer,
+    pub web: Web,
+    pub flux: FluxSources,
+    pub probes: Probes,
+    remotes: Remotes,
+}
+
+/// Where a Component delivers, and as whom.
+#[derive(Clone)]
+pub struct Destination {
+    pub connection: Arc<Connection>,
+    pub target: Target,
+}
+
+impl Services {
+    pub fn new(cluster: &Arc<Cluster>, cluster_id: &str, tenancy: Tenancy, default_account: Option<String>) -> Self {
+        Self {
+            local: Arc::new(Connection::new(cluster.clone(), String::new())),
+            cluster_id: cluster_id.to_owned(),
+            tenancy,
+            default_service_account: default_account,
+            renderer: Renderer::default(),
+            web: Web::new(tidewright_ocm::Options { cache_bytes: CACHE_BYTES, ..Default::default() }),
+            flux: FluxSources::new(&cluster.client),
+            probes: Probes::default(),
+            remotes: Remotes::default(),
+        }
+    }
+
+    /// The Component's own cluster, under its service account.
+    fn home(&self, component: &Component) -> Target {
+        let namespace = Name::of(component).namespace;
+        let target = Target::new(&self.local.cluster, Some(&namespace));
+        let own = Some(&component.spec.service_account_name).filter(|name| !name.is_empty());
+        match own.or(self.default_service_account.as_ref()) {
+            Some(account) => target.as_service_account(&namespace, account),
+            None => target,
+        }
+    }
+
+    pub async fn destination(&self, component: &Component, kubeconfig: Option<&[u8]>) -> Result<Destination, String> {
+        let Some(kubeconfig) = kubeconfig else {
+            return Ok(Destination { connection: self.local.clone(), target: self.home(component) });
+        };
+        let connection = self.remotes.connect(kubeconfig, &self.tenancy).await;
+        let connection = connection.map_err(|cause| format!("spec.kubeConfig: {cause}"))?;
+        Ok(Destination { target: Target::new(&connection.cluster, None), connection })
+    }
+
+    pub fn access(&self, component: &Component, destination: &Destination) -> ClusterAccess {
+        let Destination { connection, target } = destination;
+        let local = self.home(component).client;
+        ClusterAccess::between(target.clone(), local, self.tenancy.clone(), connection.catalogue.clone())
+    }
+}
