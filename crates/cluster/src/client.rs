@@ -15,6 +15,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 
+use crate::preview::DryRuns;
 use crate::{ApiError, encode};
 
 /// More than this only queues at the API server, where nobody can be let in first.
@@ -88,6 +89,8 @@ pub struct Client {
     /// Shared by all identities. It is first come, first served, and no owner asks for more than all of it at once.
     permits: Arc<Semaphore>,
     warnings: Option<Arc<Mutex<BTreeSet<String>>>>,
+    /// When set, no write reaches the cluster.
+    dry_runs: Option<Arc<DryRuns>>,
 }
 
 impl Client {
@@ -96,7 +99,13 @@ impl Client {
         config.default_retry = false;
         let inner = kube::Client::try_from(config)
             .map_err(|error| ApiError::other(format!("cannot make a client: {error}")))?;
-        Ok(Self { inner, impersonates: None, warnings: None, permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)) })
+        Ok(Self {
+            inner,
+            impersonates: None,
+            warnings: None,
+            dry_runs: None,
+            permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)),
+        })
     }
 
     /// The same connections, acting as `user` and in no group but those the server adds.
@@ -114,6 +123,20 @@ impl Client {
 
     pub fn impersonates(&self) -> Option<&Arc<str>> {
         self.impersonates.as_ref()
+    }
+
+    /// Turns every write into a dry run, and sends no deletion at all.
+    pub(crate) fn dry_running(&self, dry_runs: Arc<DryRuns>) -> Self {
+        Self { dry_runs: Some(dry_runs), ..self.clone() }
+    }
+
+    pub(crate) fn is_dry(&self) -> bool {
+        self.dry_runs.is_some()
+    }
+
+    /// For a few requests that must not queue behind the others.
+    pub(crate) fn with_own_permits(&self) -> Self {
+        Self { permits: Arc::new(Semaphore::new(1)), ..self.clone() }
     }
 
     pub async fn get(&self, path: &str, view: View) -> Result<Value, ApiError> {
@@ -137,6 +160,25 @@ impl Client {
         let token = token.map(|token| format!("&continue={}", encode(token))).unwrap_or_default();
         let path = format!("{collection}?limit={PAGE_SIZE}{token}&{query}");
         parse(&self.call(Method::GET, path.trim_end_matches('&'), view.of_list(), None).await?)
+    }
+
+    /// Hands over every item of a list, page by page.
+    pub async fn for_each(
+        &self,
+        collection: &str,
+        query: &str,
+        view: View,
+        mut take: impl FnMut(Value),
+    ) -> Result<(), ApiError> {
+        let mut token = None;
+        loop {
+            let page = self.page(collection, query, view, token.as_deref()).await?;
+            page.items().try_for_each(|item| item.map(&mut take))?;
+            token = page.next();
+            if token.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     pub async fn post(&self, path: &str, body: &Value, view: View) -> Result<Value, ApiError> {
@@ -177,6 +219,17 @@ impl Client {
     ) -> Result<Value, ApiError> {
         let body = serde_json::to_string(body).map_err(|error| ApiError::other(error.to_string()))?;
         let body = if content_type.ends_with("yaml") { escape_for_yaml(body) } else { body };
+        if let Some(dry_runs) = &self.dry_runs {
+            // The server ignores `dryRun` in the query of a deletion that has a body.
+            if method == Method::DELETE {
+                return Ok(Value::Null);
+            }
+            let (is_post, separator) = (method == Method::POST, if path.contains('?') { '&' } else { '?' });
+            let (dry_path, content) = (format!("{path}{separator}dryRun=All"), (content_type, body.clone().into()));
+            let reply =
+                self.call(method, &dry_path, view.of_one(), Some(content)).await.and_then(|reply| parse(&reply));
+            return reply.inspect(|reply| dry_runs.note(path, is_post, &body, reply));
+        }
         parse(&self.call(method, path, view.of_one(), Some((content_type, body.into()))).await?)
     }
 

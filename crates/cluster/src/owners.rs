@@ -1,15 +1,18 @@
 //! Whether the owner that marked an object still exists.
 
+use std::sync::Arc;
+
 use tidewright_engine::{Claim, Scheme};
 
+use crate::release::{MARK_PREFIX, Release};
 use crate::{ApiError, Cluster, View, encode};
 
 /// When in doubt the owner exists: the object is then left alone.
-pub(crate) async fn exists(cluster: &Cluster, claim: &Claim) -> bool {
+pub(crate) async fn exists(cluster: &Arc<Cluster>, claim: &Claim) -> bool {
     let found = if claim.scheme == Scheme::APPLY_SET {
         deployer_exists(cluster, claim).await
     } else {
-        component_exists(cluster, claim).await
+        component_or_release_exists(cluster, claim).await
     };
     found.unwrap_or(true)
 }
@@ -27,9 +30,10 @@ async fn deployer_exists(cluster: &Cluster, claim: &Claim) -> Result<bool, ApiEr
     Ok(false)
 }
 
-async fn component_exists(cluster: &Cluster, claim: &Claim) -> Result<bool, ApiError> {
+async fn component_or_release_exists(cluster: &Arc<Cluster>, claim: &Claim) -> Result<bool, ApiError> {
     let parts: Vec<_> = claim.name.as_deref().unwrap_or_default().split('/').collect();
     match parts[..] {
+        [MARK_PREFIX, namespace, name] => Release::new(cluster, namespace, name).exists().await,
         [cluster_id, namespace, name] if cluster_id == cluster.id().await? => {
             let path =
                 format!("/apis/core.cs.sap.com/v1alpha1/namespaces/{}/components/{}", encode(namespace), encode(name));

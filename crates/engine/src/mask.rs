@@ -43,6 +43,10 @@ impl Mask {
     pub fn apply(&self, text: &str) -> String {
         self.values.iter().fold(text.to_owned(), |text, value| hide(&text, value))
     }
+
+    pub fn absorb(&mut self, other: &Self) {
+        other.values.iter().for_each(|value| self.insert(value.clone()));
+    }
 }
 
 fn hide(text: &str, value: &str) -> String {

@@ -73,7 +73,10 @@ impl<'a> Executor<'a> {
         };
         let written: Vec<_> =
             steps.iter().filter(|step| !step.only_reads()).filter_map(subject).filter(is_served).collect();
-        subscriptions.cover(written.into_iter(), &settings.marks).await;
+        // The replies of dry runs must not get into a watch's summaries.
+        if !subscriptions.target.client.is_dry() {
+            subscriptions.cover(written.into_iter(), &settings.marks).await;
+        }
         let subscriptions = &*subscriptions;
         let target = &subscriptions.target;
         Self {

@@ -34,7 +34,7 @@ pub struct Health {
 }
 
 impl Health {
-    const CURRENT: Self = Self { readiness: Readiness::Current, detail: String::new(), fails_at: None };
+    pub const CURRENT: Self = Self { readiness: Readiness::Current, detail: String::new(), fails_at: None };
 
     fn waiting(detail: impl Into<String>) -> Self {
         Self { readiness: Readiness::InProgress, detail: detail.into(), fails_at: None }

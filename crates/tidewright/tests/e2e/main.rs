@@ -1,5 +1,6 @@
 //! The real binary against a real control plane. One test binary, so that its tests can share that control plane.
 
+mod cli;
 mod component;
 mod harness;
 mod ocm;

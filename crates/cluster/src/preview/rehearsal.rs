@@ -1,0 +1,375 @@
+//! Takes the planner through every wave. Writes are dry runs, and each wait is taken to end well.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use jiff::Timestamp;
+use serde_json::json;
+use tidewright_engine::{
+    Action, Blocker, Goal, Health, History, Inventory, Live, ManagedType, Mask, Member, Next, ObjectKey, Observed,
+    Outcome, Seen, Stage, Step, Trouble, plan, record, write,
+};
+
+use super::present::{narrow, tidy};
+use super::{Change, DryRuns, Preview, Verb, execute, reads_of};
+use crate::client::REQUESTS_IN_FLIGHT;
+use crate::{ApiError, Target, View};
+
+/// A member may be waited for while it terminates, while it starts and while it is purged, but not for ever.
+const WAITS_PER_MEMBER: u8 = 6;
+
+pub(super) struct Rehearsal<'a> {
+    target: Target,
+    dry_runs: Arc<DryRuns>,
+    goal: Goal<'a>,
+    mask: &'a Mask,
+    members: HashMap<&'a ObjectKey, &'a Arc<Member>>,
+    /// The CRDs and APIServices among the members.
+    providers: Vec<&'a Arc<Member>>,
+    inventory: Inventory,
+    observed: Observed,
+    history: History,
+    now: Timestamp,
+    stage: Stage,
+    changes: HashMap<ObjectKey, (usize, Change)>,
+    /// Counts the plans, to keep the changes in their order.
+    round: usize,
+    /// Objects that exist, and that the planner is told are gone, with their UIDs.
+    gone: HashMap<ObjectKey, Arc<str>>,
+    waits: HashMap<ObjectKey, u8>,
+    warnings: BTreeSet<String>,
+}
+
+impl<'a> Rehearsal<'a> {
+    pub fn new(target: &Target, goal: Goal<'a>, inventory: Inventory, mask: &'a Mask) -> Self {
+        let (dry_runs, now) = (Arc::<DryRuns>::default(), Timestamp::now());
+        let members: Vec<_> = match goal {
+            Goal::Deliver(desired) | Goal::Hold(desired) => desired.members.iter().collect(),
+            Goal::Remove { last, .. } => last.iter().flat_map(|l| l.pre_delete.iter().chain(&l.post_delete)).collect(),
+        };
+        Self {
+            target: Target { client: target.client.dry_running(dry_runs.clone()), ..target.clone() },
+            providers: members.iter().copied().filter(|member| member.key.defines_types()).collect(),
+            members: members.into_iter().map(|member| (&member.key, member)).collect(),
+            observed: Observed::default(),
+            history: History::new(now),
+            stage: Stage::Checks,
+            changes: HashMap::new(),
+            round: 0,
+            gone: HashMap::new(),
+            waits: HashMap::new(),
+            warnings: BTreeSet::new(),
+            dry_runs,
+            goal,
+            mask,
+            inventory,
+            now,
+        }
+    }
+
+    pub async fn run(mut self) -> Result<Preview, ApiError> {
+        self.carry_out(reads_of(&self.inventory)).await?;
+        let notes = loop {
+            self.round += 1;
+            let planned = plan(self.goal, std::mem::take(&mut self.inventory), &self.observed, &self.history, self.now);
+            self.inventory = planned.inventory;
+            let (wait, is_refused) = match planned.next {
+                Next::Settled if planned.steps.is_empty() => break planned.notes,
+                Next::Settled => (None, false),
+                Next::Wait(wait) => (Some(wait), false),
+                Next::Refused(wait) => (Some(wait), true),
+            };
+            self.stage = wait.as_ref().map_or(Stage::Checks, |wait| wait.stage);
+            if !planned.steps.is_empty() {
+                self.carry_out(planned.steps).await?;
+                continue;
+            }
+            for blocker in wait.into_iter().flat_map(|wait| wait.on) {
+                self.look_past(blocker, is_refused)?;
+            }
+        };
+        let unchanged = self.inventory.iter().filter(|entry| !self.changes.contains_key(&entry.key)).count();
+        let mut changes: Vec<_> = self.changes.into_values().collect();
+        changes.sort_by(|(a, first), (b, second)| (a, &first.key).cmp(&(b, &second.key)));
+        let changes = changes.into_iter().map(|(_, change)| change).collect();
+        Ok(Preview { changes, unchanged, notes: notes.iter().map(ToString::to_string).chain(self.warnings).collect() })
+    }
+
+    async fn carry_out(&mut self, steps: Vec<Step>) -> Result<(), ApiError> {
+        let mut for_the_server = Vec::new();
+        for step in steps {
+            match self.foresee(&step).await? {
+                Some(outcome) => drop(self.record(&step, outcome)),
+                None => for_the_server.push(step),
+            }
+        }
+        let (outcomes, warnings) = execute(&self.target, self.goal.settings(), self.mask, for_the_server).await;
+        self.warnings.extend(warnings);
+        for (step, outcome) in outcomes {
+            self.take(step, outcome).await?;
+        }
+        self.fetch_present_states().await
+    }
+
+    /// The outcome of a step that the server cannot be asked about.
+    async fn foresee(&mut self, step: &Step) -> Result<Option<Outcome>, ApiError> {
+        Ok(Some(match step {
+            Step::EnsureNamespace(key) => {
+                let path = format!("/api/v1/namespaces/{}", crate::encode(&key.name));
+                if matches!(self.target.client.find(&path, View::Metadata).await, Ok(None)) {
+                    self.note(key, Verb::Create).detail = Some("is missing, and does not become a member".to_owned());
+                }
+                Outcome::Done
+            }
+            Step::Delete { key, live, .. } | Step::Unblock { key, live, .. } => {
+                self.gone.insert(key.clone(), live.uid.clone());
+                self.note(key, Verb::Prune);
+                Outcome::Deleted(None)
+            }
+            Step::Release { key, warning, .. } => {
+                let reason = warning.as_ref().and_then(|warning| warning.split_once(": ")).map(|(_, reason)| reason);
+                self.note(key, Verb::Orphan).detail = reason.map(|reason| format!("is kept: {reason}"));
+                Outcome::Done
+            }
+            Step::Migrate { member, .. } => self.assume(
+                member,
+                Verb::Update,
+                Some("its instances are migrated to the new stored version first".to_owned()),
+            ),
+            Step::Create { member, .. } if self.gone.contains_key(&member.key) => {
+                self.assume(member, Verb::Recreate, None)
+            }
+            Step::Create { member, .. } => match self.missing_container(member) {
+                Some(reason) => self.assume(member, Verb::Create, Some(reason)),
+                None => return Ok(None),
+            },
+            _ => return Ok(None),
+        }))
+    }
+
+    fn missing_container(&self, member: &Member) -> Option<String> {
+        let is_new = |key: &ObjectKey| self.changes.get(key).is_some_and(|(_, change)| change.verb == Verb::Create);
+        let namespace = member.key.namespace.as_deref().map(ObjectKey::of_namespace).filter(is_new);
+        let container = namespace.or_else(|| self.changed_provider(member).filter(is_new))?;
+        Some(format!("{container} does not exist yet"))
+    }
+
+    /// The CRD or APIService of `member`, if this delivery writes it first.
+    fn changed_provider(&self, member: &Member) -> Option<ObjectKey> {
+        let provides = |other: &&&Arc<Member>| {
+            let covers = |managed: &ManagedType| managed.matches(&member.key.group, &member.version, &member.key.kind);
+            other.managed_types.iter().any(covers) && self.changes.contains_key(&other.key)
+        };
+        self.providers.iter().find(provides).map(|provider| provider.key.clone())
+    }
+
+    /// Why a refused dry run may say nothing about the real write.
+    fn excuse(&self, member: &Member, message: &str, reclaims: bool) -> Option<String> {
+        let is_awaited = |change: &&Change| {
+            let name = &*change.key.name;
+            let is_named = message
+                .split(|c: char| !c.is_alphanumeric() && !"-.:".contains(c))
+                .any(|word| word.trim_end_matches(':') == name);
+            let is_missed = ["not found", "was found", "failed calling webhook"].iter().any(|w| message.contains(w));
+            change.verb == Verb::Create && change.key != member.key && is_named && is_missed
+        };
+        if let Some(provider) = self.changed_provider(member) {
+            Some(format!("{provider} changes first"))
+        } else if let Some(awaited) = self.changes.values().map(|(_, change)| change).find(is_awaited) {
+            Some(format!("{} does not exist yet", awaited.key))
+        } else {
+            reclaims.then(|| format!("fields of other managers are removed first; until then it {message}"))
+        }
+    }
+
+    async fn take(&mut self, step: Step, mut outcome: Outcome) -> Result<(), ApiError> {
+        let (Step::Create { member, .. }
+        | Step::Write { member, .. }
+        | Step::Mark { member, .. }
+        | Step::Recreate { member, .. }) = &step
+        else {
+            if let Outcome::Counted(Ok(found)) = &mut outcome {
+                let uids: HashSet<_> = self.gone.values().collect();
+                found.retain(|one| {
+                    !self.gone.contains_key(&one.key) && !one.owner_uids.iter().any(|uid| uids.contains(uid))
+                });
+            }
+            self.record(&step, outcome);
+            return Ok(());
+        };
+        let key = &member.key;
+        let path = self.path_of(key, &member.version).await?.unwrap_or_default();
+        let (result, reclaims) = self.dry_runs.take(&path, self.goal.settings().marks.scheme.field_manager);
+        let former = self.live(key).and_then(|live| live.rival.clone().or(live.holder.clone()));
+        let verb = match &step {
+            Step::Create { .. } => Verb::Create,
+            Step::Write { why: tidewright_engine::Why::Adopt, .. } | Step::Mark { .. } => Verb::Adopt,
+            Step::Recreate { .. } => Verb::Recreate,
+            _ => Verb::Update,
+        };
+        let outcome = match outcome {
+            Outcome::Failed { message, forbidden } => match self.excuse(member, &message, reclaims) {
+                Some(excuse) => self.assume(member, verb, Some(excuse)),
+                None => Outcome::Failed { message, forbidden },
+            },
+            Outcome::Deleted(_) => {
+                self.gone.insert(key.clone(), self.live(key).map(|live| live.uid.clone()).unwrap_or_default());
+                Outcome::Deleted(None)
+            }
+            Outcome::Written { live, editor } => Outcome::Written { live: ready(&live), editor },
+            // The executor compared without the removals that reclaiming brings.
+            Outcome::Unchanged(live)
+                if reclaims && result.as_ref().map(tidewright_engine::content_hash) != live.content =>
+            {
+                Outcome::Written { live: ready(&live), editor: None }
+            }
+            outcome => outcome,
+        };
+        // The server still shows the former owner, so it would refuse the steps that follow the mark.
+        let must_recreate = matches!((&step, &outcome), (Step::Write { .. }, Outcome::Marked(_)));
+        let detail = match self.record(&step, outcome) {
+            None | Some(Action::Failed { .. } | Action::Deleted) => return Ok(()),
+            Some(Action::Adopted) => former.map(|owner| format!("is taken from {owner}")),
+            Some(Action::Repaired { .. }) if verb == Verb::Create => Some("was deleted by someone else".to_owned()),
+            Some(Action::Repaired { editor }) => {
+                Some(format!("was changed by {}", editor.as_deref().unwrap_or("someone else")))
+            }
+            Some(_) => None,
+        };
+        let change = self.note(key, verb);
+        change.detail = detail;
+        if must_recreate {
+            change.verb = Verb::Recreate;
+            change.detail = Some("is adopted first".to_owned());
+            self.assume_delivered(member, Verb::Recreate, None);
+        } else if change.unchecked.is_none() {
+            change.after = result.map(tidy);
+        }
+        Ok(())
+    }
+
+    /// Reads how the objects look now that this round has changed.
+    async fn fetch_present_states(&mut self) -> Result<(), ApiError> {
+        let is_due = |change: &&Change| match change.verb {
+            Verb::Update | Verb::Adopt | Verb::Recreate => change.before.is_none(),
+            // Its values have to be hidden in other objects.
+            Verb::Prune => change.key.is_secret() && change.before.is_none(),
+            Verb::Create | Verb::Orphan | Verb::Blocked => false,
+        };
+        let read = async |change: &Change| {
+            let Some(path) = self.path_of(&change.key, &change.version).await? else { return Ok(None) };
+            Ok(self.target.client.find(&path, View::Whole).await?.map(|object| (change.key.clone(), object)))
+        };
+        let reads: Vec<_> = self.changes.values().map(|(_, change)| change).filter(is_due).map(read).collect();
+        let found: Result<Vec<_>, ApiError> =
+            futures::stream::iter(reads).buffered(REQUESTS_IN_FLIGHT).try_collect().await;
+        for (key, object) in found?.into_iter().flatten() {
+            let Some((_, change)) = self.changes.get_mut(&key) else { continue };
+            let before = change.before.insert(tidy(object));
+            if let (true, Some(manifest)) = (change.verb == Verb::Recreate || change.unchecked.is_some(), &change.after)
+            {
+                narrow(before, manifest);
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends a wait as if it had gone well, and notes what would have needed a person.
+    fn look_past(&mut self, blocker: Blocker, is_refused: bool) -> Result<(), ApiError> {
+        let Some(key) = &blocker.key else { return Err(ApiError::other(blocker.detail)) };
+        let waits = self.waits.entry(key.clone()).or_default();
+        *waits += 1;
+        if *waits > WAITS_PER_MEMBER {
+            return Err(ApiError::other(format!("cannot see past this: {blocker}")));
+        }
+        let live = self.live(key).cloned();
+        if blocker.trouble > Trouble::None {
+            let change = self.note(key, Verb::Blocked);
+            (change.verb, change.detail, change.before, change.after) =
+                (Verb::Blocked, Some(blocker.detail), None, None);
+        }
+        let stays = self.inventory.get(key).is_some_and(|entry| entry.is_wanted() && !entry.is_purged());
+        match (self.members.get(key).copied().filter(|_| stays), live) {
+            (Some(_), Some(live)) if blocker.trouble == Trouble::None && !live.terminating => {
+                self.observed.objects.insert(key.clone(), Seen::Present(ready(&live)));
+            }
+            (Some(member), None) if blocker.trouble == Trouble::None => {
+                self.assume_delivered(member, Verb::Update, Some("its API does not answer".to_owned()));
+            }
+            (Some(member), _) if blocker.trouble > Trouble::None => self.assume_delivered(member, Verb::Blocked, None),
+            (member, live) => {
+                if member.is_none() && !is_refused {
+                    self.note(key, Verb::Prune);
+                }
+                self.gone.insert(key.clone(), live.map(|live| live.uid.clone()).unwrap_or_default());
+                self.observed.objects.insert(key.clone(), Seen::Absent);
+                self.observed.namespaces.extend(key.is_namespace().then(|| key.name.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The outcome of a write that is taken to succeed. The manifest stands in for the server's answer.
+    fn assume(&mut self, member: &Member, verb: Verb, unchecked: Option<String>) -> Outcome {
+        let marks = &self.goal.settings().marks;
+        let mut object = write::marked(member, marks);
+        object["metadata"]["uid"] = json!(member.key.to_string());
+        let live = ready(&Live::of(&member.key, &object, marks.scheme));
+        let change = self.note(&member.key, verb);
+        if change.verb != Verb::Blocked {
+            (change.after, change.unchecked) = (Some(tidy(object)), unchecked);
+        }
+        Outcome::Written { live, editor: None }
+    }
+
+    fn assume_delivered(&mut self, member: &Arc<Member>, verb: Verb, unchecked: Option<String>) {
+        let outcome = self.assume(member, verb, unchecked);
+        self.record(&Step::Create { member: member.clone(), repairs: false }, outcome);
+    }
+
+    fn record(&mut self, step: &Step, outcome: Outcome) -> Option<Action> {
+        record(step, outcome, &mut self.inventory, &mut self.observed, &mut self.history, self.now)
+    }
+
+    /// The change to an object. Its first verb stays: a hook that is created and then purged counts as created.
+    fn note(&mut self, key: &ObjectKey, verb: Verb) -> &mut Change {
+        let (member, entry) = (self.members.get(key), self.inventory.get(key));
+        let version = member.map(|member| &member.version).or(entry.map(|entry| &entry.version));
+        let stage = match (member, entry, self.stage) {
+            (_, _, stage @ (Stage::Purge(_) | Stage::Delete(_))) if matches!(verb, Verb::Prune | Verb::Orphan) => stage,
+            (Some(member), _, _) => Stage::Apply(member.apply_order),
+            (None, Some(entry), _) => Stage::Delete(entry.delete_order),
+            (None, None, stage) => stage,
+        };
+        let new = || Change {
+            key: key.clone(),
+            version: version.cloned().unwrap_or_else(|| "v1".into()),
+            stage,
+            verb,
+            detail: None,
+            unchecked: None,
+            before: None,
+            after: None,
+        };
+        &mut self.changes.entry(key.clone()).or_insert_with(|| (self.round, new())).1
+    }
+
+    fn live(&self, key: &ObjectKey) -> Option<&Arc<Live>> {
+        match self.observed.objects.get(key) {
+            Some(Seen::Present(live)) => Some(live),
+            _ => None,
+        }
+    }
+
+    async fn path_of(&self, key: &ObjectKey, version: &Arc<str>) -> Result<Option<String>, ApiError> {
+        match self.target.cluster.discovery.resolve_any(&key.group_kind(), version).await {
+            Err(error) if error.is_unavailable() => Ok(None),
+            resolved => Ok(resolved?.map(|resource| resource.path_of(key))),
+        }
+    }
+}
+
+fn ready(live: &Live) -> Arc<Live> {
+    Arc::new(Live { health: Health::CURRENT, outcome: None, has_pods: true, ..live.clone() })
+}

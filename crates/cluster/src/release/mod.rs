@@ -1,0 +1,104 @@
+//! An owner that needs no operator and no CRD: its record is a Secret, and its lock a Lease.
+
+mod lock;
+mod record;
+mod render;
+mod run;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tidewright_engine::{Marks, Member, write};
+
+use crate::{ApiError, Client, Cluster, Patch, Target, View, encode};
+
+pub use lock::Lock;
+pub use record::{Policies, Record, State};
+pub use render::KeptRender;
+pub use run::{End, Observer, Run};
+
+/// Takes the place of the cluster's UID in a Component's mark, which it can never equal.
+pub(crate) const MARK_PREFIX: &str = "release";
+const NAME_LABEL: &str = "tidewright.dev/release";
+const PART_LABEL: &str = "tidewright.dev/release-part";
+
+#[derive(Clone)]
+pub struct Release {
+    cluster: Arc<Cluster>,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Release {
+    pub fn new(cluster: &Arc<Cluster>, namespace: &str, name: &str) -> Self {
+        Self { cluster: cluster.clone(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    /// A name has no dots, so that the names of one release's Secrets cannot be another's.
+    pub fn check_name(name: &str) -> Result<(), String> {
+        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        if (1..=63).contains(&name.len()) && name.chars().all(is_allowed) && name.trim_matches('-') == name {
+            return Ok(());
+        }
+        Err("use at most 63 lower-case letters, digits and hyphens, with no hyphen at either end".to_owned())
+    }
+
+    pub fn marks(&self) -> Marks {
+        Marks::owner_id(format!("{MARK_PREFIX}/{}/{}", self.namespace, self.name))
+    }
+
+    pub fn target(&self) -> Target {
+        Target::new(&self.cluster, None)
+    }
+
+    /// Creates the Namespace that the record lives in, unless it exists, and says whether it did.
+    /// `declared` is its manifest, if it is a member.
+    pub async fn create_home(&self, declared: Option<&Member>) -> Result<bool, ApiError> {
+        let path = format!("/api/v1/namespaces/{}", encode(&self.namespace));
+        match self.client().find(&path, View::Metadata).await {
+            Ok(None) => {}
+            Err(error) if !error.is_forbidden() => return Err(error),
+            Ok(Some(_)) | Err(_) => return Ok(false),
+        }
+        let marks = self.marks();
+        let bare = || json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}});
+        let mut body = declared.map_or_else(bare, |member| write::marked(member, &marks));
+        body["metadata"]["resourceVersion"] = json!("1");
+        let path = format!("{path}?fieldManager={}", encode(marks.scheme.field_manager));
+        match self.client().patch(&path, Patch::Apply, &body, View::Metadata).await {
+            Err(error) if error.is_conflict() => Ok(false),
+            created => created.map(|_| true),
+        }
+    }
+
+    pub(crate) async fn exists(&self) -> Result<bool, ApiError> {
+        Ok(self.client().find(&self.secret_path(&self.object_name()), View::Metadata).await?.is_some())
+    }
+
+    fn client(&self) -> &Client {
+        &self.cluster.client
+    }
+
+    /// Of the record and of the lock.
+    fn object_name(&self) -> String {
+        format!("tidewright.release.{}", self.name)
+    }
+
+    fn secrets(&self) -> String {
+        format!("/api/v1/namespaces/{}/secrets", encode(&self.namespace))
+    }
+
+    fn secret_path(&self, name: &str) -> String {
+        format!("{}/{}", self.secrets(), encode(name))
+    }
+
+    fn metadata(&self, name: &str, part: &str) -> Value {
+        json!({"name": name, "labels": {NAME_LABEL: self.name, PART_LABEL: part}})
+    }
+}
+
+impl std::fmt::Display for Release {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "release {}/{}", self.namespace, self.name)
+    }
+}

@@ -1,0 +1,145 @@
+//! What `apply` and `delete` share: the clock, Ctrl-C, the lock and the last word.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use serde_json::json;
+use tidewright_cluster::release::{End, Lock, Release};
+use tidewright_engine::Wait;
+
+use super::Interrupted;
+use crate::output::{self, Format, OwnerName};
+use crate::terminal::progress::Progress;
+use crate::terminal::{Line, Screen, Tone, say};
+
+const BLOCKERS_NAMED: usize = 20;
+
+#[derive(clap::Args)]
+#[group(id = "session")]
+pub struct Args {
+    /// Go ahead without asking
+    #[arg(short, long)]
+    pub yes: bool,
+    /// How long to wait, such as 90s or 1h; 0 is for ever
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = tidewright_engine::duration::parse)]
+    timeout: Duration,
+    /// The format of the result
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
+    output: Format,
+}
+
+pub fn release_name(text: &str) -> Result<String, String> {
+    match text.strip_prefix("release/").unwrap_or(text) {
+        name if name.contains('/') => {
+            Err("expected the name of a release, not a path or an owner of another kind".to_owned())
+        }
+        name => Release::check_name(name).map(|()| name.to_owned()),
+    }
+}
+
+pub struct Session<'a> {
+    args: &'a Args,
+    interrupt: Shared<BoxFuture<'static, ()>>,
+    started: Instant,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(args: &'a Args) -> Result<Self> {
+        Ok(Self { args, interrupt: super::stop_requested()?.boxed().shared(), started: Instant::now() })
+    }
+
+    pub async fn interruptibly<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            result = work => result,
+            () = self.interrupt.clone() => Err(Interrupted("interrupted".to_owned()).into()),
+        }
+    }
+
+    /// Comes with Ctrl-C or the timeout.
+    pub async fn stop(&self) {
+        let limit = if self.args.timeout.is_zero() { Duration::MAX } else { self.args.timeout };
+        let _ = tokio::time::timeout(limit.saturating_sub(self.started.elapsed()), self.interrupt.clone()).await;
+    }
+
+    /// The time that a person took to answer does not count.
+    pub fn restart_clock(&mut self) {
+        self.started = Instant::now();
+    }
+
+    fn why_stopped(&self) -> anyhow::Error {
+        match self.interrupt.clone().now_or_never() {
+            Some(()) => Interrupted("interrupted".to_owned()).into(),
+            None => anyhow!("timed out after {:?}", self.args.timeout),
+        }
+    }
+
+    pub async fn lock(&self, release: &Release) -> Result<Lock> {
+        let mut told = String::new();
+        let tell = |holder: &str| {
+            if std::mem::replace(&mut told, holder.to_owned()) != holder {
+                say([Line::of(Tone::Plain, format!("waiting  for {holder}, which is writing {release}"))]);
+            }
+        };
+        tokio::select! {
+            lock = release.lock(tell) => Ok(lock?),
+            () = self.stop() => Err(self.why_stopped().context(format!("did not get the lock of {release}"))),
+        }
+    }
+
+    /// Prints the result, and fails unless the run settled. `success` continues a sentence about the release.
+    pub fn conclude(
+        &self,
+        release: &Release,
+        revision: i64,
+        end: &End,
+        progress: &Progress,
+        success: &str,
+    ) -> Result<()> {
+        let owner = OwnerName::from(release);
+        let (outcome, wait, error) = match end {
+            End::Settled(wait) => ("Succeeded", wait.as_ref(), None),
+            End::Refused(wait) => ("Refused", Some(wait), Some(anyhow!("refused, and nothing was changed"))),
+            End::Failed(wait) => ("Failed", Some(wait), Some(anyhow!("failed"))),
+            End::Stopped(wait) => {
+                let error = self.why_stopped();
+                (if error.is::<Interrupted>() { "Interrupted" } else { "TimedOut" }, wait.as_ref(), Some(error))
+            }
+        };
+        let fields = || {
+            let changes = progress.deeds.iter().map(|(key, deed)| json!({"object": key, "action": deed}));
+            json!({
+                "owner": owner,
+                "revision": revision,
+                "outcome": outcome,
+                "changes": changes.collect::<Vec<_>>(),
+                "blocking": wait.iter().flat_map(|wait| &wait.on).map(output::blocker).collect::<Vec<_>>(),
+                "warnings": progress.warnings,
+            })
+        };
+        let seconds = self.started.elapsed().as_secs_f32();
+        let line = Line::of(Tone::Good, format!("{owner} {success}")).and(Tone::Faint, format!(" ({seconds:.1}s)"));
+        self.args.output.print("Result", fields, || Screen::stdout().show(error.is_none().then_some(line)))?;
+        let Some(error) = error else { return Ok(()) };
+        let advice = if matches!(end, End::Stopped(_)) {
+            "\nNothing is lost: the same command carries on from here."
+        } else {
+            ""
+        };
+        let message = format!("{release}: {error}{}{advice}", wait.map(explain).unwrap_or_default());
+        Err(if error.is::<Interrupted>() { Interrupted(message).into() } else { anyhow!(message) })
+    }
+}
+
+fn explain(wait: &Wait) -> String {
+    let stage = match wait.stage {
+        tidewright_engine::Stage::Checks => String::new(),
+        stage => format!(" in {}", crate::terminal::plan::stage_name(stage)),
+    };
+    let named: String = wait.on.iter().take(BLOCKERS_NAMED).map(|blocker| format!("\n  {blocker}")).collect();
+    match wait.on.len().saturating_sub(BLOCKERS_NAMED) {
+        0 => format!("{stage}:{named}"),
+        more => format!("{stage}:{named}\n  and {more} more"),
+    }
+}

@@ -1,0 +1,105 @@
+//! `tidewright status`
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::connection;
+use crate::output::{self, Format};
+use crate::owner::status::Status;
+use crate::owner::{Kind, Owner, Reference};
+use crate::terminal::{self, Line, Screen, Tone, tree};
+
+const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Drawing {
+    Text,
+    Json,
+    Yaml,
+    Mermaid,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tidewright status shop
+  tidewright status component/shop --watch
+  tidewright status namespaceddeployer/shop -o mermaid")]
+pub struct Args {
+    /// NAME, or KIND/NAME with the kind release, component, namespaceddeployer or deployer
+    owner: Reference,
+    /// Keep showing changes, until Ctrl-C or the owner is gone
+    #[arg(short, long)]
+    watch: bool,
+    /// Show every member of large waves too
+    #[arg(long)]
+    all: bool,
+    /// The format of the status
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
+    output: Drawing,
+    #[command(flatten)]
+    connection: connection::Args,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let connection = args.connection.connect().await?;
+    let owner = args.owner.find(&connection, &Kind::ALL).await?;
+    let (kind, name) = (owner.kind, owner.name.clone());
+    let (mut latest, mut shown) = (Some(owner), String::new());
+    loop {
+        if let Some(owner) = latest {
+            let picture = draw(&args, &Status::of(&connection, owner).await?);
+            if picture != shown {
+                let separator = match args.output {
+                    Drawing::Text if args.watch && Screen::stdout().size.is_some() => CLEAR_SCREEN,
+                    Drawing::Text | Drawing::Mermaid if !shown.is_empty() => "\n",
+                    _ => "",
+                };
+                super::print(&format!("{separator}{picture}"))?;
+                shown = picture;
+            }
+        }
+        if !args.watch {
+            return Ok(());
+        }
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+        latest = match Owner::read(&connection, kind, &name.name).await {
+            Ok(None) => {
+                terminal::say([Line::of(Tone::Plain, format!("{name} is gone"))]);
+                return Ok(());
+            }
+            Ok(owner) => owner,
+            Err(error) => {
+                terminal::warn(&format!("{error:#}"));
+                None
+            }
+        };
+    }
+}
+
+fn draw(args: &Args, status: &Status) -> String {
+    let screen = Screen::stdout();
+    match args.output {
+        Drawing::Text => screen.show(tree::lines(status, args.all, screen.size.map(|(columns, _)| columns))),
+        Drawing::Json => Format::Json.document("Status", fields(status)),
+        Drawing::Yaml => Format::Yaml.document("Status", fields(status)),
+        Drawing::Mermaid => tree::mermaid(status, args.all),
+    }
+}
+
+fn fields(status: &Status) -> Value {
+    let waves = status.waves.iter().map(|wave| {
+        let (stage, number) = output::stage(wave.stage);
+        json!({"stage": stage, "wave": number, "members": wave.members})
+    });
+    json!({
+        "owner": status.owner,
+        "ready": status.blocking.is_empty(),
+        "sources": status.sources,
+        "dependencies": status.dependencies,
+        "waves": waves.collect::<Vec<_>>(),
+        "blocking": status.blocking,
+    })
+}

@@ -1,0 +1,198 @@
+//! An owner with its members as they are now, and what stands between it and readiness.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+use tidewright_cluster::Target;
+use tidewright_cluster::preview::inspect;
+use tidewright_cluster::release::Release;
+use tidewright_engine::{Entry, Marks, ObjectKey, Readiness, Seen, Settings, Stage};
+
+use super::links::{self, Link};
+use super::{Kind, Owner};
+use crate::connection::Connection;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Health {
+    Ready,
+    /// It has run, and is gone.
+    Completed,
+    /// Its turn has not come.
+    Pending,
+    Progressing,
+    Failed,
+    Missing,
+    Terminating,
+    Unknown,
+}
+
+impl Health {
+    pub fn is_good(self) -> bool {
+        matches!(self, Self::Ready | Self::Completed)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Member {
+    pub object: ObjectKey,
+    pub health: Health,
+    pub message: String,
+}
+
+pub struct Wave {
+    pub stage: Stage,
+    pub members: Vec<Member>,
+}
+
+#[derive(Serialize)]
+pub struct Obstacle {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<ObjectKey>,
+    pub message: String,
+}
+
+pub struct Status {
+    pub owner: Owner,
+    pub sources: Vec<Link>,
+    pub dependencies: Vec<Link>,
+    pub waves: Vec<Wave>,
+    /// The deepest cause first. Empty when all is well.
+    pub blocking: Vec<Obstacle>,
+}
+
+impl Status {
+    pub async fn of(connection: &Connection, owner: Owner) -> Result<Self> {
+        let cluster = &connection.cluster;
+        let release =
+            (owner.kind == Kind::Release).then(|| Release::new(cluster, &connection.namespace, &owner.name.name));
+        let marks = release.as_ref().map(Release::marks);
+        let settings = Settings::new(marks.clone().unwrap_or_else(|| Marks::owner_id(String::new())), "");
+        // The members of a Component with a kubeconfig are in another cluster, and only its record tells of them.
+        let is_here = owner.object["spec"]["kubeConfig"].is_null();
+        let seen = if is_here {
+            inspect(&Target::new(cluster, None), &settings, &owner.inventory).await
+        } else {
+            Default::default()
+        };
+
+        let mut waves = BTreeMap::<_, Vec<_>>::new();
+        for entry in owner.inventory.iter() {
+            let (health, message) = health_of(entry, seen.get(&entry.key), marks.as_ref());
+            let id = if entry.is_wanted() { (false, entry.apply_order) } else { (true, entry.delete_order) };
+            waves.entry(id).or_default().push(Member { object: entry.key.clone(), health, message });
+        }
+        let waves = waves.into_iter().map(|((leaves, order), members)| Wave {
+            stage: if leaves { Stage::Delete(order) } else { Stage::Apply(order) },
+            members,
+        });
+        let (sources, dependencies) =
+            tokio::join!(links::source_chain(cluster, &owner), links::dependencies(cluster, &owner));
+        let mut status = Self { owner, sources, dependencies, waves: waves.collect(), blocking: Vec::new() };
+        status.blocking = status.obstacles();
+        if let Some(release) = release.filter(|_| !status.blocking.is_empty()) {
+            let has_work = status.members().any(|member| matches!(member.health, Health::Pending | Health::Missing));
+            let command = if status.owner.state == "Deleting" { "delete" } else { "apply" };
+            let message = match release.writer().await {
+                Ok(Some(writer)) => Some(format!("{writer} is working on it")),
+                Ok(None) if has_work || status.owner.state != "Ready" => {
+                    Some(format!("no command is working on it; run `tidewright {command}` again"))
+                }
+                Ok(None) | Err(_) => None,
+            };
+            status.blocking.extend(message.map(|message| Obstacle { object: None, message }));
+        }
+        Ok(status)
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.waves.iter().flat_map(|wave| &wave.members)
+    }
+
+    fn obstacles(&self) -> Vec<Obstacle> {
+        let owner = &self.owner;
+        let about =
+            |object: &ObjectKey, message: &str| Obstacle { object: Some(object.clone()), message: message.to_owned() };
+        let general = |message: String| Obstacle { object: None, message };
+        let mut found = Vec::new();
+        if owner.suspended {
+            found.push(general(format!("it is suspended; `tidewright resume {}` ends that", owner.reference())));
+        }
+        let is_unready = |link: &&Link| link.ready == Some(false) && owner.state != "Deleting";
+        let links =
+            self.sources.iter().rfind(is_unready).into_iter().chain(self.dependencies.iter().filter(is_unready));
+        found.extend(links.map(|link| about(&link.object, &link.message)));
+        let is_explained = !found.is_empty();
+
+        let is_ailing = |member: &&Member| !member.health.is_good() && member.health != Health::Pending;
+        found.extend(self.members().filter(is_ailing).map(|member| about(&member.object, &member.message)));
+        // Only the owner knows of a refused write or a guard. What it says of readiness, the members have said better.
+        let is_repeated = found.iter().any(|one| {
+            one.object.as_ref().is_some_and(|key| owner.message.contains(&format!("{key} {}", one.message)))
+        });
+        let is_stale =
+            owner.kind == Kind::Release && owner.state == "Processing" && !owner.message.contains(" cannot be ");
+        if owner.state != "Ready" && !is_explained && !is_repeated && !is_stale && !owner.message.is_empty() {
+            found.insert(0, general(owner.message.clone()));
+        }
+        if found.is_empty() {
+            found.extend(
+                self.members()
+                    .find(|member| !member.health.is_good())
+                    .map(|member| about(&member.object, &member.message)),
+            );
+        }
+        if found.is_empty() && owner.state != "Ready" && !is_stale {
+            found.push(general(format!("its state is {}", owner.state)));
+        }
+        found
+    }
+}
+
+fn health_of(entry: &Entry, seen: Option<&Result<Seen, String>>, marks: Option<&Marks>) -> (Health, String) {
+    let has_run = entry.is_purged() || (entry.finished && entry.status == Some(Readiness::Current));
+    let (health, message) = match seen {
+        Some(Ok(Seen::Present(live))) if live.terminating => (Health::Terminating, live.health.detail.clone()),
+        Some(Ok(Seen::Absent)) if !entry.is_wanted() => (Health::Completed, "is gone".to_owned()),
+        _ if !entry.is_wanted() => (Health::Pending, "waits to be removed".to_owned()),
+        _ if entry.is_purged() => (Health::Completed, "has run".to_owned()),
+        // A record lags behind its members, so the digest on the object has the last word.
+        Some(Ok(Seen::Present(live))) if entry.is_delivered() || live.digest.as_ref() == Some(&entry.digest) => {
+            let other = live
+                .rival
+                .as_ref()
+                .or(live.holder.as_ref())
+                .filter(|holder| marks.is_some_and(|marks| marks.id != holder.id));
+            match (other, live.health.at(Timestamp::now())) {
+                (Some(other), _) => (Health::Failed, format!("is now owned by {other}")),
+                (None, readiness) => (of_readiness(readiness), live.health.detail.clone()),
+            }
+        }
+        _ if !entry.is_delivered() => (Health::Pending, "has not been applied yet".to_owned()),
+        Some(Ok(Seen::Absent)) if has_run => (Health::Completed, "has run".to_owned()),
+        Some(Ok(Seen::Absent)) if entry.finished => (Health::Failed, "is gone, and was not seen to succeed".to_owned()),
+        Some(Ok(Seen::Absent)) => (Health::Missing, "is missing".to_owned()),
+        Some(Ok(Seen::Unreachable(cause))) => (Health::Unknown, format!("cannot be reached: {cause}")),
+        _ => (entry.status.map_or(Health::Unknown, of_readiness), String::new()),
+    };
+    (
+        health,
+        if message.is_empty() && !health.is_good() {
+            "was not ready when its owner last looked".to_owned()
+        } else {
+            message
+        },
+    )
+}
+
+fn of_readiness(readiness: Readiness) -> Health {
+    match readiness {
+        Readiness::Current => Health::Ready,
+        Readiness::InProgress => Health::Progressing,
+        Readiness::Failed => Health::Failed,
+        Readiness::Terminating => Health::Terminating,
+        Readiness::NotFound => Health::Missing,
+        Readiness::Unknown => Health::Unknown,
+    }
+}

@@ -1,0 +1,188 @@
+//! From a SOURCE argument and its flags to a request for the renderer.
+
+mod local;
+pub mod lookups;
+mod ocm;
+mod remote;
+mod values;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tidewright_render::{Cluster, Files, Rendered, Renderer, Request, SourceLimits, merge_values, parse_values};
+
+use crate::terminal;
+
+pub const HELP: &str = "A file, a directory (plain, templated, Kustomize or chart), an archive or its URL, \
+    - for standard input, or ocm:REPOSITORY//COMPONENT[:VERSION]";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Source")]
+#[group(id = "source_flags")]
+pub struct Args {
+    /// A file of values; may be repeated, and later ones win
+    #[arg(short = 'f', long = "values", value_name = "FILE")]
+    pub values: Vec<PathBuf>,
+    /// Values as Helm takes them, such as image.tag=v2,ports[0]=80; they win over files
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Like --set, but every value is text
+    #[arg(long, value_name = "KEY=VALUE")]
+    set_string: Vec<String>,
+    /// The directory or file to render within a directory, an archive or an OCM resource
+    #[arg(long)]
+    path: Option<String>,
+    /// Take {{ }} as text in a directory that is no chart
+    #[arg(long)]
+    no_template: bool,
+    /// An age identity or an armored PGP private key for files encrypted with SOPS; may be repeated
+    #[arg(long, value_name = "FILE")]
+    decryption_key: Vec<PathBuf>,
+    /// Accept a source that renders no objects; applying it removes all that are deployed
+    #[arg(long)]
+    pub allow_empty: bool,
+    #[command(flatten)]
+    ocm: ocm::Args,
+}
+
+/// Files, and the part of them to render.
+struct Content {
+    files: Files,
+    path: String,
+    /// For people, and without credentials.
+    label: String,
+}
+
+/// A source and its values, read once.
+pub struct Source {
+    pub label: String,
+    /// Changes whenever anything does that the user gave.
+    pub digest: String,
+    pub took_stdin: bool,
+    request: Request,
+    allow_empty: bool,
+}
+
+impl Args {
+    pub async fn load(&self, location: &str) -> Result<Source> {
+        let readers_of_stdin = self.values.iter().filter(|path| *path == "-").count() + usize::from(location == "-");
+        if readers_of_stdin > 1 {
+            bail!("standard input can be read only once");
+        }
+        let mut values = json!({});
+        for path in &self.values {
+            merge_values(&mut values, &parse_values(&name_of(path), &read(path).await?)?);
+        }
+        for (flag, lines, is_typed) in [("--set", &self.set, true), ("--set-string", &self.set_string, false)] {
+            lines.iter().try_for_each(|line| values::set(&mut values, line, is_typed)).context(flag)?;
+        }
+        let mut decryption_keys = BTreeMap::new();
+        for (index, path) in self.decryption_key.iter().enumerate() {
+            let key = read(path).await?;
+            let suffix = if key.trim_ascii_start().starts_with(b"-----BEGIN PGP") { "asc" } else { "agekey" };
+            decryption_keys.insert(format!("key-{}.{suffix}", index + 1), key);
+        }
+
+        let Content { files, path, label } = self.fetch(location).await?;
+        if files.get(&path).is_some() && values != json!({}) {
+            terminal::warn(&format!("the values are not used: {label} is a single file, which is never a template"));
+        }
+        let inputs = json!([files.digest(), path, values, self.no_template, !decryption_keys.is_empty()]);
+        let request =
+            Request { files, path, values, decryption_keys, no_template: self.no_template, ..Request::default() };
+        let digest = hex::encode(Sha256::digest(inputs.to_string()));
+        Ok(Source { label, digest, took_stdin: readers_of_stdin > 0, request, allow_empty: self.allow_empty })
+    }
+
+    async fn fetch(&self, location: &str) -> Result<Content> {
+        let mut content = if let Some(reference) = location.strip_prefix("ocm:") {
+            self.ocm.fetch(reference).await?
+        } else if let Some(flag) = self.ocm.given_flag() {
+            bail!("{flag} is for a source of the form ocm:REPOSITORY//COMPONENT[:VERSION]");
+        } else if location.starts_with("https://") || location.starts_with("http://") {
+            remote::fetch(location).await?
+        } else if Path::new(location).is_dir() {
+            return local::directory(Path::new(location), self.path.as_deref());
+        } else {
+            Content::of_bytes(name_of(location.as_ref()), read(location.as_ref()).await?)?
+        };
+        if let Some(path) = &self.path {
+            content.path.clone_from(path);
+        }
+        Ok(content)
+    }
+}
+
+impl Content {
+    /// An archive, or else one file of manifests.
+    fn of_bytes(label: String, bytes: Vec<u8>) -> Result<Self> {
+        if Files::is_archive(&bytes) {
+            let files = Files::from_archive(&bytes, SourceLimits::default()).with_context(|| label.clone())?;
+            return Ok(Self { files, path: String::new(), label });
+        }
+        let path = label.rsplit('/').find(|part| !part.is_empty()).unwrap_or("manifests").to_owned();
+        Ok(Self { files: Files::from_pairs([(&path, bytes)])?, path, label })
+    }
+}
+
+impl Source {
+    pub fn request(&self, name: &str, namespace: &str, revision: i64, cluster: Option<Arc<dyn Cluster>>) -> Request {
+        let (name, namespace, component_digest) = (name.to_owned(), namespace.to_owned(), self.digest.clone());
+        Request { name, namespace, revision, component_digest, cluster, ..self.request.clone() }
+    }
+
+    pub async fn render(&self, request: Request) -> Result<Rendered> {
+        let rendered = self.explain(Renderer::default().render(request).await)?;
+        rendered.warnings.iter().for_each(|warning| terminal::warn(warning));
+        Ok(rendered)
+    }
+
+    /// A failed command before a pipe looks just like a source that wants everything removed.
+    pub fn refuse_empty(&self, objects: usize) -> Result<()> {
+        if objects == 0 && !self.allow_empty {
+            bail!("{} holds no objects; pass --allow-empty if that is meant", self.label);
+        }
+        Ok(())
+    }
+
+    /// Errors name files within the source, so this says which source.
+    pub fn explain<T, E: Into<anyhow::Error>>(&self, result: Result<T, E>) -> Result<T> {
+        let is_one_file =
+            self.request.files.len() == 1 && self.label.ends_with(&self.request.path) && !self.request.path.is_empty();
+        result.map_err(|error| if is_one_file { error.into() } else { error.into().context(self.label.clone()) })
+    }
+}
+
+/// Without the user, the password and the query, which may be credentials.
+pub fn printable_url(url: &str) -> String {
+    let Some((scheme, rest)) = url.split(['?', '#']).next().unwrap_or_default().split_once("://") else {
+        return String::new();
+    };
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
+}
+
+pub fn name_of(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+/// A file, or standard input for `-`.
+pub async fn read(path: &Path) -> Result<Vec<u8>> {
+    let (owned, limit) = (path.to_owned(), SourceLimits::default().bytes);
+    let read = terminal::blocking(move || {
+        let input: Box<dyn Read> =
+            if owned == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(owned)?) };
+        let mut bytes = Vec::new();
+        input.take(limit + 1).read_to_end(&mut bytes).map(|_| bytes)
+    });
+    let bytes = read.await.with_context(|| format!("cannot read {}", name_of(path)))?;
+    if bytes.len() as u64 > limit {
+        bail!("{} is larger than the limit of {} MiB", name_of(path), limit >> 20);
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,110 @@
+//! A resource of an OCM component, in a registry or a CTF archive.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use tidewright_ocm::{Client, Config, ConfigSource, Identity, Options, RepositorySpec, Verification, VersionQuery};
+use tidewright_render::{Files, SourceLimits};
+
+use super::{Content, read};
+use crate::terminal;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "OCM source")]
+#[group(id = "ocm_flags")]
+pub(super) struct Args {
+    /// The resource, as NAME or NAME,KEY=VALUE with its extra identity [default: the only one]
+    #[arg(long, value_name = "NAME", value_parser = identity)]
+    resource: Option<Identity>,
+    /// Follow this reference to the component that holds the resource; may be repeated, outermost first
+    #[arg(long, value_name = "NAME", value_parser = identity)]
+    reference: Vec<Identity>,
+    /// Demand a signature by this public key or certificate [default SIGNATURE: default]
+    #[arg(long, value_name = "[SIGNATURE=]FILE")]
+    verify: Vec<String>,
+    /// OCM configuration, on top of Docker's logins [default: ~/.ocmconfig]
+    #[arg(long, value_name = "FILE")]
+    ocm_config: Vec<PathBuf>,
+}
+
+fn identity(text: &str) -> Result<Identity, std::convert::Infallible> {
+    let pairs = text.split(',').map(|part| part.split_once('=').unwrap_or(("name", part)));
+    Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+}
+
+impl Args {
+    pub fn given_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--verify", !self.verify.is_empty()),
+            ("--resource", self.resource.is_some()),
+            ("--reference", !self.reference.is_empty()),
+            ("--ocm-config", !self.ocm_config.is_empty()),
+        ];
+        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+    }
+
+    pub async fn fetch(&self, reference: &str) -> Result<Content> {
+        let Some((place, component)) =
+            reference.rsplit_once("//").filter(|(place, _)| !place.is_empty() && !place.ends_with(':'))
+        else {
+            bail!("an OCM source has the form ocm:REPOSITORY//COMPONENT[:VERSION]");
+        };
+        let (name, wanted) = component.split_once(':').unwrap_or((component, "*"));
+        let mut options = Options::default();
+        let repository = if Path::new(place).exists() || place.starts_with(['.', '/']) {
+            let path = Path::new(place).canonicalize().with_context(|| format!("cannot read {place}"))?;
+            options.ctf_root = path.parent().map(Path::to_owned);
+            RepositorySpec::ctf(path)
+        } else {
+            RepositorySpec::registry(place, "")?
+        };
+        let mut verifications = Vec::new();
+        for demand in &self.verify {
+            let (signature, key) = demand.split_once('=').unwrap_or(("default", demand));
+            verifications.push(Verification::new(signature, read(key.as_ref()).await?));
+        }
+
+        let session = Client::new(options).session(repository, self.config().await?);
+        let version = session.select_version(name, &VersionQuery::new(wanted)).await?;
+        let root = session.component(name, &version, &verifications).await?;
+        let holder = session.follow(&root, &self.reference).await?;
+        let selector = match (&self.resource, &holder.descriptor().resources[..]) {
+            (Some(selector), _) => selector.clone(),
+            (None, [only]) => only.identity(),
+            (None, all) => {
+                let names: Vec<_> = all.iter().map(|resource| &*resource.name).collect();
+                bail!("{holder} has the resources [{}]; choose one with --resource", names.join(", "));
+            }
+        };
+        let limit = Some(SourceLimits::default().bytes);
+        let payload = session.download(&holder, &selector, limit).await?;
+        let label = format!("ocm:{place}//{name}:{version} ({})", holder.descriptor().resource(&selector)?.name);
+        if root.is_verified() && !(holder.is_verified() && payload.matches_descriptor) {
+            bail!("{label}: the signature does not cover this resource, because no digest leads to it");
+        }
+        let files = payload.unpack(limit)?;
+        let path = match (&files[..], &payload.parts[..]) {
+            ([file], [part]) if part.path.starts_with(&file.path) => file.path.clone(),
+            _ => String::new(),
+        };
+        Ok(Content { files: Files::from_pairs(files.into_iter().map(|file| (file.path, file.content)))?, path, label })
+    }
+
+    async fn config(&self) -> Result<Config> {
+        let in_home = |name: &str| std::env::home_dir().map(|home| home.join(name));
+        let docker = std::env::var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(|| in_home(".docker"));
+        let docker = docker.map(|directory| directory.join("config.json")).filter(|path| path.is_file());
+        let own = in_home(".ocmconfig").filter(|path| self.ocm_config.is_empty() && path.is_file());
+        let mut documents = Vec::new();
+        for path in docker.iter().chain(&own).chain(&self.ocm_config) {
+            documents.push((Some(path) == docker.as_ref(), path.display().to_string(), read(path).await?));
+        }
+        let sources = documents.iter().map(|(is_docker, origin, content)| match is_docker {
+            true => ConfigSource::Docker { origin, content },
+            false => ConfigSource::Ocm { origin, content },
+        });
+        let config = Config::parse_trusted(&sources.collect::<Vec<_>>())?;
+        config.warnings().iter().for_each(|warning| terminal::warn(warning));
+        Ok(config)
+    }
+}

@@ -1,0 +1,5 @@
+greeting: Hello from Tidewright
+replicas: 1
+image: busybox:1.37
+# Generated on the first install if it is empty.
+password: ""
