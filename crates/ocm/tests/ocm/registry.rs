@@ -60,6 +60,8 @@ async fn artifacts_are_pinned_and_downloaded_by_their_recorded_digest() {
         assert_eq!(pinned.access["imageReference"], format!("{reference}@{digest}"));
         assert_eq!(pinned.digest, digest_spec("ociArtifactDigest/v1", &digest));
     }
+    let images = ["image", "open"].map(|name| (name.to_owned(), format!("{reference}@{digest}")));
+    assert_eq!(first.images(&component).await.unwrap(), images.into());
     for name in ["chart", "layer", "code"] {
         assert_eq!(
             &first.pin(&component, &named(name)).await.unwrap(),

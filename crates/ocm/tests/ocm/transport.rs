@@ -5,7 +5,7 @@ use std::time::Duration;
 use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair};
 use serde_json::json;
 use tidewright_ocm::ErrorKind::*;
-use tidewright_ocm::{Client, Config, Options};
+use tidewright_ocm::{Client, Config, HostGuard, Options};
 use tokio_rustls::TlsAcceptor;
 
 use crate::mock::{Answer, Content, Mock, Request};
@@ -48,7 +48,7 @@ async fn a_basic_challenge_is_answered_once_and_a_refusal_shows_no_password() {
 }
 
 #[tokio::test]
-async fn a_bearer_token_is_fetched_once_and_again_when_it_is_revoked() {
+async fn a_bearer_token_is_fetched_once_again_when_it_is_revoked_and_only_from_an_allowed_host() {
     let generation = Arc::new(AtomicUsize::new(0));
     let (issued, valid, content) = (generation.clone(), generation.clone(), Content::app().await);
     let tokens = Mock::start(move |request| {
@@ -83,6 +83,13 @@ async fn a_bearer_token_is_fetched_once_and_again_when_it_is_revoked() {
     assert_eq!(tokens.take().len(), 0);
     pull(&with(json!({"refreshToken": "again"}))).await.unwrap();
     assert_fails(pull(&with(json!({"username": "user", "password": "no"}))).await, Denied, "refused the login");
+
+    tokens.take();
+    let registry_port = mock.port;
+    let guard = HostGuard::new(move |_, port| if port == registry_port { Ok(()) } else { Err("not allowed".into()) });
+    let guarded = Client::new(Options { host_guard: Some(guard), ..Options::default() });
+    assert_fails(pull(&session_of(&guarded, &mock.url, login(mock.port, "hunter2"))).await, Denied, "not allowed");
+    assert_eq!(tokens.take().len(), 0);
 }
 
 #[tokio::test]

@@ -3,36 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidewright_api::delivery::{Component, ComponentInfo, ConfigReference, DowngradePolicy, Repository, Resource};
+use tidewright_api::delivery::{Component, ComponentInfo, DowngradePolicy, Repository, Resource};
 use tidewright_ocm::{Client, Verification, VersionQuery};
 
-use super::Chain;
 use super::attempt::{Attempt, Setback, fingerprint, reason};
 use super::config::{Documents, propagated};
-use super::link::{Link, Pass, Passed, beside, interval};
+use super::link::{Link, Pass, Passed, beside, interval, link_fields};
 use super::origin::{session, to_api};
-use crate::runtime::{Name, Store};
 
 const FINALIZER: &str = "finalizers.ocm.software/component";
 
 impl Link for Component {
     type Memory = Attempt<ComponentInfo>;
 
-    fn store(chain: &Chain) -> &Store<Self> {
-        &chain.components
-    }
-
-    fn parent(&self) -> Option<Name> {
-        Some(beside(self, &self.spec.repository_ref.name))
-    }
-
-    fn ocm_config(&self) -> &[ConfigReference] {
-        &self.spec.ocm_config
-    }
-
-    fn is_suspended(&self) -> bool {
-        self.spec.suspend
-    }
+    link_fields!(components, |it| Some(beside(it, &it.spec.repository_ref.name)));
 
     async fn advance(pass: &mut Pass<'_, Self>, attempt: &mut Self::Memory) -> Passed {
         pass.status.handle.add_finalizers(&[FINALIZER]).await?;

@@ -44,6 +44,29 @@ pub trait Link: Kind + HasStatus<Status: Status> {
     fn finalize(pass: &mut Pass<Self>, memory: &mut Self::Memory) -> impl Future<Output = Passed> + Send;
 }
 
+/// The part of a [`Link`] that only names fields: its store in the chain, and how to find its parent.
+macro_rules! link_fields {
+    ($store:ident, $parent:expr) => {
+        fn store(chain: &$crate::delivery::Chain) -> &$crate::runtime::Store<Self> {
+            &chain.$store
+        }
+
+        fn parent(&self) -> Option<$crate::runtime::Name> {
+            let parent: fn(&Self) -> _ = $parent;
+            parent(self)
+        }
+
+        fn ocm_config(&self) -> &[tidewright_api::delivery::ConfigReference] {
+            &self.spec.ocm_config
+        }
+
+        fn is_suspended(&self) -> bool {
+            self.spec.suspend
+        }
+    };
+}
+pub(super) use link_fields;
+
 pub fn references<K: Link>(object: &K) -> Vec<Reference> {
     object.parent().map(|parent| (PARENT, parent)).into_iter().collect()
 }

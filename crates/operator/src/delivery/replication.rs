@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use tidewright_api::ConditionStatus;
-use tidewright_api::delivery::{Component, ConfigReference, Replication, Repository, TransferFailure};
+use tidewright_api::delivery::{Component, Replication, Repository, TransferFailure};
 use tidewright_engine::some_of;
 use tidewright_ocm::{Client, Replicated};
 
-use super::Chain;
 use super::attempt::{Attempt, Setback, fingerprint, reason};
 use super::config::{Documents, propagated};
-use super::link::{Link, Pass, Passed, beside};
+use super::link::{Link, Pass, Passed, beside, link_fields};
 use super::origin::{Origin, session};
 use super::status::Status;
-use crate::runtime::{Name, Store};
 
 const FINALIZER: &str = "finalizers.ocm.software/replication";
 const IN_PROGRESS: &str = "TransferInProgress";
@@ -21,21 +19,7 @@ const IN_PROGRESS: &str = "TransferInProgress";
 impl Link for Replication {
     type Memory = Attempt<Replicated>;
 
-    fn store(chain: &Chain) -> &Store<Self> {
-        &chain.replications
-    }
-
-    fn parent(&self) -> Option<Name> {
-        Some(beside(self, &self.spec.component_ref.name))
-    }
-
-    fn ocm_config(&self) -> &[ConfigReference] {
-        &self.spec.ocm_config
-    }
-
-    fn is_suspended(&self) -> bool {
-        self.spec.suspend
-    }
+    link_fields!(replications, |it| Some(beside(it, &it.spec.component_ref.name)));
 
     async fn advance(pass: &mut Pass<'_, Self>, attempt: &mut Self::Memory) -> Passed {
         pass.status.handle.add_finalizers(&[FINALIZER]).await?;

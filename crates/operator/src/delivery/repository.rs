@@ -1,33 +1,17 @@
 //! Checks that a Repository can be reached.
 
-use tidewright_api::delivery::{Component, ConfigReference, Repository};
+use tidewright_api::delivery::{Component, Repository};
 
-use super::Chain;
 use super::attempt::{Attempt, Setback, fingerprint, reason};
-use super::link::{Link, Pass, Passed, interval};
+use super::link::{Link, Pass, Passed, interval, link_fields};
 use super::origin::session;
-use crate::runtime::{Name, Store};
 
 const FINALIZER: &str = "finalizers.ocm.software/repository";
 
 impl Link for Repository {
     type Memory = Attempt<()>;
 
-    fn store(chain: &Chain) -> &Store<Self> {
-        &chain.repositories
-    }
-
-    fn parent(&self) -> Option<Name> {
-        None
-    }
-
-    fn ocm_config(&self) -> &[ConfigReference] {
-        &self.spec.ocm_config
-    }
-
-    fn is_suspended(&self) -> bool {
-        self.spec.suspend
-    }
+    link_fields!(repositories, |_| None);
 
     async fn advance(pass: &mut Pass<'_, Self>, attempt: &mut Attempt<()>) -> Passed {
         pass.status.handle.add_finalizers(&[FINALIZER]).await?;

@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tidewright_api::delivery::{
-    Component, ComponentInfo, ConfigReference, Deployer, Label, NamespacedDeployer, Resource, ResourceInfo,
-    ResourceSpec, VerificationPolicy,
+    Component, ComponentInfo, Deployer, Label, NamespacedDeployer, Resource, ResourceInfo, ResourceSpec,
+    VerificationPolicy,
 };
 use tidewright_ocm::{Client, additional_status};
 
-use super::Chain;
 use super::attempt::{Attempt, Setback, fingerprint, reason};
 use super::config::propagated;
-use super::link::{Link, Pass, Passed, beside};
+use super::link::{Link, Pass, Passed, beside, link_fields};
 use super::origin::{Origin, repository_spec, to_api};
-use crate::runtime::{Name, Store};
+use crate::runtime::Name;
 
 const FINALIZER: &str = "finalizers.ocm.software/resource";
 
@@ -28,21 +27,7 @@ pub struct Description {
 impl Link for Resource {
     type Memory = Attempt<Arc<Description>>;
 
-    fn store(chain: &Chain) -> &Store<Self> {
-        &chain.resources
-    }
-
-    fn parent(&self) -> Option<Name> {
-        Some(component_of(self))
-    }
-
-    fn ocm_config(&self) -> &[ConfigReference] {
-        &self.spec.ocm_config
-    }
-
-    fn is_suspended(&self) -> bool {
-        self.spec.suspend
-    }
+    link_fields!(resources, |it| Some(component_of(it)));
 
     async fn advance(pass: &mut Pass<'_, Self>, attempt: &mut Self::Memory) -> Passed {
         pass.status.handle.add_finalizers(&[FINALIZER]).await?;

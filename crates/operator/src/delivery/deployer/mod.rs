@@ -11,17 +11,16 @@ use std::sync::Arc;
 
 use kube::core::object::HasStatus;
 use serde_json::Value;
-use tidewright_api::delivery::{ConfigReference, Deployer, DeployerStatus, NamespacedDeployer};
+use tidewright_api::delivery::{Deployer, DeployerStatus, NamespacedDeployer};
 use tidewright_cluster::{ApiError, Delivery, Target, View, encode};
 use tidewright_engine::{Desired, Inventory};
 
 pub use self::intent::Intent;
 use self::recover::Extent;
-use super::Chain;
 use super::attempt::Attempt;
-use super::link::{Link, Pass, Passed, beside};
+use super::link::{Link, Pass, Passed, beside, link_fields};
 use crate::Context;
-use crate::runtime::{Name, Store, Waker};
+use crate::runtime::{Name, Waker};
 
 const PRUNE_FINALIZER: &str = "delivery.ocm.software/applyset-prune";
 const WATCH_FINALIZER: &str = "delivery.ocm.software/watch";
@@ -64,21 +63,7 @@ macro_rules! implement_link {
         impl Link for $kind {
             type Memory = Memory;
 
-            fn store(chain: &Chain) -> &Store<Self> {
-                &chain.$store
-            }
-
-            fn parent(&self) -> Option<Name> {
-                Some($parent(self))
-            }
-
-            fn ocm_config(&self) -> &[ConfigReference] {
-                &self.spec.ocm_config
-            }
-
-            fn is_suspended(&self) -> bool {
-                self.spec.suspend
-            }
+            link_fields!($store, $parent);
 
             async fn advance(pass: &mut Pass<'_, Self>, memory: &mut Memory) -> Passed {
                 deliver::deliver(pass, memory).await
@@ -91,14 +76,8 @@ macro_rules! implement_link {
     };
 }
 
-implement_link!(Deployer, deployers, |it: &Deployer| Name::new(
-    &it.spec.resource_ref.namespace,
-    &it.spec.resource_ref.name
-));
-implement_link!(NamespacedDeployer, namespaced_deployers, |it: &NamespacedDeployer| beside(
-    it,
-    &it.spec.resource_ref.name
-));
+implement_link!(Deployer, deployers, |it| Some(Name::new(&it.spec.resource_ref.namespace, &it.spec.resource_ref.name)));
+implement_link!(NamespacedDeployer, namespaced_deployers, |it| Some(beside(it, &it.spec.resource_ref.name)));
 
 fn target(context: &Context, intent: &Intent) -> Target {
     let target = Target::new(&context.cluster, intent.namespace.as_deref());

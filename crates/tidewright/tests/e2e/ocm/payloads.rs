@@ -44,12 +44,14 @@ fn an_unusable_payload_is_named_and_nothing_is_applied_or_pruned() {
     let chain = Chain::shared("unusable");
     chain.deploy(json!({}), &[config_map("a", "1"), config_map("b", "1")]);
     let good = config_map("a", "2");
+    let crowd: Vec<_> = (0..2500).map(|n| config_map(&format!("member-{n}"), "1")).collect();
     let cases = [
         ("# nothing\n".to_owned(), "GetOCMResourceFailed", "no objects found in manifest"),
         (format!("{good}\n---\nkind: [\n"), "GetOCMResourceFailed", "manifests:"),
         (format!("{good}\n#{}", "x".repeat(2 << 20)), "GetOCMResourceFailed", "exceeds the limit of 2097152"),
         (chain.text(&[good.clone(), widget("w")]), "ApplyFailed", "unknown kind"),
         (chain.text(&[good.set("apply-order", "soon")]), "ApplyFailed", "is not an integer"),
+        (chain.text(&crowd), "ApplyFailed", "has room for about 2"),
     ];
     let writes = chain.member_writes();
     for (minor, (content, reason, cause)) in cases.into_iter().enumerate() {

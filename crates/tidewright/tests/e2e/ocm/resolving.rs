@@ -144,7 +144,11 @@ fn an_outage_leaves_the_objects_in_repair_and_an_unchanged_digest_is_not_fetched
     chain.deployer(json!({}));
     chain.await_verdict(DEPLOYER, "GetOCMResourceFailed", "digest mismatch");
     assert!(!chain.exists("ConfigMap", "a"));
-    gate.rules().damage = None;
+    let intact_since = {
+        let mut rules = gate.rules();
+        rules.damage = None;
+        rules.seen.len()
+    };
     chain.await_version("1.0.0");
     let downloads = gate.blob_requests();
 
@@ -161,6 +165,13 @@ fn an_outage_leaves_the_objects_in_repair_and_an_unchanged_digest_is_not_fetched
     chain.deployer(json!({"wait": true}));
     chain.await_version("1.0.0");
     assert_eq!((gate.blob_requests(), chain.member_writes()), (downloads, writes));
+
+    chain.release("1.1.0", &[config_map("a", "intact")]);
+    chain.await_version("1.1.0");
+    let digest = chain.get(RESOURCE, "app")["status"]["resource"]["digest"]["value"].as_str().unwrap().to_owned();
+    let fetches = |seen: &[String]| seen.iter().filter(|line| line.contains(&digest)).count();
+    let seen = gate.rules().seen.clone();
+    assert_eq!(fetches(&seen[intact_since..]), 1);
 }
 
 #[test]
