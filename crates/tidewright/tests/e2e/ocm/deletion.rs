@@ -144,7 +144,10 @@ fn orphan_waits_for_its_account_to_be_created_again() {
 
 #[test]
 fn a_terminating_namespace_is_not_held_up_under_any_policy() {
-    let chains = ["Background", "Orphan"].map(|policy| deployed("terminating", policy));
+    let chains = ["Background", "Orphan", "Foreground"].map(|policy| deployed("terminating", policy));
+    // This account outlasts its rights.
+    chains[2].grant(&["get"]);
+    chains[2].set_finalizers("ServiceAccount", "deployer", &["example.com/hold"]);
     for chain in &chains {
         chain.delete("ServiceAccount", "deployer");
         chain.delete("Namespace", "$NS");
