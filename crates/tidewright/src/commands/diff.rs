@@ -7,21 +7,48 @@ use tidewright_cluster::preview::Preview;
 use tidewright_cluster::release::Release;
 
 use crate::output::{self, Format, OwnerName};
-use crate::terminal::{Screen, plan};
+use crate::owner::changed;
+use crate::terminal::{Line, Screen, Tone, plan};
 use crate::{connection, revision, source};
 
+/// An owner in a file brings its own values and policies.
+const RELEASE_FLAGS: [&str; 16] = [
+    "set",
+    "set_string",
+    "path",
+    "no_template",
+    "decryption_key",
+    "allow_empty",
+    "resource",
+    "reference",
+    "verify",
+    "adoption_policy",
+    "update_policy",
+    "delete_policy",
+    "drift",
+    "recreate_on_immutable",
+    "no_create_namespaces",
+    "rerender",
+];
+
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 if nothing would change, 1 if something would, and 2 after an error.
+#[command(override_usage = "tidewright diff [OPTIONS] <NAME> <SOURCE>\n       tidewright diff [OPTIONS] -f <FILE>")]
+#[command(
+    after_help = "Without NAME and SOURCE, -f names a file of Components or deployers, and the plan is the operator's.
+Exits with 0 if nothing would change, 1 if something would, and 2 after an error.
 
 Examples:
   tidewright diff shop ./chart -f prod.yaml --set replicas=3
-  tidewright diff shop ./manifests -o json | jq .summary")]
+  tidewright diff shop ./manifests -o json | jq .summary
+  tidewright diff -f clusters/prod/shop.yaml"
+)]
+#[command(group = clap::ArgGroup::new("of_a_release").multiple(true).requires("name").args(RELEASE_FLAGS))]
 pub struct Args {
     /// The name of the release
-    #[arg(value_parser = super::session::release_name)]
-    name: String,
+    #[arg(value_parser = super::session::release_name, requires = "source", required_unless_present = "values")]
+    name: Option<String>,
     #[arg(help = source::HELP)]
-    source: String,
+    source: Option<String>,
     /// List the objects that change, without their fields
     #[arg(long)]
     summary: bool,
@@ -37,10 +64,22 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let (owner, preview) = of_release(&args, &args.name, &args.source).await?;
-    let text = || Screen::stdout().show(plan::lines(&preview, !args.summary));
-    args.output.print("Plan", || output::plan(&owner, &preview), text)?;
-    Ok(ExitCode::from(u8::from(!preview.changes.is_empty())))
+    let mut previews = Vec::new();
+    if let (Some(name), Some(location)) = (&args.name, &args.source) {
+        previews.push(of_release(&args, name, location).await?);
+    } else {
+        let connection = args.connection.connect().await?;
+        for file in &args.inputs.values {
+            previews.extend(changed::previews(&connection, file).await?);
+        }
+    }
+    for (at, (owner, preview)) in previews.iter().enumerate() {
+        let gap = (at > 0).then(Line::default);
+        let heading = gap.into_iter().chain(args.name.is_none().then(|| Line::of(Tone::Active, owner)));
+        let text = || Screen::stdout().show(heading.chain(plan::lines(preview, !args.summary)));
+        args.output.print("Plan", || output::plan(owner, preview), text)?;
+    }
+    Ok(ExitCode::from(u8::from(previews.iter().any(|(_, preview)| !preview.changes.is_empty()))))
 }
 
 async fn of_release(args: &Args, name: &str, location: &str) -> Result<(OwnerName, Preview)> {

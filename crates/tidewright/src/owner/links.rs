@@ -7,7 +7,7 @@ use tidewright_engine::ObjectKey;
 
 use super::{Kind, Owner, is_observed, ready_condition, text};
 
-const CORE: &str = "core.cs.sap.com";
+pub const CORE: &str = "core.cs.sap.com";
 pub const OCM: &str = "delivery.ocm.software";
 const FLUX: &str = "source.toolkit.fluxcd.io";
 const SOURCES: [(&str, &str, &str); 6] = [
@@ -37,7 +37,7 @@ fn named(from: &Value, reference: &Value, group: &str, kind: &str) -> Option<Obj
     Some(ObjectKey::new(group, kind, namespace, reference["name"].as_str()?))
 }
 
-fn upstream(group: &str, kind: &str, object: &Value) -> Option<ObjectKey> {
+pub fn upstream(group: &str, kind: &str, object: &Value) -> Option<ObjectKey> {
     let spec = &object["spec"];
     match (group, kind) {
         (CORE, "Component") => {
@@ -61,7 +61,7 @@ pub fn source_name(kind: Kind, object: &Value) -> String {
 
 /// `None` if the cluster does not serve its kind.
 pub async fn path_of(cluster: &Cluster, key: &ObjectKey) -> Result<Option<String>, ApiError> {
-    let version = if &*key.group == FLUX { "v1" } else { "v1alpha1" };
+    let version = if [CORE, OCM].contains(&&*key.group) { "v1alpha1" } else { "v1" };
     Ok(cluster.discovery.resolve_any(&key.group_kind(), &version.into()).await?.map(|resource| resource.path_of(key)))
 }
 

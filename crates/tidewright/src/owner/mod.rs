@@ -1,5 +1,7 @@
 //! Owners of every kind, seen through one set of words.
 
+pub mod changed;
+mod deployer;
 pub mod links;
 pub mod status;
 
@@ -228,7 +230,7 @@ impl Owner {
         let entries = status["inventory"].as_array().into_iter().flatten();
         let inventory: Inventory =
             entries.filter_map(|entry| <Entry as serde::Deserialize>::deserialize(entry).ok()).collect();
-        let is_waiting = ["Progressing", "ResourceIsNotAvailable"].contains(&text(&ready["reason"]));
+        let is_waiting = ["Progressing", "ComponentDriftResolutionInProgress"].contains(&text(&ready["reason"]));
         let (state, message) = match (text(&status["state"]), text(&ready["status"])) {
             _ if metadata["deletionTimestamp"].is_string() => ("Deleting", text(&ready["message"])),
             _ if object["spec"]["suspend"] != true && !is_observed(&object) => {

@@ -24,21 +24,8 @@ pub struct Lookups {
     answers: Mutex<Answers>,
 }
 
-struct Direct(tidewright_cluster::Client);
-
-impl Cluster for Direct {
-    fn get<'a>(&'a self, target: Target<'a>, path: &'a str) -> BoxFuture<'a, Result<Option<Value>, String>> {
-        Box::pin(async move {
-            if matches!(target, Target::KubeConfig(_)) {
-                return Err("lookups with a kubeconfig are not available".to_owned());
-            }
-            self.0.find(path, tidewright_cluster::View::Whole).await.map_err(|error| error.message)
-        })
-    }
-}
-
 pub fn reader(cluster: &Arc<tidewright_cluster::Cluster>) -> Arc<dyn Cluster> {
-    Arc::new(Direct(cluster.client.clone()))
+    Arc::new(tidewright_operator::ClusterAccess::new(&tidewright_cluster::Target::new(cluster, None)))
 }
 
 impl Lookups {

@@ -224,8 +224,7 @@ fn contexts_and_credential_plugins_work_as_in_kubectl() {
     user.write("broken.yaml", "users:\n- name: a\n  user: {token: hunter2-secret\n");
     user.exits(1, "apply app app.yaml --kubeconfig broken.yaml").says("broken.yaml").omits("hunter2");
 
-    let plugin =
-        "mkdir bin; ln -s $(which tidewright) bin/kubectl-tidewright; PATH=bin:$PWD/bin:$PATH; PATH=${PATH#bin:}";
-    let lines = format!("{plugin}; kubectl tidewright diff --help; kubectl tidewright diff app app.yaml");
-    user.shell(&lines).with_code(0).says("Usage: kubectl tidewright diff").says("No changes");
+    let plugin = "mkdir bin; ln -s $(which tidewright) bin/kubectl-tidewright; PATH=$PWD/bin:$PATH";
+    let lines = format!("{plugin}; kubectl tidewright apply --help; kubectl tidewright diff app app.yaml");
+    user.shell(&lines).with_code(0).says("Usage: kubectl tidewright apply").says("No changes");
 }

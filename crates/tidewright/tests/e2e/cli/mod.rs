@@ -4,6 +4,8 @@ mod apply;
 mod diff;
 mod files;
 mod locking;
+mod owners;
+mod remote;
 mod terminal;
 
 use std::fs::File;

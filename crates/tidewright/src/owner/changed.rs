@@ -1,0 +1,105 @@
+//! What the operator would do if the Components and deployers in a file were applied.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+use tidewright_cluster::preview::{Preview, preview};
+use tidewright_cluster::{Cluster, View};
+use tidewright_engine::{Goal, Manifest, ObjectKey};
+
+use super::links::{CORE, OCM, path_of};
+use super::{Kind, Owner, deployer, text};
+use crate::connection::Connection;
+use crate::output::OwnerName;
+use crate::source;
+
+/// An object of the file as the API server would store it.
+pub(super) struct Proposed {
+    pub key: ObjectKey,
+    pub object: Value,
+    pub is_changed: bool,
+}
+
+/// Blueprints and links of an OCM chain in the file stand in for their namesakes in the cluster.
+pub async fn previews(connection: &Connection, file: &Path) -> Result<Vec<(OwnerName, Preview)>> {
+    let name = source::name_of(file);
+    let mut proposals = Vec::new();
+    for Manifest { origin, body } in tidewright_render::parse_manifests(&name, &source::read(file).await?)? {
+        proposals.extend(propose(connection, body).await.context(origin)?);
+    }
+    let mut previews = Vec::new();
+    for Proposed { key, object, .. } in &proposals {
+        let is_it = |kind: &Kind| kind.resource().is_some_and(|resource| resource.kind == key.group_kind());
+        let Some(kind) = Kind::MANAGED.into_iter().find(is_it) else { continue };
+        let owner = Owner::of_object(kind, object.clone());
+        let preview = preview_of(connection, &owner, &proposals).await.with_context(|| owner.name.to_string())?;
+        previews.push((owner.name, preview));
+    }
+    if previews.is_empty() {
+        bail!("{name} holds no Component or deployer; to compare a release, run `tidewright diff NAME SOURCE`");
+    }
+    Ok(previews)
+}
+
+async fn preview_of(connection: &Connection, owner: &Owner, proposals: &[Proposed]) -> Result<Preview> {
+    let wanted = if owner.kind == Kind::Component {
+        let blueprints = proposals.iter().filter(|proposed| proposed.key.is(CORE, "Blueprint"));
+        let blueprints = blueprints.map(|proposed| serde_json::from_value(proposed.object.clone()));
+        let blueprints = blueprints.collect::<Result<Vec<_>, _>>()?;
+        tidewright_operator::preview(&connection.cluster, &serde_json::from_value(owner.object.clone())?, &blueprints)
+            .await?
+    } else {
+        deployer::wanted(&connection.cluster, owner, proposals).await?
+    };
+    let mut preview =
+        preview(&wanted.target, Goal::Deliver(&wanted.desired), owner.inventory.clone(), &wanted.mask).await?;
+    preview.notes.extend(wanted.warnings);
+    preview.notes.extend(owner.suspended.then(|| "it is suspended, so nothing happens until it is resumed".to_owned()));
+    Ok(preview)
+}
+
+/// A dry run checks the object, fills in defaults and counts its generation. `None` for an object of another API.
+async fn propose(connection: &Connection, mut object: Value) -> Result<Option<Proposed>> {
+    let group = text(&object["apiVersion"]).split('/').next().unwrap_or_default();
+    if ![CORE, OCM].contains(&group) {
+        return Ok(None);
+    }
+    let (metadata, kind) = (&object["metadata"], text(&object["kind"]));
+    let namespace = metadata["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or(&connection.namespace);
+    let name = metadata["name"].as_str().filter(|name| !name.is_empty()).context("metadata.name is missing")?;
+    let key = ObjectKey::new(group, kind, Some(namespace).filter(|_| kind != "Deployer"), name);
+    object["metadata"]["namespace"] = json!(key.namespace);
+
+    let Cluster { client, .. } = &*connection.cluster;
+    let path = path_of(&connection.cluster, &key).await?;
+    let path =
+        path.with_context(|| format!("the cluster does not serve {}; install the operator first", key.group_kind()))?;
+    let options = "?dryRun=All&fieldValidation=Strict";
+    let Some(mut stored) = client.find(&path, View::Whole).await? else {
+        let collection = path.rsplit_once('/').map_or("", |(collection, _)| collection);
+        let object = match client.post(&format!("{collection}{options}"), &object, View::Whole).await {
+            // Its Namespace is yet to come.
+            Err(error) if error.is_not_found() => object,
+            created => created?,
+        };
+        return Ok(Some(Proposed { key, object, is_changed: true }));
+    };
+    let mut attempts = 0;
+    let object = loop {
+        let mut next = stored.clone();
+        next["spec"] = object["spec"].clone();
+        for section in ["labels", "annotations"] {
+            for (name, value) in object["metadata"][section].as_object().into_iter().flatten() {
+                next["metadata"][section][name] = value.clone();
+            }
+        }
+        attempts += 1;
+        match client.put(&format!("{path}{options}"), &next, View::Whole).await {
+            // The operator has just written its status.
+            Err(error) if error.is_conflict() && attempts < 5 => stored = client.get(&path, View::Whole).await?,
+            replaced => break replaced?,
+        }
+    };
+    Ok(Some(Proposed { key, is_changed: object["spec"] != stored["spec"], object }))
+}
