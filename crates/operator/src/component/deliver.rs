@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::ResourceExt;
-use tidewright_api::core::State;
+use tidewright_api::core::{Component, State};
 use tidewright_cluster::{ApiError, Report, Target};
 use tidewright_engine::{Goal, Next, Note};
 
@@ -14,10 +14,27 @@ use super::inputs::Inputs;
 use super::outcome::Outcome;
 use super::source::Offer;
 use super::{OPERATOR, Pass};
-use crate::runtime::error_backoff;
+use crate::Context;
+use crate::runtime::{Name, error_backoff};
 
 /// A failing revision that had to guess whether a kind is namespaced is checked anew at this age.
 const GUESS_LASTS: Duration = Duration::from_secs(5);
+/// A remote cluster may hang for a minute with each request, and a correction must not wait for that.
+const BETWEEN_LOOKS_FOR_EDITS: Duration = Duration::from_secs(5);
+
+/// Ends when the Component's spec or annotations have changed, or it has been deleted.
+async fn edited(context: &Context, component: &Component) {
+    let (name, known) = (Name::of(component), &component.metadata);
+    let is_unchanged = |latest: Arc<Component>| {
+        latest.metadata.generation == known.generation && latest.metadata.annotations == known.annotations
+    };
+    loop {
+        tokio::time::sleep(BETWEEN_LOOKS_FOR_EDITS).await;
+        if !context.components.peek(&name).is_some_and(is_unchanged) {
+            return;
+        }
+    }
+}
 
 impl Pass<'_> {
     pub(super) async fn deliver(&mut self) -> Result<Outcome, ApiError> {
@@ -154,7 +171,13 @@ impl Pass<'_> {
         revision: Option<&Revision>,
     ) -> Result<Report, ApiError> {
         self.delivery.mask = revision.map(|revision| revision.mask.clone()).unwrap_or_default();
-        let report = self.delivery.pass(target, goal, &mut self.status).await;
+        let is_remote = !Arc::ptr_eq(&target.cluster, &self.context.cluster);
+        let report = tokio::select! {
+            report = self.delivery.pass(target, goal, &mut self.status) => report,
+            () = edited(self.context, self.component), if is_remote => {
+                Err(ApiError::other("it changed while its remote cluster was being waited for"))
+            }
+        };
         let (mask, mut report) = (std::mem::take(&mut self.delivery.mask), report?);
         if let Next::Wait(wait) | Next::Refused(wait) = &mut report.next {
             wait.on.iter_mut().for_each(|blocker| blocker.detail = mask.apply(&blocker.detail));

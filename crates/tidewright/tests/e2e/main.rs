@@ -4,3 +4,4 @@ mod cli;
 mod component;
 mod harness;
 mod ocm;
+mod sources;
