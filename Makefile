@@ -15,7 +15,7 @@ TOOLS := \
 # More than there are cores, since most tests only wait for the control plane.
 TEST_THREADS ?= 6
 
-.PHONY: help tools toolchain demo test lint bench
+.PHONY: help tools toolchain demo test lint bench generate
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile
@@ -35,6 +35,10 @@ lint: toolchain tools ## Run rustfmt, clippy and shellcheck
 
 bench: toolchain tools ## Run the benchmarks
 	cargo bench -p tidewright
+
+generate: toolchain tools ## Write the chart's CRDs and deploy/install.yaml
+	cargo build -p tidewright
+	scripts/generate.sh $(or $(CARGO_TARGET_DIR),target)/debug/tidewright .
 
 tools: ## Install the pinned programs into .tools
 	@scripts/require.sh linux

@@ -15,8 +15,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 
+use crate::measure::{self, Measurement};
 use crate::preview::DryRuns;
-use crate::{ApiError, encode};
+use crate::{ApiError, encode, fence};
 
 /// More than this only queues at the API server, where nobody can be let in first.
 pub(crate) const REQUESTS_IN_FLIGHT: usize = 32;
@@ -91,6 +92,7 @@ pub struct Client {
     warnings: Option<Arc<Mutex<BTreeSet<String>>>>,
     /// When set, no write reaches the cluster.
     dry_runs: Option<Arc<DryRuns>>,
+    is_fenced: bool,
 }
 
 impl Client {
@@ -104,6 +106,7 @@ impl Client {
             impersonates: None,
             warnings: None,
             dry_runs: None,
+            is_fenced: true,
             permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)),
         })
     }
@@ -119,6 +122,11 @@ impl Client {
 
     pub(crate) fn take_warnings(&self) -> BTreeSet<String> {
         self.warnings.as_ref().map(|warnings| std::mem::take(&mut *warnings.lock())).unwrap_or_default()
+    }
+
+    /// For the writes that a replica makes whether it leads or not. See [`fence`].
+    pub fn unfenced(self) -> Self {
+        Self { is_fenced: false, ..self }
     }
 
     pub fn impersonates(&self) -> Option<&Arc<str>> {
@@ -286,7 +294,10 @@ impl Client {
         accept: &str,
         body: Option<(&str, Bytes)>,
     ) -> Result<Response<Body>, ApiError> {
-        let mut request = http::Request::builder().method(method).uri(path).header(ACCEPT, accept);
+        if self.is_fenced && method != Method::GET && !fence::is_open() {
+            return Err(ApiError::other("this replica no longer leads, and writes nothing"));
+        }
+        let mut request = http::Request::builder().method(&method).uri(path).header(ACCEPT, accept);
         request = request.header(USER_AGENT, concat!("tidewright/", env!("CARGO_PKG_VERSION")));
         if let Some(user) = &self.impersonates {
             request = request.header("Impersonate-User", &**user);
@@ -296,7 +307,11 @@ impl Client {
             None => request.body(Body::empty()),
         };
         let request = request.map_err(|error| ApiError::other(format!("cannot form the request: {error}")))?;
-        self.inner.send(request).await.map_err(|error| ApiError::transport(&error))
+        let started = std::time::Instant::now();
+        let answer = self.inner.send(request).await;
+        let code = answer.as_ref().ok().map(|answer| answer.status().as_u16());
+        measure::tell(Measurement::Request { method: &method, code, took: started.elapsed() });
+        answer.map_err(|error| ApiError::transport(&error))
     }
 }
 

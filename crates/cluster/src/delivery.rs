@@ -12,6 +12,7 @@ use tidewright_engine::{
 };
 
 use crate::execute::Executor;
+use crate::measure::WaveTimer;
 use crate::members::Inbox;
 use crate::subscriptions::Subscriptions;
 use crate::{ApiError, Target};
@@ -58,6 +59,7 @@ pub struct Delivery {
     subscriptions: Option<Subscriptions>,
     polls: u32,
     warnings: HashSet<String>,
+    wave: WaveTimer,
     /// Secret values that went into the manifests, to be hidden in the API server's errors.
     pub mask: Mask,
 }
@@ -73,6 +75,7 @@ impl Delivery {
             subscriptions: None,
             polls: 0,
             warnings: HashSet::new(),
+            wave: WaveTimer::default(),
             mask: Mask::default(),
         }
     }
@@ -158,6 +161,7 @@ impl Delivery {
             observed.departed = departed(&self.inbox, &self.inventory);
             let mut planned = plan(goal, std::mem::take(&mut self.inventory), &observed, &self.history, now);
             self.inventory = std::mem::take(&mut planned.inventory);
+            self.wave.follow(&planned);
             if planned.steps.is_empty() {
                 break planned;
             }

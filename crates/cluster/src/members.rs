@@ -68,6 +68,10 @@ impl MemberWatch {
         Self { resource, cache, condition, task }
     }
 
+    pub fn summaries(&self) -> usize {
+        self.cache.lock().objects.len()
+    }
+
     pub fn condition(&self) -> Condition {
         *self.condition.borrow()
     }

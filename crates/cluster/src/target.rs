@@ -65,6 +65,12 @@ impl Cluster {
         Ok(scopes)
     }
 
+    /// For each watch on members, how many summaries it keeps.
+    pub fn watch_sizes(&self) -> Vec<usize> {
+        let watches: Vec<_> = self.watches.lock().values().filter_map(Weak::upgrade).collect();
+        watches.iter().map(|watch| watch.summaries()).collect()
+    }
+
     pub(crate) fn watch(
         &self,
         client: &Client,

@@ -51,5 +51,5 @@ pub use publish::NewComponent;
 pub use replicate::Replicated;
 pub use repository::RepositorySpec;
 pub use signature::{Padding, SigningKey, Verification};
-pub use status_fields::additional_status;
+pub use status_fields::{additional_status, check_status_fields};
 pub use version::{Constraint, Version, VersionQuery};

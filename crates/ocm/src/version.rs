@@ -160,6 +160,11 @@ impl<'a> VersionQuery<'a> {
         Self { semver, ..Self::default() }
     }
 
+    /// Finds what would fail whatever the repository holds.
+    pub fn check(&self) -> Result<()> {
+        if self.is_pin() { Ok(()) } else { self.ranking().map(drop) }
+    }
+
     pub(crate) fn is_pin(&self) -> bool {
         Version::parse(self.semver).is_some()
     }

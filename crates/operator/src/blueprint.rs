@@ -12,7 +12,7 @@ use tidewright_engine::some_of;
 
 use crate::Context;
 use crate::component::OPERATOR;
-use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker, error_backoff};
+use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker, error_backoff, serve};
 
 /// The role of references to a Blueprint.
 pub const BLUEPRINT: &str = "blueprint";
@@ -38,8 +38,7 @@ pub async fn run(context: Arc<Context>) {
     context
         .blueprint_versions
         .listen(move |version| of_version(version).iter().for_each(|(_, name)| for_versions.wake(name)));
-    let concurrency = context.options.concurrency;
-    queue.run(Blueprints(context), concurrency).await;
+    serve(&context.options, &context.blueprints, queue, Blueprints(context.clone())).await;
 }
 
 struct Blueprints(Arc<Context>);

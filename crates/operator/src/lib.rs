@@ -1,9 +1,13 @@
 //! The controllers.
 
+mod admission;
 mod blueprint;
 mod component;
 mod delivery;
+mod metrics;
 mod runtime;
+mod scope;
+mod service;
 mod tenancy;
 
 use std::sync::Arc;
@@ -14,8 +18,10 @@ use tidewright_cluster::Cluster;
 
 pub use crate::component::{ClusterAccess, Preview, preview};
 pub use crate::delivery::{Intent, OcmOptions};
-pub use crate::runtime::{Data, Secrets};
+pub use crate::runtime::{Data, Forwarder, Secrets};
 use crate::runtime::{Events, Store};
+pub use crate::scope::{Role, Scope, Shard};
+pub use crate::service::{LeaderElection, Service, Webhook};
 pub use crate::tenancy::Tenancy;
 
 #[derive(Clone, Debug)]
@@ -26,6 +32,9 @@ pub struct Options {
     pub concurrency: usize,
     /// Whether each write to a member is also an event on that member.
     pub dependent_events: bool,
+    /// Gets a copy of the events on our own kinds.
+    pub forwarder: Option<Forwarder>,
+    pub scope: Scope,
     pub tenancy: Tenancy,
     pub ocm: OcmOptions,
     /// The operator's own, where it keeps the renders that it could not repeat.
@@ -52,27 +61,30 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
     let cluster = Cluster::new(config)?;
     let cluster_id = cluster.id().await.with_context(|| format!("cannot identify the cluster at {server}"))?.to_owned();
     cluster.discovery.all().await.context("cannot discover the cluster's APIs")?;
-    let client = &cluster.client;
+    let (client, namespace) = (&cluster.client, options.scope.namespace.as_deref());
     let (components, blueprints, blueprint_versions) = tokio::try_join!(
-        Store::start(client, component::references, |_| {}),
-        Store::start(client, |_| Vec::new(), |_| {}),
-        Store::start(client, blueprint::of_version, |version: &mut BlueprintVersion| version.spec.files.clear()),
+        Store::start(client, namespace, component::references, |_| {}),
+        Store::start(client, namespace, |_| Vec::new(), |_| {}),
+        Store::start(client, namespace, blueprint::of_version, |version: &mut BlueprintVersion| version
+            .spec
+            .files
+            .clear()),
     )?;
-    let chain = delivery::Chain::start(client, &options.ocm, &options.tenancy).await?;
+    let chain = delivery::Chain::start(client, namespace, &options.ocm, &options.tenancy).await?;
     anyhow::ensure!(
         components.is_served() || chain.components.is_served(),
         "the cluster serves neither API; install the CRDs: tidewright crds | kubectl apply --server-side -f -"
     );
-    if options.ocm.enable_deployer && chain.deployers.is_served() {
+    if options.scope.runs(Role::Deployer) && chain.deployers.is_served() {
         tracing::warn!("a Deployer acts with the operator's own rights; --enable-deployer=false turns that kind off");
     }
-    if components.is_served() && options.default_service_account.is_none() {
+    if options.scope.runs(Role::Component) && components.is_served() && options.default_service_account.is_none() {
         tracing::warn!(
             "a Component without serviceAccountName acts with the operator's own rights, so whoever may create a \
              Component has those rights; --default-service-account changes that"
         );
     }
-    let events = Events::start();
+    let events = Events::start(options.forwarder.clone());
     let secrets = Secrets::new(client);
     let context = Arc::new(Context {
         options,
@@ -85,7 +97,18 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
         blueprints,
         blueprint_versions,
     });
+    metrics::enlist_caches(Arc::downgrade(&context));
     tracing::info!(%server, "the operator is running");
     tokio::join!(component::run(context.clone()), delivery::run(context.clone()), blueprint::run(context));
     Ok(())
+}
+
+impl metrics::Caches for Context {
+    fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    fn by_name(&self) -> Vec<(&'static str, tidewright_ocm::CacheStats)> {
+        vec![("deployer_download_cache", self.chain.client.cache_stats())]
+    }
 }

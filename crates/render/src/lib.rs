@@ -28,4 +28,5 @@ pub use files::{Files, SourceLimits};
 pub use plain::{parse_manifests, render_plain};
 pub use post_build::{Patch, PostBuild};
 pub use renderer::{Limits, Rendered, Renderer, Request};
+pub use templated::syntax_errors;
 pub use values::{merge_values, parse_values};

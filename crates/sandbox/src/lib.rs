@@ -28,6 +28,7 @@ pub use crate::credentials::NUMBERED_OPERATORS;
 use crate::directory::Directory;
 use crate::node::SimulatedNode;
 pub use crate::node::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION};
+pub use crate::port::Port;
 pub use crate::process::Process;
 pub use crate::registry::Registry;
 

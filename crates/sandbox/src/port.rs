@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 /// Below the ports that Linux gives to outgoing connections, one of which could take ours while a server restarts.
 const CANDIDATES: Range<u16> = 20_000..30_000;
 
-pub(crate) struct Port {
+pub struct Port {
     pub address: SocketAddrV4,
     /// An abstract socket named after the port. It tells other sandboxes to keep off, and ends with this process.
     _reservation: UnixDatagram,

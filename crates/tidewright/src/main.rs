@@ -42,7 +42,7 @@ fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
 }
 
 fn parse() -> Cli {
-    let args = with_command_first(std::env::args_os().collect());
+    let args = commands::with_two_dashes(with_command_first(std::env::args_os().collect()));
     let is_plugin =
         args.first().and_then(|program| Path::new(program).file_name()) == Some("kubectl-tidewright".as_ref());
     let command = if is_plugin { Cli::command().bin_name("kubectl tidewright") } else { Cli::command() };

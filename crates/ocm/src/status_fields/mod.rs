@@ -30,18 +30,43 @@ pub async fn additional_status(
     repository: &RepositorySpec,
     component: &str,
 ) -> Result<Value> {
-    if fields.to_string().len() > MAX_TOTAL_LENGTH {
-        bail!(Expression, "additionalStatusFields has more than {MAX_TOTAL_LENGTH} bytes");
-    }
     let local_blobs = match &repository.0 {
         Location::Registry { host, path, .. } => Some(format!("{host}/{}", join(path, &component_path(component)))),
         Location::Ctf { .. } => None,
     };
-    let (fields, resource) = (fields.clone(), json!(resource));
+    let resource = json!(resource);
+    on_a_deep_stack(fields, move |fields| evaluate(fields, &resource, local_blobs)).await
+}
+
+/// Finds the faults of `fields` that do not depend on a resource.
+pub async fn check_status_fields(fields: &Value) -> Result<()> {
+    let check = |fields: &Value| {
+        let environment = functions::environment().map_err(|cause| error!(Expression, "cannot set up CEL: {cause}"))?;
+        walk(fields, "additionalStatusFields", &mut |source| {
+            check_length(source)?;
+            let mut expression = environment.parser().parse(source).map_err(|cause| cause.to_string())?;
+            cost::instrument(&mut expression, 0).map(|_| Value::Null)
+        })
+    };
+    on_a_deep_stack(fields, check).await.map(drop)
+}
+
+fn check_length(source: &str) -> Result<(), String> {
+    if source.len() > MAX_EXPRESSION_LENGTH {
+        return Err(format!("the expression has more than {MAX_EXPRESSION_LENGTH} bytes"));
+    }
+    Ok(())
+}
+
+async fn on_a_deep_stack(fields: &Value, work: impl FnOnce(&Value) -> Result<Value> + Send + 'static) -> Result<Value> {
+    if fields.to_string().len() > MAX_TOTAL_LENGTH {
+        bail!(Expression, "additionalStatusFields has more than {MAX_TOTAL_LENGTH} bytes");
+    }
+    let fields = fields.clone();
     let (sender, receiver) = tokio::sync::oneshot::channel();
     std::thread::Builder::new()
         .stack_size(STACK_SIZE)
-        .spawn(move || sender.send(evaluate(&fields, &resource, local_blobs)).is_ok())
+        .spawn(move || sender.send(work(&fields)).is_ok())
         .map_err(|cause| error!(Unavailable, "cannot start a thread for additionalStatusFields: {cause}"))?;
     receiver.await.map_err(|_| error!(Expression, "additionalStatusFields: the CEL interpreter failed"))?
 }
@@ -55,9 +80,7 @@ fn evaluate(fields: &Value, resource: &Value, local_blobs: Option<String>) -> Re
     context.add_variable_from_value("resource", to_cel(resource));
     let mut result_size = 0;
     walk(fields, "additionalStatusFields", &mut |source| {
-        if source.len() > MAX_EXPRESSION_LENGTH {
-            return Err(format!("the expression has more than {MAX_EXPRESSION_LENGTH} bytes"));
-        }
+        check_length(source)?;
         let mut expression = environment.parser().parse(source).map_err(|cause| cause.to_string())?;
         cost::instrument(&mut expression, 0)?;
         let outcome = context.resolve(&expression);

@@ -38,9 +38,9 @@ use self::services::Services;
 use self::settings::Intervals;
 use self::status::StatusWriter;
 use self::teardown::Teardown;
-use crate::Context;
 use crate::blueprint::BLUEPRINT;
-use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker, error_backoff};
+use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker, error_backoff, serve};
+use crate::{Context, Role};
 
 /// The field manager, the finalizer and the source of events.
 pub const OPERATOR: &str = Scheme::OWNER_ID.field_manager;
@@ -58,15 +58,17 @@ pub async fn run(context: Arc<Context>) {
     let queue = Arc::new(Queue::default());
     let listener = queue.clone();
     context.components.listen(move |component| listener.wake(&Name::of(component)));
-    let concurrency = context.options.concurrency;
     let (tenancy, account) = (context.options.tenancy.clone(), context.options.default_service_account.clone());
     let services = Arc::new(Services::new(&context.cluster, &context.cluster_id, tenancy, account));
-    tokio::join!(queue.run(Components(context.clone(), services), concurrency), sweep_strays(&context));
+    tokio::join!(
+        serve(&context.options, &context.components, queue, Components(context.clone(), services)),
+        sweep_strays(&context)
+    );
 }
 
 async fn sweep_strays(context: &Context) {
     let known_uid = |name: &Name| context.components.peek(name)?.metadata.uid.clone();
-    loop {
+    while context.options.scope.runs(Role::Component) {
         if let Err(error) = stored::sweep_strays(&context.cluster.client, &context.options.namespace, known_uid).await {
             tracing::warn!(%error, "cannot look for renders that no Component needs");
         }

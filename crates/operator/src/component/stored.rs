@@ -136,7 +136,12 @@ pub async fn sweep_strays(
             continue;
         }
         // What we know may be behind, or only one shard's share.
-        let live = client.find(&Resource::of::<Component>().path(Some(owner_namespace), owner), View::Metadata).await?;
+        let live =
+            match client.find(&Resource::of::<Component>().path(Some(owner_namespace), owner), View::Metadata).await {
+                // It belongs to an instance for another namespace.
+                Err(error) if error.is_forbidden() => continue,
+                found => found?,
+            };
         if live.is_none_or(|live| live["metadata"]["uid"] != *uid) {
             delete(client, namespace, &part).await?;
         }

@@ -16,7 +16,10 @@ use super::Chain;
 use super::attempt::{Attempt, Setback, reason};
 use super::status::{Pace, READY, Status, StatusWriter};
 use crate::Context;
-use crate::runtime::{Controller, Handle, Journal, Kind, Name, Queue, Reference, Store, Waker, error_backoff, sooner};
+use crate::metrics::Managed;
+use crate::runtime::{
+    Controller, Handle, Journal, Kind, Name, Queue, Reference, Store, Waker, error_backoff, serve, sooner,
+};
 
 /// The source of events, and the field manager for the chain's own objects.
 pub const TOOLKIT: &str = "ocm-k8s-toolkit";
@@ -35,7 +38,7 @@ pub type Passed = Result<Option<Duration>, ApiError>;
 pub trait Link: Kind + HasStatus<Status: Status> {
     type Memory: Default + Send + Sync;
 
-    fn store(chain: &Chain) -> &Store<Self>;
+    fn store(chain: &Chain) -> &Arc<Store<Self>>;
     fn parent(&self) -> Option<Name>;
     fn ocm_config(&self) -> &[ConfigReference];
     fn is_suspended(&self) -> bool;
@@ -47,7 +50,7 @@ pub trait Link: Kind + HasStatus<Status: Status> {
 /// The part of a [`Link`] that only names fields: its store in the chain, and how to find its parent.
 macro_rules! link_fields {
     ($store:ident, $parent:expr) => {
-        fn store(chain: &$crate::delivery::Chain) -> &$crate::runtime::Store<Self> {
+        fn store(chain: &$crate::delivery::Chain) -> &std::sync::Arc<$crate::runtime::Store<Self>> {
             &chain.$store
         }
 
@@ -177,14 +180,11 @@ impl<'a, K: Link> Pass<'a, K> {
     }
 }
 
-pub async fn run<K: Link>(context: &Arc<Context>, is_enabled: bool) {
-    if !is_enabled {
-        return;
-    }
+pub async fn run<K: Link + Managed>(context: &Arc<Context>) {
     let queue = Arc::new(Queue::default());
     let listener = queue.clone();
     K::store(&context.chain).listen(move |object| listener.wake(&Name::of(object)));
-    queue.run(Links::<K>(context.clone(), PhantomData), context.options.concurrency).await;
+    serve(&context.options, K::store(&context.chain), queue, Links::<K>(context.clone(), PhantomData)).await;
 }
 
 struct Links<K>(Arc<Context>, PhantomData<K>);

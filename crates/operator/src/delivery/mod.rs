@@ -26,8 +26,6 @@ use crate::{Context, Tenancy};
 
 #[derive(Clone, Debug)]
 pub struct OcmOptions {
-    pub enable_deployer: bool,
-    pub enable_namespaced_deployer: bool,
     /// The most that a deployer downloads for one resource, in bytes.
     pub max_resource_size: Option<u64>,
     pub client: tidewright_ocm::Options,
@@ -35,12 +33,7 @@ pub struct OcmOptions {
 
 impl Default for OcmOptions {
     fn default() -> Self {
-        Self {
-            enable_deployer: true,
-            enable_namespaced_deployer: true,
-            max_resource_size: Some(2 << 20),
-            client: tidewright_ocm::Options::default(),
-        }
+        Self { max_resource_size: Some(2 << 20), client: tidewright_ocm::Options::default() }
     }
 }
 
@@ -57,9 +50,20 @@ pub struct Chain {
 
 impl Chain {
     /// A deployer kind that is switched off is watched all the same: its objects hold up the deletion of Resources.
-    pub async fn start(client: &Client, options: &OcmOptions, tenancy: &Tenancy) -> Result<Self> {
-        let (repositories, components, resources, deployers, namespaced_deployers, replications) =
-            tokio::try_join!(store(client), store(client), store(client), store(client), store(client), store(client))?;
+    pub async fn start(
+        client: &Client,
+        namespace: Option<&str>,
+        options: &OcmOptions,
+        tenancy: &Tenancy,
+    ) -> Result<Self> {
+        let (repositories, components, resources, deployers, namespaced_deployers, replications) = tokio::try_join!(
+            store(client, namespace),
+            store(client, namespace),
+            store(client, namespace),
+            store(client, namespace),
+            store(client, namespace),
+            store(client, namespace)
+        )?;
         let tenancy = tenancy.clone();
         let host_guard = Some(HostGuard::new(move |host, port| tenancy.check_host(host, port)));
         let client = tidewright_ocm::Client::new(tidewright_ocm::Options { host_guard, ..options.client.clone() });
@@ -67,18 +71,17 @@ impl Chain {
     }
 }
 
-async fn store<K: Link>(client: &Client) -> Result<Arc<Store<K>>> {
-    Store::start(client, link::references, |_| {}).await
+async fn store<K: Link>(client: &Client, namespace: Option<&str>) -> Result<Arc<Store<K>>> {
+    Store::start(client, namespace, link::references, |_| {}).await
 }
 
 pub async fn run(context: Arc<Context>) {
-    let options = &context.options.ocm;
     tokio::join!(
-        link::run::<Repository>(&context, true),
-        link::run::<Component>(&context, true),
-        link::run::<Resource>(&context, true),
-        link::run::<Replication>(&context, true),
-        link::run::<Deployer>(&context, options.enable_deployer),
-        link::run::<NamespacedDeployer>(&context, options.enable_namespaced_deployer),
+        link::run::<Repository>(&context),
+        link::run::<Component>(&context),
+        link::run::<Resource>(&context),
+        link::run::<Replication>(&context),
+        link::run::<Deployer>(&context),
+        link::run::<NamespacedDeployer>(&context),
     );
 }

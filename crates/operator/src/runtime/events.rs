@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use tidewright_cluster::{Client, View, encode};
 use tokio::sync::mpsc;
 
+use super::Forwarder;
+
 const BACKLOG: usize = 4096;
 const IN_FLIGHT: usize = 4;
 /// The API server refuses a longer message.
@@ -23,10 +25,10 @@ pub struct Event {
 }
 
 #[derive(Clone)]
-pub struct Events(mpsc::Sender<(Client, Event)>);
+pub struct Events(mpsc::Sender<(Client, Event)>, Option<Forwarder>);
 
 impl Events {
-    pub fn start() -> Self {
+    pub fn start(forwarder: Option<Forwarder>) -> Self {
         let (sender, mut receiver) = mpsc::channel::<(Client, Event)>(BACKLOG);
         let backlog = futures::stream::poll_fn(move |context| receiver.poll_recv(context));
         tokio::spawn(backlog.for_each_concurrent(IN_FLIGHT, |(client, event)| async move {
@@ -35,7 +37,12 @@ impl Events {
                 tracing::debug!(%error, reason = event.reason, "an event was not recorded");
             }
         }));
-        Self(sender)
+        Self(sender, forwarder)
+    }
+
+    /// Tells the notification receiver, if there is one. Not for events on members.
+    pub fn forward(&self, event: &Event) {
+        self.1.iter().for_each(|forwarder| forwarder.send(event));
     }
 
     /// Records the event in the cluster of `client`.

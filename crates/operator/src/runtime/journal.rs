@@ -58,7 +58,9 @@ impl Journal {
             tracing::info!(kind, %name, reason, "{message}");
         }
         let event = self.event(self.about.clone(), is_warning, reason, message);
-        self.events.send(&self.client, Event { annotations: self.annotations.clone(), ..event });
+        let event = Event { annotations: self.annotations.clone(), ..event };
+        self.events.forward(&event);
+        self.events.send(&self.client, event);
     }
 
     fn event(&self, about: ObjectReference, is_warning: bool, reason: &str, message: &str) -> Event {
@@ -68,6 +70,7 @@ impl Journal {
 
     pub fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
         tracing::debug!(owner = self.about.name, member = %key, ?action);
+        crate::metrics::member_changed(&action, self.source == crate::component::OPERATOR);
         let (is_warning, reason, message) = match action {
             Action::Created => (false, "Created", "created".to_owned()),
             Action::Updated => (false, "Updated", "updated".to_owned()),

@@ -1,6 +1,8 @@
 //! What every controller is built from.
 
+mod duty;
 mod events;
+mod forward;
 mod handle;
 mod journal;
 mod name;
@@ -9,7 +11,9 @@ mod referenced;
 mod secrets;
 mod store;
 
+pub use duty::serve;
 pub use events::{Event, Events};
+pub use forward::Forwarder;
 pub use handle::Handle;
 pub use journal::Journal;
 pub use name::Name;

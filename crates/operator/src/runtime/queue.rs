@@ -71,6 +71,15 @@ struct State {
     ready: VecDeque<Name>,
     timers: BTreeSet<(Instant, Name)>,
     turn: usize,
+    /// When an object was last taken from `ready`, or joined it while it was empty.
+    moved_at: Option<Instant>,
+}
+
+pub struct Load {
+    pub waiting: usize,
+    pub running: usize,
+    /// For how long objects have waited without any getting its turn.
+    pub standstill: Duration,
 }
 
 #[derive(Default)]
@@ -88,6 +97,9 @@ impl State {
             self.timers.remove(&(due, name.clone()));
         }
         if !std::mem::replace(&mut slot.woken, true) && !slot.running {
+            if self.ready.is_empty() {
+                self.moved_at = Some(Instant::now());
+            }
             self.ready.push_back(name.clone());
         }
     }
@@ -100,6 +112,7 @@ impl State {
         }
         self.turn += 1;
         let name = if self.turn.is_multiple_of(2) { self.ready.pop_back() } else { self.ready.pop_front() }?;
+        self.moved_at = Some(now);
         self.slots.insert(name.clone(), Slot { running: true, ..Slot::default() });
         Some(name)
     }
@@ -121,7 +134,16 @@ impl Queue {
         self.changed.notify_one();
     }
 
-    /// Never returns. Dropping the future ends all passes.
+    pub fn load(&self) -> Load {
+        let state = self.state.lock();
+        Load {
+            waiting: state.ready.len(),
+            running: state.slots.values().filter(|slot| slot.running).count(),
+            standstill: state.moved_at.filter(|_| !state.ready.is_empty()).map_or(Duration::ZERO, |at| at.elapsed()),
+        }
+    }
+
+    /// Never returns. Dropping the future ends all passes. Controllers come here through [`super::serve`].
     pub async fn run<C: Controller>(self: Arc<Self>, controller: C, concurrency: usize) {
         let controller = Arc::new(controller);
         let memories = Arc::new(Mutex::new(HashMap::<Name, (Waker, Box<Option<C::Memory>>)>::new()));

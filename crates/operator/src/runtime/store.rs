@@ -1,4 +1,4 @@
-//! A watched copy of all objects of one kind. Whoever reads from it is woken when what they read changes.
+//! A watched copy of the objects of one kind. Whoever reads from it is woken when what they read changes.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
@@ -58,11 +58,16 @@ fn version<K: Kind>(object: &K) -> u64 {
 
 impl<K: Kind> Store<K> {
     /// Returns once the store is filled. `references` is indexed, and `trim` drops what is not worth keeping.
-    pub async fn start(client: &Client, references: fn(&K) -> Vec<Reference>, trim: fn(&mut K)) -> Result<Arc<Self>> {
+    pub async fn start(
+        client: &Client,
+        namespace: Option<&str>,
+        references: fn(&K) -> Vec<Reference>,
+        trim: fn(&mut K),
+    ) -> Result<Arc<Self>> {
         let resource = Resource::of::<K>();
         let feed = Feed {
             client: client.clone(),
-            collection: resource.collection(None),
+            collection: resource.collection(namespace),
             query: String::new(),
             view: View::Whole,
         };
@@ -205,6 +210,10 @@ impl<K: Kind> Store<K> {
 
     pub fn peek(&self, name: &Name) -> Option<Arc<K>> {
         self.state.lock().objects.get(name).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<K>> {
+        self.state.lock().objects.values().cloned().collect()
     }
 
     /// `reader` is woken when the object next changes, appears or goes.

@@ -5,6 +5,7 @@ mod config;
 mod functions;
 mod ignore;
 mod run;
+mod syntax;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use crate::kustomize::{self, find_kustomization};
 use crate::plain::is_yaml;
 use crate::{Error, Files, parse_manifests, sops};
 use config::Config;
+pub use syntax::syntax_errors;
 
 /// The files under `directory` are decrypted already.
 pub async fn render(job: &Arc<Job>, files: Files, directory: &str) -> Result<Vec<Manifest>, Error> {

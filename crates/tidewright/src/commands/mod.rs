@@ -7,7 +7,6 @@ mod delete;
 mod diff;
 mod list;
 mod operator;
-mod operator_ocm;
 mod render;
 mod sandbox;
 mod sandbox_publish;
@@ -20,6 +19,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
+
+pub use self::operator::with_two_dashes;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,15 +1,21 @@
 //! `tidewright operator`
 
-use std::io::IsTerminal;
+mod inherited;
+mod logging;
+mod ocm;
+mod scope;
+mod service;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+
+pub use self::inherited::with_two_dashes;
+use self::inherited::{Ignored, Switch};
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// Kubeconfig to use [default: KUBECONFIG, ~/.kube/config, or the in-cluster configuration]
     #[arg(long, value_name = "FILE")]
@@ -35,19 +41,27 @@ pub struct Args {
     /// The only hosts that sources may name: HOST, HOST:PORT or *.DOMAIN, separated by commas [default: any]
     #[arg(long, value_name = "HOSTS", value_delimiter = ',', num_args = 0..=1)]
     allowed_source_hosts: Option<Vec<String>>,
-    /// error, warn, info, debug or trace
-    #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
+    /// A Flux notification controller, which gets a copy of the events on our kinds
+    #[arg(long, value_name = "URL")]
+    events_address: Option<String>,
     #[command(flatten)]
-    ocm: super::operator_ocm::Args,
+    ignored: Ignored,
+    #[command(flatten)]
+    scope: scope::Args,
+    #[command(flatten)]
+    service: service::Args,
+    #[command(flatten)]
+    logging: logging::Args,
+    #[command(flatten)]
+    ocm: ocm::Args,
 }
 
 pub async fn run(args: Args) -> Result<()> {
     let stop = super::stop_requested()?;
-    // Only our own crates: at debug level the libraries print request bodies and credentials.
-    let filter = Targets::new().with_target("tidewright", args.log_level);
-    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry().with(log.with_target(false)).with(filter).init();
+    args.logging.start();
+    if !args.ignored.0.is_empty() {
+        tracing::info!("these flags have no effect here: {}", args.ignored.0.join(", "));
+    }
 
     let config = match &args.kubeconfig {
         Some(path) => {
@@ -59,6 +73,8 @@ pub async fn run(args: Args) -> Result<()> {
         }
         None => kube::Config::infer().await.context("found no cluster; set KUBECONFIG or pass --kubeconfig")?,
     };
+    let scope = args.scope.into_scope();
+    let events_address = args.events_address.filter(|address| !address.is_empty());
     let options = tidewright_operator::Options {
         default_service_account: args.default_service_account.filter(|name| !name.is_empty()),
         namespace: args.operator_namespace.unwrap_or_else(|| config.default_namespace.clone()),
@@ -66,13 +82,12 @@ pub async fn run(args: Args) -> Result<()> {
         dependent_events: args.dependent_events,
         ocm: args.ocm.options()?,
         tenancy: tidewright_operator::Tenancy {
-            no_cross_namespace_refs: args.no_cross_namespace_refs,
+            no_cross_namespace_refs: args.no_cross_namespace_refs || scope.namespace.is_some(),
             no_lookup_with_kubeconfig: args.no_lookup_with_kubeconfig,
             allowed_hosts: args.allowed_source_hosts,
         },
+        forwarder: events_address.as_deref().map(tidewright_operator::Forwarder::start).transpose()?,
+        scope,
     };
-    tokio::select! {
-        result = tidewright_operator::run(config, options) => result,
-        () = stop => Ok(()),
-    }
+    args.service.into_service().run(config, options, stop).await
 }

@@ -5,3 +5,4 @@ mod component;
 mod harness;
 mod ocm;
 mod sources;
+mod production;

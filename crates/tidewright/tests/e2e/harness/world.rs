@@ -33,7 +33,15 @@ impl World {
     }
 
     pub fn without_operator() -> Arc<Self> {
-        let options = Options { crds: tidewright_api::crds(), audit: true, registry: true, ..Options::default() };
+        Self::with(Options { crds: tidewright_api::crds(), audit: true, registry: true, ..Options::default() })
+    }
+
+    /// A cluster on which nothing of ours is installed.
+    pub fn empty() -> Arc<Self> {
+        Self::with(Options { audit: true, ..Options::default() })
+    }
+
+    fn with(options: Options) -> Arc<Self> {
         let sandbox = Sandbox::start_blocking(options).unwrap();
         let cluster = block_on(async {
             let kubeconfig = Kubeconfig::read_from(sandbox.kubeconfig()).unwrap();

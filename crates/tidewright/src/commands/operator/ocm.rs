@@ -3,19 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use clap::ArgAction;
 use tidewright_operator::OcmOptions;
 
 #[derive(clap::Args)]
 #[group(id = "ocm")]
 #[command(next_help_heading = "Open Component Model")]
 pub struct Args {
-    /// Serve Deployers, which apply with the operator's own rights
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_value = "true", default_missing_value = "true")]
-    enable_deployer: bool,
-    /// Serve NamespacedDeployers
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_value = "true", default_missing_value = "true")]
-    enable_namespaced_deployer: bool,
     /// The largest resource that a deployer downloads; 0 for no limit. It may unpack to 16 times that
     #[arg(long, value_name = "SIZE", default_value = "2Mi", value_parser = size)]
     deployer_download_max_resource_size: u64,
@@ -33,8 +26,6 @@ pub struct Args {
 impl Args {
     pub fn options(&self) -> Result<OcmOptions> {
         let mut options = OcmOptions {
-            enable_deployer: self.enable_deployer,
-            enable_namespaced_deployer: self.enable_namespaced_deployer,
             max_resource_size: Some(self.deployer_download_max_resource_size).filter(|size| *size > 0),
             ..OcmOptions::default()
         };

@@ -1,0 +1,138 @@
+{{- $manager := .Values.manager }}
+{{- $probePort := include "tidewright.port" $manager.healthProbe.bindAddress }}
+{{- if and (gt (int $manager.replicas) 1) (not $manager.leaderElection.enabled) }}
+{{- fail "manager.replicas above 1 needs manager.leaderElection.enabled" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "tidewright.fullname" . }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "tidewright.labels" . | nindent 4 }}
+spec:
+  replicas: {{ $manager.replicas }}
+  {{- if not $manager.leaderElection.enabled }}
+  strategy:
+    type: Recreate
+  {{- end }}
+  selector:
+    matchLabels: {{- include "tidewright.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "tidewright.labels" . | nindent 8 }}
+      {{- with $manager.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "tidewright.fullname" . }}
+      securityContext: {{- toYaml $manager.podSecurityContext | nindent 8 }}
+      containers:
+        - name: manager
+          image: {{ printf "%s:%v" $manager.image.repository ($manager.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ $manager.image.pullPolicy }}
+          args:
+            - --operator-namespace={{ .Release.Namespace }}
+            - --log-level={{ $manager.logging.level }}
+            - --log-format={{ $manager.logging.encoder }}
+            - --health-probe-bind-address={{ $manager.healthProbe.bindAddress }}
+            - --metrics-bind-address={{ $manager.metricsServer.bindAddress }}
+            - --metrics-secure={{ $manager.metricsServer.secure }}
+            - --leader-elect={{ $manager.leaderElection.enabled }}
+            - --leader-election-lease-duration={{ $manager.leaderElection.leaseDuration }}
+            {{- with $manager.leaderElection.id }}
+            - --leader-election-id={{ . }}
+            {{- end }}
+            - --max-concurrent-reconciles={{ $manager.maxConcurrentReconciles }}
+            - --deployer-download-max-resource-size={{ $manager.cache.deployerDownloadMaxResourceSize }}
+            - --enable-component={{ $manager.component.enabled }}
+            - --enable-ocm-repository={{ $manager.ocmRepository.enabled }}
+            - --enable-ocm-component={{ $manager.ocmComponent.enabled }}
+            - --enable-ocm-resource={{ $manager.ocmResource.enabled }}
+            - --enable-deployer={{ and $manager.deployer.enabled (not .Values.multiTenant.enabled) }}
+            - --enable-namespaced-deployer={{ $manager.namespacedDeployer.enabled }}
+            - --enable-replication={{ $manager.replication.enabled }}
+            {{- with $manager.watchNamespace }}
+            - --namespace={{ . }}
+            {{- end }}
+            {{- with $manager.watchLabelSelector }}
+            - {{ printf "--watch-label-selector=%s" . | quote }}
+            {{- end }}
+            {{- with $manager.eventsAddress }}
+            - {{ printf "--events-address=%s" . | quote }}
+            {{- end }}
+            {{- with include "tidewright.defaultServiceAccount" . }}
+            - --default-service-account={{ . }}
+            {{- end }}
+            {{- if .Values.multiTenant.enabled }}
+            - --no-cross-namespace-refs
+            - --no-lookup-with-kubeconfig
+            - {{ printf "--allowed-source-hosts=%s" (join "," .Values.multiTenant.allowedSourceHosts) | quote }}
+            {{- end }}
+            {{- if .Values.webhook.enable }}
+            - --webhook-configuration={{ include "tidewright.fullname" . }}-webhook
+            - --webhook-bind-address={{ .Values.webhook.bindAddress }}
+            - --webhook-certificate-lifetime={{ .Values.webhook.certificateLifetime }}
+            {{- end }}
+            {{- range $manager.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with $manager.env }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            {{- with $probePort }}
+            - {name: probes, containerPort: {{ . }}}
+            {{- end }}
+            {{- with include "tidewright.port" $manager.metricsServer.bindAddress }}
+            - {name: metrics, containerPort: {{ . }}}
+            {{- end }}
+            {{- if .Values.webhook.enable }}
+            - {name: webhook, containerPort: {{ include "tidewright.port" .Values.webhook.bindAddress }}}
+            {{- end }}
+          {{- if $probePort }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            {{- omit $manager.livenessProbe "path" "port" | toYaml | nindent 12 }}
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            {{- omit $manager.readinessProbe "path" "port" | toYaml | nindent 12 }}
+          {{- end }}
+          resources: {{- toYaml $manager.resources | nindent 12 }}
+          securityContext: {{- toYaml $manager.securityContext | nindent 12 }}
+          volumeMounts:
+            - {name: scratch, mountPath: /tmp}
+            {{- with $manager.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        # Renders put decrypted files here, which must not reach a disk.
+        - name: scratch
+          emptyDir: {medium: Memory}
+        {{- with $manager.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "tidewright.selector" . | nindent 14 }}
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "affinity" "nodeSelector" "tolerations" }}
+      {{- with get $manager $field }}
+      {{ $field }}: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+{{- if .Values.podDisruptionBudget.enable }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ include "tidewright.fullname" . }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "tidewright.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "tidewright.selector" . | nindent 6 }}
+{{- end }}

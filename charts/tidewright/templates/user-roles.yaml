@@ -1,0 +1,32 @@
+{{- if .Values.rbacHelpers.aggregateToDefaultRoles }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tidewright.fullname" . }}-view
+  labels: {{- include "tidewright.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [core.cs.sap.com]
+    resources: [components, blueprints, blueprintversions]
+    verbs: [get, list, watch]
+  - apiGroups: [delivery.ocm.software]
+    resources: [repositories, components, resources, deployers, namespaceddeployers, replications]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tidewright.fullname" . }}-edit
+  labels: {{- include "tidewright.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [delivery.ocm.software]
+    resources: [repositories, components, resources, namespaceddeployers, replications]
+    verbs: [create, update, patch, delete, deletecollection]
+  {{- /* Without a default account, this would give every namespace's editors the operator's own rights. */}}
+  {{- if include "tidewright.defaultServiceAccount" . }}
+  - apiGroups: [core.cs.sap.com]
+    resources: [components, blueprints]
+    verbs: [create, update, patch, delete, deletecollection]
+  {{- end }}
+{{- end }}

@@ -1,0 +1,109 @@
+# docs/install.md explains each value.
+
+nameOverride: ""
+fullnameOverride: ""
+
+manager:
+  replicas: 2
+  image:
+    # No image is published. Build the Dockerfile, push it, and name it here.
+    repository: tidewright
+    tag: ""
+    pullPolicy: IfNotPresent
+  imagePullSecrets: []
+
+  component: {enabled: true}
+  ocmRepository: {enabled: true}
+  ocmComponent: {enabled: true}
+  ocmResource: {enabled: true}
+  deployer: {enabled: true}
+  namespacedDeployer: {enabled: true}
+  replication: {enabled: true}
+
+  watchNamespace: ""
+  watchLabelSelector: ""
+  defaultServiceAccount: ""
+  eventsAddress: ""
+  maxConcurrentReconciles: 16
+  cache:
+    deployerDownloadMaxResourceSize: 2Mi
+  leaderElection:
+    enabled: true
+    id: ""
+    leaseDuration: 15s
+  logging:
+    level: info
+    encoder: json
+  healthProbe:
+    bindAddress: ":8081"
+  metricsServer:
+    bindAddress: ":8080"
+    secure: false
+  extraArgs: []
+  env: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
+  livenessProbe:
+    periodSeconds: 20
+    timeoutSeconds: 5
+  readinessProbe:
+    periodSeconds: 10
+    timeoutSeconds: 5
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+    limits:
+      # The renderers run in the same container.
+      memory: 1Gi
+  podSecurityContext:
+    runAsNonRoot: true
+    seccompProfile:
+      type: RuntimeDefault
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities:
+      drop: [ALL]
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
+  priorityClassName: ""
+  affinity: {}
+  nodeSelector: {}
+  tolerations: []
+
+multiTenant:
+  enabled: false
+  allowedSourceHosts: []
+
+crd:
+  enable: true
+  keep: true
+
+rbac:
+  clusterAdmin: true
+
+rbacHelpers:
+  aggregateToDefaultRoles: true
+
+podDisruptionBudget:
+  enable: true
+
+webhook:
+  enable: false
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  bindAddress: ":9443"
+  url: ""
+  certificateLifetime: 2160h
+
+prometheus:
+  enable: false
+  alerts: true
+  labels: {}
+
+dashboard:
+  enable: false
+  labels:
+    grafana_dashboard: "1"

@@ -1,0 +1,82 @@
+//! Keeps us from running beside an operator that we replace, in whichever namespace that one holds its Lease.
+
+use std::time::Duration;
+
+use futures::future::select_all;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tidewright_cluster::follow::Event;
+use tidewright_cluster::{ApiError, Client, View};
+use tokio::sync::mpsc;
+
+use super::lease::{self, OUR_PREFIX, Sightings};
+use super::probes::{Phase, Probes};
+use crate::{Role, Scope};
+
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+/// The Leases of the operators whose work `scope` does.
+pub fn leases(scope: &Scope) -> Vec<&'static str> {
+    let all =
+        [(scope.runs(Role::Component), "component-operator.cs.sap.com"), (scope.serves_ocm(), "56490b8c.ocm.software")];
+    all.into_iter().filter_map(|(is_replaced, name)| is_replaced.then_some(name)).collect()
+}
+
+pub struct Originals {
+    client: Client,
+    leases: Vec<&'static str>,
+    sightings: Mutex<Sightings>,
+}
+
+impl Originals {
+    pub fn new(client: &Client, scope: &Scope) -> Self {
+        Self { client: client.clone(), leases: leases(scope), sightings: Mutex::default() }
+    }
+
+    pub async fn until_none_runs(&self, probes: &Probes) {
+        loop {
+            match self.find().await {
+                Ok(None) => return,
+                Ok(Some(reason)) => probes.enter(Phase::StandingBy(reason)),
+                Err(error) => {
+                    probes.enter(Phase::Unable(format!("cannot tell whether another operator runs: {error}")))
+                }
+            }
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
+    }
+
+    async fn find(&self) -> Result<Option<String>, ApiError> {
+        let mut found = None;
+        for name in &self.leases {
+            let feed = lease::feed(&self.client, None, name);
+            for lease in self.client.page(&feed.collection, &feed.query, View::Whole, None).await?.items() {
+                found = found.or(self.see(&lease?));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Returns, with the reason to stop, as soon as an original takes its Lease.
+    pub async fn until_one_runs(&self) -> String {
+        let (sender, mut found) = mpsc::channel(1);
+        let watches = self.leases.iter().map(|name| {
+            Box::pin(lease::feed(&self.client, None, name).follow(|event| {
+                if let Event::Listed(lease) | Event::Changed(lease) = event
+                    && let Some(reason) = self.see(&serde_json::from_str(lease.get()).unwrap_or_default())
+                {
+                    let _ = sender.try_send(reason);
+                }
+            }))
+        });
+        tokio::select! {
+            Some(reason) = found.recv() => reason,
+            _ = select_all(watches) => "the watch on Leases ended".to_owned(),
+        }
+    }
+
+    fn see(&self, lease: &Value) -> Option<String> {
+        let held = self.sightings.lock().see(lease).filter(|_| !lease::holder(lease).starts_with(OUR_PREFIX));
+        held.map(|held| format!("{held}, so an operator that this one replaces is still running"))
+    }
+}

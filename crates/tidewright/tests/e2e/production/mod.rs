@@ -1,0 +1,11 @@
+//! The operator as it runs in a cluster: installed from the chart, replicated, sharded, watched and guarded.
+
+mod admission;
+mod chart;
+mod failover;
+mod install;
+mod monitoring;
+mod replica;
+mod shards;
+mod tenancy;
+mod waiting;

@@ -1,0 +1,2896 @@
+# Generated from charts/tidewright by "make generate". See docs/install.md.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: tidewright-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: tidewright/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: tidewright
+  namespace: tidewright-system
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidewright
+      app.kubernetes.io/instance: tidewright
+
+---
+# Source: tidewright/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: tidewright
+  namespace: tidewright-system
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: blueprints.core.cs.sap.com
+spec:
+  group: core.cs.sap.com
+  names:
+    kind: Blueprint
+    listKind: BlueprintList
+    plural: blueprints
+    singular: blueprint
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A set of files, kept in the cluster, for Components to render.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The content of a Blueprint.
+            properties:
+              files:
+                additionalProperties:
+                  type: string
+                description: The text of each file, by relative path.
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: blueprintversions.core.cs.sap.com
+spec:
+  group: core.cs.sap.com
+  names:
+    kind: BlueprintVersion
+    listKind: BlueprintVersionList
+    plural: blueprintversions
+    singular: blueprintversion
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.blueprint
+      name: Blueprint
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A snapshot of a Blueprint, which the operator keeps while a Component
+          uses it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The content of a Blueprint at one moment.
+            properties:
+              blueprint:
+                description: Name of the Blueprint, in the same namespace.
+                type: string
+              digest:
+                description: Digest of the files.
+                type: string
+              files:
+                additionalProperties:
+                  type: string
+                description: The text of each file, by relative path.
+                type: object
+              revision:
+                description: The Blueprint's revision when the snapshot was taken.
+                type: string
+            required:
+            - blueprint
+            - digest
+            - revision
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.blueprint
+    served: true
+    storage: true
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: components.core.cs.sap.com
+spec:
+  group: core.cs.sap.com
+  names:
+    kind: Component
+    listKind: ComponentList
+    plural: components
+    singular: component
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A set of objects that is rendered from a source, applied in waves
+          and kept in that state.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to deliver, where to, and under which policies.
+            properties:
+              additionalManagedTypes:
+                description: Types that the Component brings in indirectly, such as
+                  CRDs installed by an operator that it delivers.
+                items:
+                  description: A type of object, in any version.
+                  properties:
+                    group:
+                      description: API group.
+                      type: string
+                    kind:
+                      description: Kind.
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  type: object
+                type: array
+              adoptionPolicy:
+                description: Whether objects that already exist are taken over. Defaults
+                  to IfUnowned.
+                enum:
+                - Never
+                - IfUnowned
+                - Always
+                type: string
+              allowEmpty:
+                description: Accepts a render of no objects, which prunes everything.
+                  Otherwise that is an error.
+                type: boolean
+              decryption:
+                description: Decrypts the source's files before they are rendered.
+                properties:
+                  provider:
+                    description: The only provider, and the default, is sops.
+                    type: string
+                  secretRef:
+                    description: Secret that holds the private keys.
+                    properties:
+                      name:
+                        description: Name of the Secret.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              deletePolicy:
+                description: Whether objects that are no longer wanted are deleted
+                  or left behind. Defaults to Delete.
+                enum:
+                - Delete
+                - Orphan
+                type: string
+              dependencies:
+                description: Components that must be ready before this one is applied,
+                  and that are deleted after it.
+                items:
+                  description: An object that may be in another namespace.
+                  properties:
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the Component's namespace.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              digest:
+                description: Waits until the source offers an artifact with this digest.
+                type: string
+              kubeConfig:
+                description: Delivers to another cluster than the one that holds the
+                  Component.
+                properties:
+                  secretRef:
+                    description: Secret that holds a kubeconfig. The key defaults
+                      to the first of value, value.yaml and value.yml.
+                    properties:
+                      key:
+                        description: Key to read.
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the Secret.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              missingNamespacesPolicy:
+                description: Whether namespaces that the objects need are created.
+                  Defaults to Create.
+                enum:
+                - DoNotCreate
+                - Create
+                type: string
+              name:
+                description: Release name handed to charts and templates. Defaults
+                  to the Component's own name.
+                type: string
+              namespace:
+                description: Namespace for rendered objects that name none. Defaults
+                  to the Component's own.
+                type: string
+              path:
+                description: Directory of the artifact to render. Defaults to its
+                  root.
+                type: string
+              postBuild:
+                description: Changes made to the objects after rendering.
+                properties:
+                  images:
+                    description: Image replacements, as in a kustomization.
+                    items:
+                      description: A replacement for a container image.
+                      properties:
+                        digest:
+                          description: The digest to use instead of a tag.
+                          type: string
+                        name:
+                          description: The image to replace, without its tag.
+                          type: string
+                        newName:
+                          description: The name to use instead.
+                          type: string
+                        newTag:
+                          description: The tag to use instead.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  patches:
+                    description: Patches, as in a kustomization.
+                    items:
+                      description: A patch and the objects that it changes.
+                      properties:
+                        patch:
+                          description: A strategic merge patch or a JSON patch.
+                          type: string
+                        target:
+                          description: The objects to patch. Defaults to the one that
+                            the patch names.
+                          properties:
+                            annotationSelector:
+                              description: A selector, in label selector syntax, over
+                                the annotations.
+                              type: string
+                            group:
+                              description: API group.
+                              type: string
+                            kind:
+                              description: Kind.
+                              type: string
+                            labelSelector:
+                              description: A label selector.
+                              type: string
+                            name:
+                              description: Name.
+                              type: string
+                            namespace:
+                              description: Namespace.
+                              type: string
+                            version:
+                              description: API version.
+                              type: string
+                          type: object
+                      type: object
+                    type: array
+                  substitute:
+                    additionalProperties:
+                      type: string
+                    description: Values for `${NAME}` variables. They win over substituteFrom.
+                    type: object
+                  substituteFrom:
+                    description: Secrets whose keys are variables.
+                    items:
+                      description: A Secret in the Component's namespace.
+                      properties:
+                        name:
+                          description: Name of the Secret.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                type: object
+              reapplyInterval:
+                description: Time after which an unchanged object is checked against
+                  its manifest again. Defaults to 60m.
+                type: string
+              requeueInterval:
+                description: Time between passes once the Component is ready. Defaults
+                  to 10m.
+                pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                type: string
+              retryInterval:
+                description: Time before another try after a passing failure. Defaults
+                  to requeueInterval.
+                pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                type: string
+              revision:
+                description: Waits until the source offers an artifact with this revision.
+                type: string
+              serviceAccountName:
+                description: Service account, in the Component's namespace, whose
+                  rights are used for the objects.
+                type: string
+              sourceRef:
+                description: Where the files come from. Exactly one member is set.
+                properties:
+                  blueprint:
+                    description: A Blueprint.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Defaults to the Component's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  fluxBucket:
+                    description: A Flux Bucket.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Defaults to the Component's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  fluxGitRepository:
+                    description: A Flux GitRepository.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Defaults to the Component's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  fluxHelmChart:
+                    description: A Flux HelmChart.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Defaults to the Component's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  fluxOciRepository:
+                    description: A Flux OCIRepository.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Defaults to the Component's namespace.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  httpRepository:
+                    description: An archive served over HTTP.
+                    properties:
+                      digestHeader:
+                        description: Response header that identifies the content.
+                          Defaults to ETag.
+                        type: string
+                      revisionHeader:
+                        description: Response header that names the revision. Defaults
+                          to the digest's header.
+                        type: string
+                      url:
+                        description: Address of the archive.
+                        type: string
+                    type: object
+                  ocmResource:
+                    description: A Resource of delivery.ocm.software.
+                    properties:
+                      name:
+                        description: Name of the Resource.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of blueprint, httpRepository, fluxGitRepository,
+                    fluxOciRepository, fluxBucket, fluxHelmChart and ocmResource
+                  rule: '[has(self.blueprint), has(self.httpRepository), has(self.fluxGitRepository),
+                    has(self.fluxOciRepository), has(self.fluxBucket), has(self.fluxHelmChart),
+                    has(self.ocmResource)].exists_one(given, given)'
+              sticky:
+                description: Stays with the current artifact until it is ready or
+                  has timed out, even if the source moves on.
+                type: boolean
+              suspend:
+                description: Stops applying until it is unset. Deleting the Component
+                  still works.
+                type: boolean
+              timeout:
+                description: How long a rollout may take before it is reported as
+                  timed out. Defaults to requeueInterval.
+                pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                type: string
+              updatePolicy:
+                description: How existing objects are changed. Defaults to SsaOverride.
+                enum:
+                - Recreate
+                - Replace
+                - SsaMerge
+                - SsaOverride
+                type: string
+              values:
+                description: Values for the chart or templates. They win over valuesFrom.
+                x-kubernetes-preserve-unknown-fields: true
+              valuesFrom:
+                description: Secrets that hold values as YAML. The key defaults to
+                  the first of values, values.yaml and values.yml.
+                items:
+                  description: One key of a Secret in the Component's namespace.
+                  properties:
+                    key:
+                      description: Key to read.
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name of the Secret.
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+            required:
+            - sourceRef
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What has been delivered, and what is awaited.
+            properties:
+              appliedGeneration:
+                description: The last generation that became ready.
+                format: int64
+                type: integer
+              conditions:
+                description: Whether the Component is ready and, if not, why.
+                items:
+                  description: One aspect of the Component's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, in one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              inventory:
+                description: The objects that the Component manages.
+                items:
+                  description: One object that the owner manages, or is about to.
+                  properties:
+                    adoptionPolicy:
+                      description: The adoption policy in force.
+                      type: string
+                    appliedVersion:
+                      description: Generation of the object at that time, or its resource
+                        version if it has none.
+                      type: string
+                    applyOrder:
+                      description: The wave in which the object is applied.
+                      format: int64
+                      type: integer
+                    deleteOrder:
+                      description: The wave in which the object is deleted.
+                      format: int64
+                      type: integer
+                    deletePolicy:
+                      description: The delete policy in force.
+                      type: string
+                    digest:
+                      description: Digest of the wanted manifest; empty once the object
+                        is no longer wanted.
+                      type: string
+                    fingerprint:
+                      description: Hash of the fields that the owner managed at that
+                        time.
+                      type: string
+                    finished:
+                      description: The Job or Pod has run for this digest, and is
+                        not run again when it disappears.
+                      type: boolean
+                    group:
+                      description: API group; empty for the core group.
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      type: string
+                    lastAppliedAt:
+                      description: When the object was last written.
+                      format: date-time
+                      type: string
+                    managedTypes:
+                      description: The types that this CRD or APIService provides.
+                      items:
+                        description: Types that a member brings into the cluster.
+                        properties:
+                          group:
+                            description: API group, `*`, or `*.suffix`.
+                            type: string
+                          kind:
+                            description: Kind, or `*`.
+                            type: string
+                          version:
+                            description: API version, or `*`.
+                            type: string
+                        required:
+                        - group
+                        - kind
+                        - version
+                        type: object
+                      type: array
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Absent for a cluster-scoped object.
+                      type: string
+                    phase:
+                      description: How far the object has come.
+                      type: string
+                    reconcilePolicy:
+                      description: The reconcile policy in force.
+                      type: string
+                    sameAs:
+                      description: 'Set when `digest` was computed by another operator:
+                        our own digest of the same manifest.'
+                      type: string
+                    shared:
+                      description: The Namespace was adopted, or objects were left
+                        in it, so it may hold what is not the owner's to delete.
+                      type: boolean
+                    status:
+                      description: Readiness, as last seen.
+                      type: string
+                    uid:
+                      description: UID of the object that was last seen in sync.
+                      type: string
+                    updatePolicy:
+                      description: The update policy in force.
+                      type: string
+                    version:
+                      description: API version of the manifest.
+                      type: string
+                  required:
+                  - adoptionPolicy
+                  - applyOrder
+                  - deleteOrder
+                  - deletePolicy
+                  - digest
+                  - group
+                  - kind
+                  - name
+                  - reconcilePolicy
+                  - updatePolicy
+                  - version
+                  type: object
+                type: array
+              lastAppliedAt:
+                description: When the Component last became ready.
+                format: date-time
+                type: string
+              lastAppliedDigest:
+                description: Digest of the last artifact that became ready.
+                type: string
+              lastAppliedRevision:
+                description: Revision of the last artifact that became ready.
+                type: string
+              lastAttemptedDigest:
+                description: Digest of the artifact last tried.
+                type: string
+              lastAttemptedRevision:
+                description: Revision of the artifact last tried.
+                type: string
+              lastObservedAt:
+                description: Start of the pass that wrote this status.
+                format: date-time
+                type: string
+              lastProcessingDigest:
+                description: Digest of the inputs that the current revision stands
+                  for.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes; -1 until the
+                  operator has seen the Component.
+                format: int64
+                type: integer
+              processingDigest:
+                description: 'Digest of the current inputs: spec, annotations, source
+                  and Secrets.'
+                type: string
+              processingSince:
+                description: Start of the rollout under way. The timeout counts from
+                  here.
+                format: date-time
+                type: string
+              revision:
+                description: Rises by one for each new set of inputs.
+                format: int64
+                type: integer
+              sourceRef:
+                description: What the source last resolved to.
+                properties:
+                  artifact:
+                    description: The artifact in use.
+                    properties:
+                      digest:
+                        description: Identifies the content.
+                        type: string
+                      revision:
+                        description: The source's own name for this state, such as
+                          a commit.
+                        type: string
+                      url:
+                        description: Where the files are read from.
+                        type: string
+                    required:
+                    - digest
+                    - revision
+                    - url
+                    type: object
+                  digest:
+                    description: Digest of the source as a whole.
+                    type: string
+                type: object
+              state:
+                description: The Component's state in one word.
+                enum:
+                - Ready
+                - Pending
+                - Processing
+                - DeletionPending
+                - Deleting
+                - Error
+                type: string
+            required:
+            - observedGeneration
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: repositories.delivery.ocm.software
+spec:
+  group: delivery.ocm.software
+  names:
+    kind: Repository
+    listKind: RepositoryList
+    plural: repositories
+    singular: repository
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A place where OCM components are stored, such as an OCI registry.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Where the repository is, and how to get in.
+            properties:
+              interval:
+                description: Time between health checks, such as 10m. Zero turns them
+                  off.
+                type: string
+              ocmConfig:
+                description: Credentials and other OCM configuration. When empty,
+                  the parent's propagated entries are inherited.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              repositorySpec:
+                description: The repository in OCM's notation, such as type OCIRepository
+                  with a baseUrl.
+                x-kubernetes-preserve-unknown-fields: true
+              suspend:
+                description: Stops all work on this object until it is unset.
+                type: boolean
+            required:
+            - interval
+            - repositorySpec
+            type: object
+          status:
+            description: Whether the repository can be reached.
+            properties:
+              conditions:
+                description: Whether the object is ready and, if not, why.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, in one word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              effectiveOCMConfig:
+                description: The Secrets and ConfigMaps in force, after inheritance.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of the annotation tidewright.dev/reconcile-requested-at
+                  that has been acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: components.delivery.ocm.software
+spec:
+  group: delivery.ocm.software
+  names:
+    kind: Component
+    listKind: ComponentList
+    plural: components
+    singular: component
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.component
+      name: Component
+      type: string
+    - jsonPath: .status.component.version
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Follows an OCM component in a Repository, and picks and verifies
+          one of its versions.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which component to follow, and which of its versions are
+              acceptable.
+            properties:
+              component:
+                description: Name of the OCM component.
+                type: string
+              downgradePolicy:
+                default: Deny
+                description: Whether a version lower than the current one may be picked.
+                enum:
+                - Allow
+                - Deny
+                type: string
+              interval:
+                description: Time between checks for new versions, such as 10m. Zero
+                  turns them off.
+                type: string
+              ocmConfig:
+                description: Credentials and other OCM configuration. When empty,
+                  the parent's propagated entries are inherited.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              repositoryRef:
+                description: The Repository to look in.
+                properties:
+                  name:
+                    default: ""
+                    description: Name of the object.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              semver:
+                description: One version, or a constraint whose highest match is taken.
+                type: string
+              semverFilter:
+                description: A regular expression that versions must match to be considered.
+                type: string
+              suspend:
+                description: Stops all work on this object until it is unset.
+                type: boolean
+              verify:
+                description: Signatures that the version must carry.
+                items:
+                  description: A signature and its public key, given by either value
+                    or secretRef.
+                  properties:
+                    secretRef:
+                      description: A Secret that holds the public key under the signature's
+                        name.
+                      properties:
+                        name:
+                          default: ""
+                          description: Name of the object.
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    signature:
+                      description: Name of the signature in the component descriptor.
+                      type: string
+                    value:
+                      description: 'The public key: PEM, encoded in base64.'
+                      type: string
+                  required:
+                  - signature
+                  type: object
+                type: array
+            required:
+            - component
+            - interval
+            - repositoryRef
+            - semver
+            type: object
+          status:
+            description: The version picked.
+            properties:
+              component:
+                description: The version in use.
+                properties:
+                  component:
+                    description: Name of the OCM component.
+                    type: string
+                  digest:
+                    description: Digest of its normalised descriptor.
+                    properties:
+                      hashAlgorithm:
+                        description: The hash function, such as SHA-256.
+                        type: string
+                      normalisationAlgorithm:
+                        description: How the content was turned into the bytes hashed.
+                        type: string
+                      value:
+                        description: The hash, in hex.
+                        type: string
+                    required:
+                    - hashAlgorithm
+                    - normalisationAlgorithm
+                    - value
+                    type: object
+                  repositorySpec:
+                    description: The repository in which the search for it starts.
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: Its version.
+                    type: string
+                required:
+                - component
+                - repositorySpec
+                - version
+                type: object
+              conditions:
+                description: Whether the object is ready and, if not, why.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, in one word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              effectiveOCMConfig:
+                description: The Secrets and ConfigMaps in force, after inheritance.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of the annotation tidewright.dev/reconcile-requested-at
+                  that has been acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: resources.delivery.ocm.software
+spec:
+  group: delivery.ocm.software
+  names:
+    kind: Resource
+    listKind: ResourceList
+    plural: resources
+    singular: resource
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.resource.version
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Picks one resource from the version that a Component resolved,
+          and publishes how to reach it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which resource to pick, and what to publish about it.
+            properties:
+              additionalStatusFields:
+                description: CEL expressions over `resource`, nested at will. Their
+                  results appear in status.additional.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              componentRef:
+                description: The Component to start from.
+                properties:
+                  name:
+                    default: ""
+                    description: Name of the object.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              ocmConfig:
+                description: Credentials and other OCM configuration. When empty,
+                  the parent's propagated entries are inherited.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              resource:
+                description: The resource to pick.
+                properties:
+                  byReference:
+                    description: Finds it by its identity.
+                    properties:
+                      referencePath:
+                        description: Identities of the component references that lead
+                          to it, outermost first.
+                        items:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        type: array
+                      resource:
+                        additionalProperties:
+                          type: string
+                        description: The resource's name and all of its extra identity;
+                          its version is optional.
+                        type: object
+                    required:
+                    - resource
+                    type: object
+                required:
+                - byReference
+                type: object
+              suspend:
+                description: Stops all work on this object until it is unset.
+                type: boolean
+              verificationPolicy:
+                default: Always
+                description: Whether the resource's digest is checked. This has no
+                  bearing on signatures.
+                enum:
+                - Always
+                - Never
+                type: string
+            required:
+            - componentRef
+            - resource
+            type: object
+          status:
+            description: The resource found.
+            properties:
+              additional:
+                description: The results of spec.additionalStatusFields.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              component:
+                description: The component that holds the resource.
+                properties:
+                  component:
+                    description: Name of the OCM component.
+                    type: string
+                  digest:
+                    description: Digest of its normalised descriptor.
+                    properties:
+                      hashAlgorithm:
+                        description: The hash function, such as SHA-256.
+                        type: string
+                      normalisationAlgorithm:
+                        description: How the content was turned into the bytes hashed.
+                        type: string
+                      value:
+                        description: The hash, in hex.
+                        type: string
+                    required:
+                    - hashAlgorithm
+                    - normalisationAlgorithm
+                    - value
+                    type: object
+                  repositorySpec:
+                    description: The repository in which the search for it starts.
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: Its version.
+                    type: string
+                required:
+                - component
+                - repositorySpec
+                - version
+                type: object
+              conditions:
+                description: Whether the object is ready and, if not, why.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, in one word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              effectiveOCMConfig:
+                description: The Secrets and ConfigMaps in force, after inheritance.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of the annotation tidewright.dev/reconcile-requested-at
+                  that has been acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              resource:
+                description: The resource as its component describes it.
+                properties:
+                  access:
+                    description: How its content is fetched.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  digest:
+                    description: Digest of its content.
+                    properties:
+                      hashAlgorithm:
+                        description: The hash function, such as SHA-256.
+                        type: string
+                      normalisationAlgorithm:
+                        description: How the content was turned into the bytes hashed.
+                        type: string
+                      value:
+                        description: The hash, in hex.
+                        type: string
+                    required:
+                    - hashAlgorithm
+                    - normalisationAlgorithm
+                    - value
+                    type: object
+                  extraIdentity:
+                    additionalProperties:
+                      type: string
+                    description: Attributes that tell it from resources of the same
+                      name.
+                    type: object
+                  labels:
+                    description: Its OCM labels.
+                    items:
+                      description: An OCM label.
+                      properties:
+                        merge:
+                          description: How values are combined when the component
+                            is transferred.
+                          properties:
+                            algorithm:
+                              description: Name of the algorithm.
+                              type: string
+                            config:
+                              description: Its settings.
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - algorithm
+                          type: object
+                        name:
+                          description: Name of the label.
+                          type: string
+                        signing:
+                          description: Whether signatures cover the label.
+                          type: boolean
+                        value:
+                          description: Its value, of any type.
+                          x-kubernetes-preserve-unknown-fields: true
+                        version:
+                          description: Version of the value's format.
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    type: array
+                  name:
+                    description: Its name within the component.
+                    type: string
+                  type:
+                    description: What it is, such as helmChart.
+                    type: string
+                  version:
+                    description: Its version.
+                    type: string
+                required:
+                - access
+                - name
+                - type
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: deployers.delivery.ocm.software
+spec:
+  group: delivery.ocm.software
+  names:
+    kind: Deployer
+    listKind: DeployerList
+    plural: deployers
+    singular: deployer
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.resourceRef.name
+      name: Resource Ref
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      type: string
+    deprecated: true
+    deprecationWarning: 'Deployer is deprecated: use NamespacedDeployer, which applies
+      with a service account''s rights'
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Applies the manifests in a Resource with the operator's own rights.
+          Prefer NamespacedDeployer.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to apply, with the operator's own rights.
+            properties:
+              allowEmpty:
+                description: Accepts a Resource with no objects, which prunes everything.
+                  Otherwise that is an error.
+                type: boolean
+              ocmConfig:
+                description: Credentials and other OCM configuration. When empty,
+                  the parent's propagated entries are inherited.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              resourceRef:
+                description: The Resource that holds the manifests.
+                properties:
+                  name:
+                    description: Name of the object.
+                    type: string
+                  namespace:
+                    description: Namespace of the object.
+                    type: string
+                required:
+                - name
+                type: object
+              suspend:
+                description: Stops all work on this object until it is unset.
+                type: boolean
+              wait:
+                description: Makes Ready, and pruning, wait until the applied objects
+                  are healthy.
+                type: boolean
+            required:
+            - resourceRef
+            type: object
+          status:
+            description: What has been applied, and what is awaited.
+            properties:
+              conditions:
+                description: Whether the object is ready and, if not, why.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, in one word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              deployed:
+                description: The objects applied.
+                items:
+                  description: An applied object.
+                  properties:
+                    apiVersion:
+                      description: API group and version.
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Namespace of the object; absent if it is cluster-scoped.
+                      type: string
+                    uid:
+                      description: UID of the object.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              effectiveOCMConfig:
+                description: The Secrets and ConfigMaps in force, after inheritance.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              inventory:
+                description: The objects managed, with their waves, policies and progress.
+                items:
+                  description: One object that the owner manages, or is about to.
+                  properties:
+                    adoptionPolicy:
+                      description: The adoption policy in force.
+                      type: string
+                    appliedVersion:
+                      description: Generation of the object at that time, or its resource
+                        version if it has none.
+                      type: string
+                    applyOrder:
+                      description: The wave in which the object is applied.
+                      format: int64
+                      type: integer
+                    deleteOrder:
+                      description: The wave in which the object is deleted.
+                      format: int64
+                      type: integer
+                    deletePolicy:
+                      description: The delete policy in force.
+                      type: string
+                    digest:
+                      description: Digest of the wanted manifest; empty once the object
+                        is no longer wanted.
+                      type: string
+                    fingerprint:
+                      description: Hash of the fields that the owner managed at that
+                        time.
+                      type: string
+                    finished:
+                      description: The Job or Pod has run for this digest, and is
+                        not run again when it disappears.
+                      type: boolean
+                    group:
+                      description: API group; empty for the core group.
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      type: string
+                    lastAppliedAt:
+                      description: When the object was last written.
+                      format: date-time
+                      type: string
+                    managedTypes:
+                      description: The types that this CRD or APIService provides.
+                      items:
+                        description: Types that a member brings into the cluster.
+                        properties:
+                          group:
+                            description: API group, `*`, or `*.suffix`.
+                            type: string
+                          kind:
+                            description: Kind, or `*`.
+                            type: string
+                          version:
+                            description: API version, or `*`.
+                            type: string
+                        required:
+                        - group
+                        - kind
+                        - version
+                        type: object
+                      type: array
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Absent for a cluster-scoped object.
+                      type: string
+                    phase:
+                      description: How far the object has come.
+                      type: string
+                    reconcilePolicy:
+                      description: The reconcile policy in force.
+                      type: string
+                    sameAs:
+                      description: 'Set when `digest` was computed by another operator:
+                        our own digest of the same manifest.'
+                      type: string
+                    shared:
+                      description: The Namespace was adopted, or objects were left
+                        in it, so it may hold what is not the owner's to delete.
+                      type: boolean
+                    status:
+                      description: Readiness, as last seen.
+                      type: string
+                    uid:
+                      description: UID of the object that was last seen in sync.
+                      type: string
+                    updatePolicy:
+                      description: The update policy in force.
+                      type: string
+                    version:
+                      description: API version of the manifest.
+                      type: string
+                  required:
+                  - adoptionPolicy
+                  - applyOrder
+                  - deleteOrder
+                  - deletePolicy
+                  - digest
+                  - group
+                  - kind
+                  - name
+                  - reconcilePolicy
+                  - updatePolicy
+                  - version
+                  type: object
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of the annotation tidewright.dev/reconcile-requested-at
+                  that has been acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: namespaceddeployers.delivery.ocm.software
+spec:
+  group: delivery.ocm.software
+  names:
+    kind: NamespacedDeployer
+    listKind: NamespacedDeployerList
+    plural: namespaceddeployers
+    singular: namespaceddeployer
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.resourceRef.name
+      name: Resource Ref
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Applies the manifests in a Resource with the rights of a service
+          account in its namespace.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to apply, and as whom.
+            properties:
+              allowEmpty:
+                description: Accepts a Resource with no objects, which prunes everything.
+                  Otherwise that is an error.
+                type: boolean
+              deletionPolicy:
+                default: Background
+                description: How the objects are deleted. Orphan keeps them when the
+                  deployer itself is deleted.
+                enum:
+                - Background
+                - Foreground
+                - Orphan
+                type: string
+              ocmConfig:
+                description: Credentials and other OCM configuration. When empty,
+                  the parent's propagated entries are inherited.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              resourceRef:
+                description: The Resource that holds the manifests, in the same namespace.
+                properties:
+                  name:
+                    default: ""
+                    description: Name of the object.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: resourceRef.name must be set
+                  rule: self.name != ''
+              serviceAccountName:
+                description: The service account whose rights are used. Defaults to
+                  the one named default.
+                type: string
+              suspend:
+                description: Stops all work on this object until it is unset.
+                type: boolean
+              wait:
+                description: Makes Ready, and pruning, wait until the applied objects
+                  are healthy.
+                type: boolean
+            required:
+            - resourceRef
+            type: object
+          status:
+            description: What has been applied, and what is awaited.
+            properties:
+              conditions:
+                description: Whether the object is ready and, if not, why.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, in one word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              deployed:
+                description: The objects applied.
+                items:
+                  description: An applied object.
+                  properties:
+                    apiVersion:
+                      description: API group and version.
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Namespace of the object; absent if it is cluster-scoped.
+                      type: string
+                    uid:
+                      description: UID of the object.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              effectiveOCMConfig:
+                description: The Secrets and ConfigMaps in force, after inheritance.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              inventory:
+                description: The objects managed, with their waves, policies and progress.
+                items:
+                  description: One object that the owner manages, or is about to.
+                  properties:
+                    adoptionPolicy:
+                      description: The adoption policy in force.
+                      type: string
+                    appliedVersion:
+                      description: Generation of the object at that time, or its resource
+                        version if it has none.
+                      type: string
+                    applyOrder:
+                      description: The wave in which the object is applied.
+                      format: int64
+                      type: integer
+                    deleteOrder:
+                      description: The wave in which the object is deleted.
+                      format: int64
+                      type: integer
+                    deletePolicy:
+                      description: The delete policy in force.
+                      type: string
+                    digest:
+                      description: Digest of the wanted manifest; empty once the object
+                        is no longer wanted.
+                      type: string
+                    fingerprint:
+                      description: Hash of the fields that the owner managed at that
+                        time.
+                      type: string
+                    finished:
+                      description: The Job or Pod has run for this digest, and is
+                        not run again when it disappears.
+                      type: boolean
+                    group:
+                      description: API group; empty for the core group.
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      type: string
+                    lastAppliedAt:
+                      description: When the object was last written.
+                      format: date-time
+                      type: string
+                    managedTypes:
+                      description: The types that this CRD or APIService provides.
+                      items:
+                        description: Types that a member brings into the cluster.
+                        properties:
+                          group:
+                            description: API group, `*`, or `*.suffix`.
+                            type: string
+                          kind:
+                            description: Kind, or `*`.
+                            type: string
+                          version:
+                            description: API version, or `*`.
+                            type: string
+                        required:
+                        - group
+                        - kind
+                        - version
+                        type: object
+                      type: array
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Absent for a cluster-scoped object.
+                      type: string
+                    phase:
+                      description: How far the object has come.
+                      type: string
+                    reconcilePolicy:
+                      description: The reconcile policy in force.
+                      type: string
+                    sameAs:
+                      description: 'Set when `digest` was computed by another operator:
+                        our own digest of the same manifest.'
+                      type: string
+                    shared:
+                      description: The Namespace was adopted, or objects were left
+                        in it, so it may hold what is not the owner's to delete.
+                      type: boolean
+                    status:
+                      description: Readiness, as last seen.
+                      type: string
+                    uid:
+                      description: UID of the object that was last seen in sync.
+                      type: string
+                    updatePolicy:
+                      description: The update policy in force.
+                      type: string
+                    version:
+                      description: API version of the manifest.
+                      type: string
+                  required:
+                  - adoptionPolicy
+                  - applyOrder
+                  - deleteOrder
+                  - deletePolicy
+                  - digest
+                  - group
+                  - kind
+                  - name
+                  - reconcilePolicy
+                  - updatePolicy
+                  - version
+                  type: object
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of the annotation tidewright.dev/reconcile-requested-at
+                  that has been acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: replications.delivery.ocm.software
+spec:
+  group: delivery.ocm.software
+  names:
+    kind: Replication
+    listKind: ReplicationList
+    plural: replications
+    singular: replication
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.lastTransferredVersion
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Copies the version that a Component resolved into another Repository.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to copy, and where to.
+            properties:
+              componentRef:
+                description: The Component whose version is copied.
+                properties:
+                  name:
+                    default: ""
+                    description: Name of the object.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              ocmConfig:
+                description: Credentials and other OCM configuration. When empty,
+                  the parent's propagated entries are inherited.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              suspend:
+                description: Stops all work on this object until it is unset.
+                type: boolean
+              targetRepositoryRef:
+                description: The Repository that receives it.
+                properties:
+                  name:
+                    default: ""
+                    description: Name of the object.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+            required:
+            - componentRef
+            - targetRepositoryRef
+            type: object
+          status:
+            description: What has been copied.
+            properties:
+              component:
+                description: The version being replicated.
+                properties:
+                  component:
+                    description: Name of the OCM component.
+                    type: string
+                  digest:
+                    description: Digest of its normalised descriptor.
+                    properties:
+                      hashAlgorithm:
+                        description: The hash function, such as SHA-256.
+                        type: string
+                      normalisationAlgorithm:
+                        description: How the content was turned into the bytes hashed.
+                        type: string
+                      value:
+                        description: The hash, in hex.
+                        type: string
+                    required:
+                    - hashAlgorithm
+                    - normalisationAlgorithm
+                    - value
+                    type: object
+                  repositorySpec:
+                    description: The repository in which the search for it starts.
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: Its version.
+                    type: string
+                required:
+                - component
+                - repositorySpec
+                - version
+                type: object
+              conditions:
+                description: Whether the object is ready and, if not, why.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition describes.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, in one word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              effectiveOCMConfig:
+                description: The Secrets and ConfigMaps in force, after inheritance.
+                items:
+                  description: A Secret or ConfigMap with OCM configuration, or an
+                    OCM object whose configuration is taken over.
+                  properties:
+                    apiVersion:
+                      description: May be left out for a Secret or ConfigMap.
+                      type: string
+                    kind:
+                      description: Secret, ConfigMap, Repository, Component or Resource.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Defaults to the namespace of the object that holds
+                        the reference.
+                      type: string
+                    policy:
+                      default: Propagate
+                      description: Whether objects further down the chain inherit
+                        this entry.
+                      enum:
+                      - Propagate
+                      - DoNotPropagate
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - policy
+                  type: object
+                  x-kubernetes-validations:
+                  - message: name a Secret or ConfigMap with apiVersion v1 or none,
+                      or a Repository, Component or Resource with apiVersion delivery.ocm.software/v1alpha1
+                    rule: 'self.kind in [''Secret'', ''ConfigMap''] ? !has(self.apiVersion)
+                      || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
+                      ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
+                      && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              lastFailedTransferEvents:
+                description: The steps that failed in the last transfer.
+                items:
+                  description: A step of a transfer that failed.
+                  properties:
+                    error:
+                      description: Why it failed.
+                      type: string
+                    id:
+                      description: Identifies the step.
+                      type: string
+                    name:
+                      description: What the step does.
+                      type: string
+                  required:
+                  - error
+                  - id
+                  - name
+                  type: object
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of the annotation tidewright.dev/reconcile-requested-at
+                  that has been acted on.
+                type: string
+              lastTransferredDigest:
+                description: Its digest. Nothing is copied while the source still
+                  has this digest.
+                type: string
+              lastTransferredVersion:
+                description: The last version copied in full.
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: tidewright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidewright
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  # To see whether an operator that this one replaces still runs.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [component-operator.cs.sap.com, 56490b8c.ocm.software]
+    verbs: [list, watch]
+  - apiGroups: [delivery.ocm.software]
+    resources: [deployers]
+    verbs: [get, list, watch]
+---
+# Source: tidewright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidewright-owners
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [core.cs.sap.com, delivery.ocm.software]
+    resources: ["*"]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [core.cs.sap.com]
+    resources: [blueprintversions]
+    verbs: [create, delete]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, ocirepositories, buckets, helmcharts]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [secrets, configmaps, serviceaccounts]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [impersonate]
+  # For Deployers, and for Components without a service account.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: ["*"]
+  - nonResourceURLs: ["*"]
+    verbs: ["*"]
+---
+# Source: tidewright/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidewright-view
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [core.cs.sap.com]
+    resources: [components, blueprints, blueprintversions]
+    verbs: [get, list, watch]
+  - apiGroups: [delivery.ocm.software]
+    resources: [repositories, components, resources, deployers, namespaceddeployers, replications]
+    verbs: [get, list, watch]
+---
+# Source: tidewright/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidewright-edit
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [delivery.ocm.software]
+    resources: [repositories, components, resources, namespaceddeployers, replications]
+    verbs: [create, update, patch, delete, deletecollection]
+
+---
+# Source: tidewright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidewright
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidewright}
+subjects:
+  - {kind: ServiceAccount, name: tidewright, namespace: tidewright-system}
+---
+# Source: tidewright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidewright-owners
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidewright-owners}
+subjects:
+  - {kind: ServiceAccount, name: tidewright, namespace: tidewright-system}
+
+---
+# Source: tidewright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tidewright
+  namespace: tidewright-system
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update]
+  # Stored renders and the webhook's certificates.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+# Source: tidewright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tidewright
+  namespace: tidewright-system
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tidewright}
+subjects:
+  - {kind: ServiceAccount, name: tidewright, namespace: tidewright-system}
+---
+# Source: tidewright/templates/monitoring.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: tidewright
+  namespace: tidewright-system
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/component: metrics
+spec:
+  selector:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+
+---
+# Source: tidewright/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: tidewright
+  namespace: tidewright-system
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidewright
+      app.kubernetes.io/instance: tidewright
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: tidewright
+        app.kubernetes.io/instance: tidewright
+        app.kubernetes.io/version: "0.1.0"
+    spec:
+      serviceAccountName: tidewright
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: manager
+          image: "tidewright:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --operator-namespace=tidewright-system
+            - --log-level=info
+            - --log-format=json
+            - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8080
+            - --metrics-secure=false
+            - --leader-elect=true
+            - --leader-election-lease-duration=15s
+            - --max-concurrent-reconciles=16
+            - --deployer-download-max-resource-size=2Mi
+            - --enable-component=true
+            - --enable-ocm-repository=true
+            - --enable-ocm-component=true
+            - --enable-ocm-resource=true
+            - --enable-deployer=true
+            - --enable-namespaced-deployer=true
+            - --enable-replication=true
+          ports:
+            - {name: probes, containerPort: 8081}
+            - {name: metrics, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            periodSeconds: 20
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 10
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        # Renders put decrypted files here, which must not reach a disk.
+        - name: scratch
+          emptyDir: {medium: Memory}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tidewright
+              app.kubernetes.io/instance: tidewright
