@@ -10,8 +10,7 @@ use std::sync::Arc;
 use crate::{DeletePolicy, Desired, Entry, Inventory, Member, ObjectKey, Phase, Readiness, some_of};
 
 impl Entry {
-    /// An entry for a marked object that a lost inventory may have listed. Objects that were orphaned earlier carry
-    /// the same marks, so it is never deleted unless a manifest confirms it.
+    /// An entry for a marked object that a lost inventory may have listed. It is not deleted until a manifest says so.
     pub fn recovered(key: ObjectKey, version: Arc<str>, digest: Arc<str>) -> Self {
         Self {
             digest,
@@ -58,11 +57,20 @@ impl Inventory {
         Ok(())
     }
 
+    /// Whether these [`Entry::recovered`] objects show a running installation of `desired`, and not only what an
+    /// earlier owner of the same name has orphaned.
+    pub fn shows_installation_of(&self, desired: &Desired) -> bool {
+        let is_found = |member: &&Arc<Member>| self.get(&member.key).is_some();
+        let mut lasting = desired.members.iter().filter(|member| !is_task(member));
+        !self.is_empty()
+            && (lasting.clone().all(|member| is_found(&member))
+                || lasting.any(|member| is_found(&member) && !member.delete.keeps_when_owner_goes()))
+    }
+
     /// Completes an inventory of [`Entry::recovered`] objects with the hooks and Jobs of `desired` that must have run.
     ///
     /// Those that run once are behind us in any case. The others are if nothing else has changed since.
     pub fn infer_finished(&mut self, desired: &Desired) {
-        let is_task = |member: &Member| member.purge_order.is_some() || member.key.runs_to_completion();
         let object_part = |digest: &str| digest.split('@').next().map(str::to_owned);
         let is_unchanged =
             desired.members.iter().filter(|member| !is_task(member) && !member.is_once()).all(|member| {
@@ -86,6 +94,10 @@ impl Inventory {
             }
         }
     }
+}
+
+fn is_task(member: &Member) -> bool {
+    member.purge_order.is_some() || member.key.runs_to_completion()
 }
 
 impl Desired {

@@ -35,6 +35,8 @@ pub struct Options {
     /// Gets a copy of the events on our own kinds.
     pub forwarder: Option<Forwarder>,
     pub scope: Scope,
+    /// Members that are marked for a Component of the same name in one of these clusters are that Component's.
+    pub former_cluster_ids: Vec<String>,
     pub tenancy: Tenancy,
     pub ocm: OcmOptions,
     /// The operator's own, where it keeps the renders that it could not repeat.

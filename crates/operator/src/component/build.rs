@@ -119,7 +119,7 @@ impl Order {
     }
 
     fn settings(&self) -> Result<Settings, String> {
-        settings::for_delivery(&self.component, &self.services.cluster_id, &self.digest)
+        settings::for_delivery(&self.component, &self.services.cluster_ids, &self.digest)
     }
 
     async fn load(&self) -> Result<Option<Render>, String> {

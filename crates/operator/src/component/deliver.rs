@@ -114,6 +114,9 @@ impl Pass<'_> {
     }
 
     async fn apply(&mut self, revision: Arc<Revision>, target: &Target) -> Result<Outcome, ApiError> {
+        if let Some(outcome) = self.take_over(&revision, target).await {
+            return Ok(outcome);
+        }
         let draft = &mut self.status.draft;
         let before = (
             std::mem::replace(&mut draft.revision, revision.number),

@@ -7,6 +7,7 @@ mod connection;
 mod deliver;
 mod dependencies;
 mod destination;
+mod handover;
 mod inputs;
 mod kubeconfig;
 mod outcome;
@@ -59,7 +60,9 @@ pub async fn run(context: Arc<Context>) {
     let listener = queue.clone();
     context.components.listen(move |component| listener.wake(&Name::of(component)));
     let (tenancy, account) = (context.options.tenancy.clone(), context.options.default_service_account.clone());
-    let services = Arc::new(Services::new(&context.cluster, &context.cluster_id, tenancy, account));
+    let mut services = Services::new(&context.cluster, &context.cluster_id, tenancy, account);
+    services.cluster_ids.former.clone_from(&context.options.former_cluster_ids);
+    let services = Arc::new(services);
     tokio::join!(
         serve(&context.options, &context.components, queue, Components(context.clone(), services)),
         sweep_strays(&context)
@@ -137,7 +140,7 @@ impl Components {
             delivery: new_delivery(waker),
             links: Links::default(),
             teardown: None,
-            revisions: Revisions::default(),
+            revisions: Revisions::at_first_sight(component),
             journal: Journal::new(component, OPERATOR, &self.0.cluster.client, &self.0.events),
             last_status_write: Instant::now(),
             failures: 0,

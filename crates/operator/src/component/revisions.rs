@@ -28,6 +28,8 @@ pub struct Revisions {
     pub admitted: Option<Arc<Revision>>,
     /// The digest of the newest that was handed to the engine.
     pub tried: Option<String>,
+    /// The Component had our finalizer before this process could have added it, and nobody has looked for members yet.
+    pub may_be_restored: bool,
     attempt: Option<Box<Attempt>>,
     lookups: Option<Box<Lookups>>,
     /// Some stored render may be needed no longer.
@@ -55,6 +57,12 @@ struct Lookups {
 }
 
 impl Revisions {
+    pub fn at_first_sight(component: &tidewright_api::core::Component) -> Self {
+        let may_be_restored =
+            component.metadata.finalizers.iter().flatten().any(|finalizer| finalizer == super::OPERATOR);
+        Self { may_be_restored, ..Self::default() }
+    }
+
     /// Ends a backoff, and has the lookups checked.
     pub fn retry_now(&mut self) {
         self.attempt.iter_mut().for_each(|attempt| attempt.retry_at = Instant::now());
@@ -177,9 +185,9 @@ impl Pass<'_> {
             self.revisions.is_stored_render_lost = true;
             return Ok(None);
         };
-        let (component, cluster_id) = (self.component, &self.context.cluster_id);
-        let settings = settings::for_delivery(component, cluster_id, &render.digest);
-        let settings = settings.unwrap_or_else(|_| settings::for_deletion(component, cluster_id));
+        let (component, cluster_ids) = (self.component, &self.services.cluster_ids);
+        let settings = settings::for_delivery(component, cluster_ids, &render.digest);
+        let settings = settings.unwrap_or_else(|_| settings::for_deletion(component, cluster_ids));
         let built = build::check(render, Some(stored), settings, target).await?;
         Ok(Some(self.revisions.admitted.insert(Arc::new(built.revision)).clone()))
     }

@@ -9,6 +9,7 @@ use tidewright_render::Renderer;
 
 use super::ClusterAccess;
 use super::connection::{Connection, Remotes};
+use super::settings::ClusterIds;
 use super::source::{FluxSources, Probes};
 use crate::Tenancy;
 use crate::runtime::Name;
@@ -18,7 +19,7 @@ const CACHE_BYTES: u64 = 64 << 20;
 
 pub struct Services {
     pub local: Arc<Connection>,
-    pub cluster_id: String,
+    pub cluster_ids: ClusterIds,
     pub tenancy: Tenancy,
     pub default_service_account: Option<String>,
     pub renderer: Renderer,
@@ -39,7 +40,7 @@ impl Services {
     pub fn new(cluster: &Arc<Cluster>, cluster_id: &str, tenancy: Tenancy, default_account: Option<String>) -> Self {
         Self {
             local: Arc::new(Connection::new(cluster.clone(), String::new())),
-            cluster_id: cluster_id.to_owned(),
+            cluster_ids: ClusterIds { current: cluster_id.to_owned(), former: Vec::new() },
             tenancy,
             default_service_account: default_account,
             renderer: Renderer::default(),

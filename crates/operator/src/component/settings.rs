@@ -11,6 +11,13 @@ use crate::runtime::Name;
 /// A tiny interval must not turn a Component into a busy loop.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 
+/// The UIDs of `kube-system` that are part of a Component's mark.
+pub struct ClusterIds {
+    pub current: String,
+    /// Of the clusters from which this one was restored.
+    pub former: Vec<String>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Intervals {
     pub requeue: Duration,
@@ -39,9 +46,11 @@ impl Intervals {
 }
 
 /// Cannot fail, so that no mistake in the spec stands in the way of a deletion.
-pub fn for_deletion(component: &Component, cluster_id: &str) -> Settings {
+pub fn for_deletion(component: &Component, cluster_ids: &ClusterIds) -> Settings {
     let (spec, name) = (&component.spec, Name::of(component));
-    let marks = Marks::owner_id(format!("{cluster_id}/{name}"));
+    let marks_in = |cluster: &String| Marks::owner_id(format!("{cluster}/{name}"));
+    let former_ids = cluster_ids.former.iter().map(|former| marks_in(former).id).collect();
+    let marks = Marks { former_ids, ..marks_in(&cluster_ids.current) };
     let additional = spec.additional_managed_types.iter();
     Settings {
         adoption: match spec.adoption_policy.unwrap_or_default() {
@@ -66,12 +75,12 @@ pub fn for_deletion(component: &Component, cluster_id: &str) -> Settings {
     }
 }
 
-pub fn for_delivery(component: &Component, cluster_id: &str, digest: &str) -> Result<Settings, String> {
+pub fn for_delivery(component: &Component, cluster_ids: &ClusterIds, digest: &str) -> Result<Settings, String> {
     let spec = &component.spec;
     interval("requeueInterval", spec.requeue_interval.as_ref())?;
     interval("retryInterval", spec.retry_interval.as_ref())?;
     interval("timeout", spec.timeout.as_ref())?;
-    let mut settings = Settings { revision_digest: digest.to_owned(), ..for_deletion(component, cluster_id) };
+    let mut settings = Settings { revision_digest: digest.to_owned(), ..for_deletion(component, cluster_ids) };
     settings.reapply_interval =
         interval("reapplyInterval", spec.reapply_interval.as_ref())?.unwrap_or(settings.reapply_interval);
     settings.read_annotations(|key| component.annotations().get(key).map(String::as_str))?;

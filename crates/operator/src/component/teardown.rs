@@ -78,7 +78,7 @@ impl Pass<'_> {
         if self.teardown.is_none() {
             self.delivery.start_afresh();
         }
-        let settings = settings::for_deletion(self.component, &self.context.cluster_id);
+        let settings = settings::for_deletion(self.component, &self.services.cluster_ids);
         loop {
             let last = match self.delete_hooks(&target).await {
                 Ok(last) => last,
@@ -142,7 +142,7 @@ impl Pass<'_> {
         {
             // The kinds of the other objects may be gone by now.
             render.manifests.retain(build::is_delete_hook);
-            let settings = settings::for_deletion(self.component, &self.context.cluster_id);
+            let settings = settings::for_deletion(self.component, &self.services.cluster_ids);
             last = Some(Arc::new(build::check(render, Some(stored), settings, target).await?.revision));
         }
         Ok(self.teardown.get_or_insert_default().hooks.insert(last).clone())

@@ -32,6 +32,9 @@ pub struct Args {
     /// Also record an event on each object that is created, updated or deleted, which doubles the writes
     #[arg(long)]
     dependent_events: bool,
+    /// UID of kube-system in a cluster from which this one was restored; its members are relabelled. May be repeated
+    #[arg(long, value_name = "UID", value_delimiter = ',')]
+    former_cluster_id: Vec<String>,
     /// Refuse references to sources, dependencies and configuration in another namespace
     #[arg(long)]
     no_cross_namespace_refs: bool,
@@ -80,6 +83,7 @@ pub async fn run(args: Args) -> Result<()> {
         namespace: args.operator_namespace.unwrap_or_else(|| config.default_namespace.clone()),
         concurrency: args.max_concurrent_reconciles,
         dependent_events: args.dependent_events,
+        former_cluster_ids: args.former_cluster_id,
         ocm: args.ocm.options()?,
         tenancy: tidewright_operator::Tenancy {
             no_cross_namespace_refs: args.no_cross_namespace_refs || scope.namespace.is_some(),

@@ -6,3 +6,4 @@ mod harness;
 mod ocm;
 mod sources;
 mod production;
+mod takeover;
