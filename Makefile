@@ -15,7 +15,11 @@ TOOLS := \
 # More than there are cores, since most tests only wait for the control plane.
 TEST_THREADS ?= 6
 
-.PHONY: help tools toolchain demo test lint bench generate
+SOAK_HISTORIES ?= 100000
+SOAK_CASES ?= 100000
+SOAK_FAULT_RUNS ?= 200
+
+.PHONY: help tools toolchain demo test soak lint bench generate
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile
@@ -26,6 +30,11 @@ demo: toolchain tools ## Deliver an application to a local control plane
 test: toolchain tools ## Run all tests, against a real control plane
 	@scripts/require.sh gpg
 	cargo test --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
+
+soak: toolchain tools ## Run the simulation, the fuzzers and the real faults at length
+	SIMULATION_HISTORIES=$(SOAK_HISTORIES) FUZZ_CASES=$(SOAK_CASES) \
+		cargo test --workspace --test simulation -- --nocapture
+	FAULT_RUNS=$(SOAK_FAULT_RUNS) cargo test --workspace --test e2e faults:: -- --nocapture
 
 lint: toolchain tools ## Run rustfmt, clippy and shellcheck
 	@scripts/require.sh rustfmt clippy

@@ -101,14 +101,19 @@ impl Client {
         config.default_retry = false;
         let inner = kube::Client::try_from(config)
             .map_err(|error| ApiError::other(format!("cannot make a client: {error}")))?;
-        Ok(Self {
+        Ok(Self::over(inner))
+    }
+
+    /// Sends its requests through `inner`, which can be made of any `tower` service.
+    pub fn over(inner: kube::Client) -> Self {
+        Self {
             inner,
             impersonates: None,
             warnings: None,
             dry_runs: None,
             is_fenced: true,
             permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)),
-        })
+        }
     }
 
     /// The same connections, acting as `user` and in no group but those the server adds.

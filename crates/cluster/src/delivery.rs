@@ -60,6 +60,7 @@ pub struct Delivery {
     polls: u32,
     warnings: HashSet<String>,
     wave: WaveTimer,
+    clock: fn() -> Timestamp,
     /// Secret values that went into the manifests, to be hidden in the API server's errors.
     pub mask: Mask,
 }
@@ -67,10 +68,16 @@ pub struct Delivery {
 impl Delivery {
     /// `wake` is called when a member changes. It must not block.
     pub fn new(stored: Inventory, wake: impl Fn() + Send + Sync + 'static) -> Self {
+        Self::with_clock(stored, Timestamp::now, wake)
+    }
+
+    /// `clock` must keep pace with the runtime's timers.
+    pub fn with_clock(stored: Inventory, clock: fn() -> Timestamp, wake: impl Fn() + Send + Sync + 'static) -> Self {
         Self {
+            clock,
             inventory: stored.clone(),
             stored,
-            history: History::new(Timestamp::now()),
+            history: History::new(clock()),
             inbox: Arc::new(Inbox { wake: Box::new(wake), departed: Default::default() }),
             subscriptions: None,
             polls: 0,
@@ -119,7 +126,7 @@ impl Delivery {
 
     /// Has the next pass check every member by a dry run, as at the reapply interval.
     pub fn request_check(&mut self) {
-        self.history.request_check(Timestamp::now());
+        self.history.request_check((self.clock)());
     }
 
     /// Works towards `goal` until it is reached or has to be waited for. Fails only if the ledger does.
@@ -154,7 +161,7 @@ impl Delivery {
         subscriptions.cover(existing.into_iter(), marks).await;
         let mut observed = observe(subscriptions, &self.inventory, &marks.id);
         // One time for the whole pass, so that no backoff runs out within it and the loop is sure to end.
-        let now = Timestamp::now();
+        let now = (self.clock)();
         let mut writes = HashMap::<ObjectKey, u8>::new();
 
         let last = loop {
@@ -193,7 +200,7 @@ impl Delivery {
                     .and_then(|key| self.inventory.get(key))
                     .map(|entry| (entry.version.clone(), entry.uid.clone()));
                 let action =
-                    record(&step, outcome, &mut self.inventory, &mut observed, &mut self.history, Timestamp::now());
+                    record(&step, outcome, &mut self.inventory, &mut observed, &mut self.history, (self.clock)());
                 if let (Some(action), Some(key), Some((version, earlier_uid))) = (action, step.key(), known) {
                     let uid = self.inventory.get(key).and_then(|entry| entry.uid.clone()).or(earlier_uid);
                     ledger.member_changed(key, &version, uid.as_deref(), action);
@@ -231,7 +238,7 @@ impl Delivery {
         if !unwatched.is_empty() {
             notes.push(Note::Warning(format!("polling {}, which cannot be watched", some_of(unwatched, ", "))));
         }
-        let until = |at: Timestamp| Timestamp::now().duration_until(at).try_into().unwrap_or_default();
+        let until = |at: Timestamp| (self.clock)().duration_until(at).try_into().unwrap_or_default();
         Report { next, unready, notes, wake_after: wake_at.map(until).into_iter().chain(poll_after).min() }
     }
 }

@@ -28,13 +28,16 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(config: kube::Config) -> Result<Arc<Self>, ApiError> {
-        let client = Client::new(config)?;
-        Ok(Arc::new(Self {
+        Client::new(config).map(Self::over)
+    }
+
+    pub fn over(client: Client) -> Arc<Self> {
+        Arc::new(Self {
             discovery: Discovery::new(client.clone()),
             client,
             id: OnceCell::new(),
             watches: Mutex::default(),
-        }))
+        })
     }
 
     /// The UID of `kube-system`, which stands for the cluster.

@@ -21,6 +21,8 @@ pub struct Live {
     pub holder: Option<Claim>,
     /// The owner under another scheme.
     pub rival: Option<Claim>,
+    /// The UID of an owner under our scheme that it still refers to, though its label is gone.
+    pub stray_link: Option<Arc<str>>,
     pub digest: Option<Arc<str>>,
     pub health: Health,
     /// How a Job or Pod ended. Unlike `health`, it shows while the object terminates.
@@ -62,6 +64,7 @@ impl Live {
             fingerprint: format!("{:016x}", hash(ours.iter().map(|manager| manager.fields))).into(),
             holder: scheme.claim(metadata),
             rival: Scheme::ALL.into_iter().filter(|other| *other != scheme).find_map(|other| other.claim(metadata)),
+            stray_link: scheme.stray_link(metadata),
             digest: text(&metadata["annotations"][scheme.digest_annotation]),
             health: health::assess(key, object),
             outcome: health::outcome(key, object),

@@ -59,6 +59,11 @@ impl Scheme {
         Some(Claim { scheme: self, id: id.into(), name: name.map(Arc::from) })
     }
 
+    pub(crate) fn stray_link(&self, metadata: &Value) -> Option<Arc<str>> {
+        let references = metadata["ownerReferences"].as_array().filter(|_| metadata["labels"][self.label].is_null())?;
+        references.iter().find(|reference| self.is_owner_reference(reference))?["uid"].as_str().map(Arc::from)
+    }
+
     fn is_owner_reference(&self, reference: &Value) -> bool {
         let group = reference["apiVersion"].as_str().and_then(|api_version| api_version.split_once('/'));
         group.is_some_and(|(group, _)| Some(group) == self.owner_group)
@@ -166,6 +171,10 @@ impl Marks {
 
     pub(crate) fn is_ours(&self, claim: &Claim) -> bool {
         claim.id == self.id || self.former_ids.contains(&claim.id)
+    }
+
+    pub(crate) fn links_to(&self, uid: &str) -> bool {
+        self.link.as_ref().is_some_and(|link| link.reference["uid"] == uid)
     }
 
     fn bare(scheme: &'static Scheme, id: &str, name: Option<String>) -> Self {

@@ -140,6 +140,7 @@ impl Member {
         };
         member.stamp(&mut body["metadata"], &settings.marks);
         member.json = body.to_string().into();
+        normalise::check_size(&member.key, &body, member.json.len())?;
         member.digest = member.digest(settings).into();
         Ok(member)
     }

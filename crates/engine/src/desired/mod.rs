@@ -16,6 +16,9 @@ pub use member::{Hook, Member};
 pub(crate) use scopes::provided_types;
 pub use scopes::{Scope, Scopes, kinds_to_resolve};
 
+/// The planner knows exactly how many fit. This only keeps the checks below from working on a hopeless set.
+const MOST_OBJECTS: usize = 3500;
+
 /// All that the engine needs to know of an owner.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -97,6 +100,13 @@ pub struct Desired {
 impl Desired {
     /// Checks the whole set, so that nothing is written from a revision that has a mistake in it.
     pub fn new(manifests: Vec<Manifest>, settings: Settings, served: &Scopes) -> Result<Self, InputError> {
+        if let Some(excess) = manifests.get(MOST_OBJECTS) {
+            let cause = format!(
+                "the set has {} objects, and no inventory has room for more than {MOST_OBJECTS}; split the set between several owners",
+                manifests.len()
+            );
+            return Err(InputError { origin: excess.origin.clone(), cause });
+        }
         let mut resolver = scopes::Resolver::new(&manifests, served, &settings.additional_types);
         let (mut members, mut pre_delete, mut post_delete) = (Vec::new(), Vec::new(), Vec::new());
         for manifest in manifests {

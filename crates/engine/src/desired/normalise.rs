@@ -6,7 +6,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value};
 
-use crate::Scheme;
+use crate::{ObjectKey, Scheme};
 
 /// Written by the server. A manifest has them when it was exported from a cluster.
 const SERVER_FIELDS: [&str; 8] = [
@@ -141,4 +141,30 @@ pub(super) fn check_config_map(config_map: &mut Value) -> Result<(), String> {
     let data = take_strings(config_map, "data", "")?;
     put_unless_empty(config_map, "data", data);
     Ok(())
+}
+
+/// What every API server refuses, so that it is found before the first write and not in a late wave.
+pub(super) fn check_size(key: &ObjectKey, body: &Value, bytes: usize) -> Result<(), String> {
+    const KIB: usize = 1024;
+    let entries = |pointer| body.pointer(pointer).and_then(Value::as_object).into_iter().flatten();
+    let plain = |value: &Value| value.as_str().map_or(0, str::len);
+    let decoded = |value: &Value| {
+        value.as_str().unwrap_or_default().bytes().filter(|byte| !b"=\r\n".contains(byte)).count() * 3 / 4
+    };
+    let data: usize = match (&*key.group, &*key.kind) {
+        ("", "Secret") => entries("/data").map(|(_, value)| decoded(value)).sum(),
+        ("", "ConfigMap") => entries("/data")
+            .map(|(_, value)| plain(value))
+            .chain(entries("/binaryData").map(|(_, value)| decoded(value)))
+            .sum(),
+        _ => 0,
+    };
+    let annotations = entries("/metadata/annotations").map(|(name, value)| name.len() + plain(value)).sum();
+    let limits = [("data", data, 1024), ("metadata.annotations", annotations, 256), ("the object", bytes, 3072)];
+    match limits.into_iter().find(|(_, size, most)| *size > most * KIB) {
+        Some((what, size, most)) => {
+            Err(format!("{what} has {} KiB, and the API server takes no more than {most} KiB", size.div_ceil(KIB)))
+        }
+        None => Ok(()),
+    }
 }

@@ -126,21 +126,30 @@ impl<'a> Planner<'a> {
         self.write(member, step)
     }
 
-    fn terminating(&mut self, member: &Arc<Member>, live: &Arc<Live>) -> Verdict {
+    fn terminating(&mut self, member: &Arc<Member>, live: &'a Arc<Live>) -> Verdict {
         let key = &member.key;
         self.note_outcome(member, live);
         if let Some(verdict) = self.recorded_outcome(key) {
             return verdict;
         }
         self.update_entry(key, |entry| entry.status = Some(Readiness::Terminating));
-        if live.has_type_finalizer {
+        let holder = self.holder(key, live)?;
+        // Every Component uses the same finalizer, and another's is not ours to lift.
+        if live.has_type_finalizer && (matches!(holder, Holder::Us) || self.is_unlabelled_member(key, live, &holder)) {
             return self.write(
                 member,
                 Step::Unblock { key: key.clone(), version: member.version.clone(), live: live.clone() },
             );
         }
-        self.must_poll |= live.holder.is_none();
+        // Only its holder hears when it is gone.
+        self.must_poll |= !matches!(holder, Holder::Us);
         Err(Blocker::new(key, &live.health.detail, Trouble::None))
+    }
+
+    /// The very object that we delivered, with its label removed.
+    pub(super) fn is_unlabelled_member(&self, key: &ObjectKey, live: &Live, holder: &Holder) -> bool {
+        matches!(holder, Holder::Nobody)
+            && self.inventory.get(key).is_some_and(|entry| entry.uid.as_ref() == Some(&live.uid))
     }
 
     fn missing(&mut self, member: &Arc<Member>) -> Verdict {

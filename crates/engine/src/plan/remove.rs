@@ -116,11 +116,27 @@ impl<'a> Planner<'a> {
         match self.holder(&entry.key, live) {
             // One object can be served under two groups, so a wanted member may have this UID.
             Ok(Holder::Us) if !wanted_uids.contains(&live.uid) => Some(Leaver { entry, keep, live: Ok(Some(live)) }),
+            Ok(Holder::Nobody | Holder::Other(_))
+                if self.has_remnants(&entry, live) && !wanted_uids.contains(&live.uid) =>
+            {
+                Some(Leaver { entry: Entry { managed_types: Vec::new(), ..entry }, keep: true, live: Ok(Some(live)) })
+            }
             Ok(Holder::Us | Holder::Nobody | Holder::Other(_)) => {
                 self.inventory.leave_behind(&entry.key);
                 None
             }
             Err(blocker) => Some(Leaver { entry, keep, live: Err(blocker) }),
+        }
+    }
+
+    /// Whether an object that is no longer ours still has a mark of ours that would harm it: a reference lets the
+    /// garbage collector delete it with its former owner, and a finalizer that nobody lifts keeps it from ever going.
+    fn has_remnants(&self, entry: &Entry, live: &Live) -> bool {
+        let marks = &self.settings.marks;
+        match &live.holder {
+            Some(claim) => marks.is_ours(claim) && (marks.scheme.unmarks_orphans || live.has_type_finalizer),
+            None if live.has_type_finalizer => entry.uid.as_ref() == Some(&live.uid),
+            None => live.stray_link.as_ref().is_some_and(|uid| marks.links_to(uid)),
         }
     }
 

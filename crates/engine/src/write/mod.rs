@@ -69,7 +69,10 @@ pub fn former_marks(marks: &Marks, object: &Value) -> serde_json::Map<String, Va
         let is_former =
             |claim: crate::Claim| scheme != marks.scheme || (scheme.unmarks_orphans && claim.id != marks.id);
         // Under one scheme the label is overwritten, but an owner reference would be left for the garbage collector.
-        if scheme.claim(&object["metadata"]).map_or(scheme.unmarks_orphans && scheme != marks.scheme, is_former) {
+        let has_remnants = scheme.unmarks_orphans
+            && (scheme != marks.scheme
+                || scheme.stray_link(&object["metadata"]).is_some_and(|uid| !marks.links_to(&uid)));
+        if scheme.claim(&object["metadata"]).map_or(has_remnants, is_former) {
             crate::fields::merge(&mut patch, Value::Object(scheme.unmark(&object["metadata"])));
         }
     }

@@ -2,8 +2,12 @@
 
 mod cli;
 mod component;
+mod faults;
+mod field_cases;
 mod harness;
+mod limits;
 mod ocm;
 mod sources;
 mod production;
 mod takeover;
+mod owners;

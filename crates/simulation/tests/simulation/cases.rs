@@ -1,0 +1,67 @@
+//! Small histories that random ones meet only now and then.
+
+use crate::api::{Key, Kind};
+use crate::history::Action::{self, Meddle, Publish, Remove};
+use crate::history::Meddling::{AddFinalizer, Claim, Create, Delete, RemoveLabels};
+use crate::history::Turn;
+use crate::manifests::{HOME, Item};
+use crate::run::play;
+
+const COMPONENT: usize = 0;
+const DEPLOYER: usize = 1;
+const MAP: Key = Key::new(Kind::ConfigMap, HOME, "x");
+
+fn wants(owner: usize, item: Item) -> Action {
+    Publish { owner, items: vec![item] }
+}
+
+/// Each action has time to take full effect. Returns the trace.
+#[track_caller]
+fn keeps_every_promise(actions: &[Action]) -> String {
+    let turn = |action: &Action| Turn { action: action.clone(), moves: 300, seed: 0 };
+    let outcome = play(&actions.iter().map(turn).collect::<Vec<_>>(), None, true);
+    assert_eq!(outcome.verdict, Ok(()), "{}", outcome.trace.join("\n"));
+    outcome.trace.join("\n")
+}
+
+#[test]
+fn what_a_deployer_no_longer_holds_is_not_left_to_the_garbage_collector() {
+    for meddling in [RemoveLabels, Claim] {
+        let unrepaired = Item { drift: "ignore", ..Item::plain(MAP) };
+        keeps_every_promise(&[
+            wants(DEPLOYER, unrepaired),
+            Meddle(MAP, meddling),
+            Remove { owner: DEPLOYER, keep_all: false },
+        ]);
+    }
+}
+
+#[test]
+fn a_crd_that_lost_its_label_is_let_go_without_our_finalizer() {
+    let trace = keeps_every_promise(&[
+        wants(COMPONENT, Item { drift: "ignore", ..Item::plain(Key::CRD) }),
+        Meddle(Key::CRD, RemoveLabels),
+        Remove { owner: COMPONENT, keep_all: false },
+    ]);
+    assert!(trace.contains("merge-patch+json: 200") && !trace.contains("DELETE"), "{trace}");
+}
+
+#[test]
+fn the_finalizer_on_another_owners_crd_is_left_alone() {
+    keeps_every_promise(&[wants(COMPONENT, Item::plain(Key::CRD)), Meddle(Key::CRD, Claim), Meddle(Key::CRD, Delete)]);
+}
+
+#[test]
+fn an_owner_notices_when_another_owners_object_has_finished_terminating() {
+    keeps_every_promise(&[
+        wants(2, Item::plain(MAP)),
+        Meddle(MAP, AddFinalizer),
+        Remove { owner: 2, keep_all: false },
+        wants(COMPONENT, Item { adoption: "always", ..Item::plain(MAP) }),
+    ]);
+}
+
+#[test]
+fn a_deployer_is_not_settled_while_a_strangers_object_has_a_members_place() {
+    keeps_every_promise(&[wants(DEPLOYER, Item { adoption: "never", ..Item::plain(MAP) }), Meddle(MAP, Create)]);
+}
