@@ -42,8 +42,8 @@ lint: toolchain tools ## Run rustfmt, clippy and shellcheck
 	cargo clippy --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh
 
-bench: toolchain tools ## Run the benchmarks
-	cargo bench -p tidewright
+bench: toolchain tools ## Measure delivery; ARGS=--help lists the choices
+	cargo bench -p tidewright --bench delivery -- $(ARGS)
 
 generate: toolchain tools ## Write the chart's CRDs and deploy/install.yaml
 	cargo build -p tidewright

@@ -1,0 +1,129 @@
+//! Each target, and whether it was met.
+
+use super::{number, row};
+use crate::args::Contestant::{self, Floor, Helm, Kubectl, Tidewright, TidewrightApply};
+use crate::args::Scenario;
+use crate::results::{Figure, Group, Missing};
+
+const TIME: &str = "install.seconds";
+const MEMORY: &str = "install.peak-mib";
+const THIRD: f64 = 1.0 / 3.0;
+
+struct Target {
+    what: String,
+    figure: Figure,
+    bound: Bound,
+}
+
+enum Bound {
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+fn at_most(what: impl Into<String>, figure: Figure, bound: f64) -> Target {
+    Target { what: what.into(), figure, bound: Bound::AtMost(bound) }
+}
+
+fn at_least(what: impl Into<String>, figure: Figure, bound: f64) -> Target {
+    Target { what: what.into(), figure, bound: Bound::AtLeast(bound) }
+}
+
+/// Nothing is a multiple of zero or less, which a peer's time above the floor can be.
+fn ratio(above: Figure, below: Figure) -> Figure {
+    let (above, below) = (above?, below?);
+    Ok(if below > 0.0 { above / below } else { f64::INFINITY })
+}
+
+/// Ours as a share of the lowest figure among the peers that finished.
+fn share_of_best_peer(figure: impl Fn(Contestant) -> Figure) -> Figure {
+    let peers = Contestant::PEERS.map(&figure);
+    let missing = if peers.contains(&Err(Missing::Failed)) { Missing::Failed } else { Missing::NotRun };
+    ratio(figure(Tidewright), peers.into_iter().flatten().reduce(f64::min).ok_or(missing))
+}
+
+fn above_floor(group: &Group, step: &str) -> Target {
+    let time = |who| group.median(who, &format!("{step}.seconds"));
+    let share = share_of_best_peer(|who| Ok(time(who)? - time(Floor)?));
+    at_most(format!("{step}: time above the floor / the best peer's"), share, THIRD)
+}
+
+fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
+    let ours = |figure| group.median(Tidewright, figure);
+    let compare = |above, below, figure: &str| ratio(group.median(above, figure), group.median(below, figure));
+    match group.scenario {
+        Scenario::Objects => vec![
+            at_most("time / the floor's", compare(Tidewright, Floor, TIME), 1.5),
+            at_least("times as fast as kubectl", compare(Kubectl, Tidewright, TIME), 2.5),
+            at_least("times as fast as helm", compare(Helm, Tidewright, TIME), 4.0),
+            at_least("`tidewright apply`: times as fast as kubectl", compare(Kubectl, TidewrightApply, TIME), 2.5),
+            at_most("`tidewright apply`: memory / kubectl's", compare(TidewrightApply, Kubectl, MEMORY), 0.5),
+            at_most("requests for one changed object", ours("change.requests"), 10.0),
+        ],
+        Scenario::Fleet => {
+            let of_peer = |figure: &str| share_of_best_peer(|who| group.median(who, figure));
+            let steps = ["install", "upgrade", "delete"].into_iter().flat_map(|step| {
+                let time = compare(Tidewright, Floor, &format!("{step}.seconds"));
+                [
+                    at_most(format!("{step}: time / the floor's"), time, 1.3),
+                    above_floor(group, step),
+                    at_most(
+                        format!("{step}: CPU / the best peer's"),
+                        of_peer(&format!("{step}.cpu.contestant")),
+                        THIRD,
+                    ),
+                    at_most(format!("{step}: requests / the best peer's"), of_peer(&format!("{step}.requests")), THIRD),
+                ]
+            });
+            let memory = [
+                at_most("peak MiB", ours("delete.peak-mib"), 64.0),
+                at_most("peak memory / the best peer's", of_peer("delete.peak-mib"), THIRD),
+            ];
+            steps.chain(memory).collect()
+        }
+        Scenario::Ocm => vec![above_floor(group, "install")],
+        Scenario::Waves => vec![at_most("median ms from ready to the next wave", ours("wave.median-ms"), 50.0)],
+        Scenario::Settled => vec![
+            at_most("seconds to `Ready` for a small owner during the rollout", ours("latecomer.seconds"), 2.0),
+            at_most("ms to repair, 99th percentile", ours("repair.p99-ms"), 250.0),
+            at_most("requests for a repair", ours("repair.most-requests"), 5.0),
+            at_most("MiB added by five unrelated Secrets for each owner", ours("secrets.growth-mib"), 1.0),
+            at_most("two requeue intervals: requests but watches", ours("requeue.other-requests"), 0.0),
+            at_most("two reapply intervals: requests but watches and dry runs", ours("reapply.other-requests"), 0.0),
+            at_most("restart: writes to members", ours("restart.member-writes"), 0.0),
+        ],
+        Scenario::Scale => {
+            // A fleet's first step is the same work.
+            let is_tenth =
+                |it: &&Group| matches!(it.scenario, Scenario::Fleet | Scenario::Scale) && it.size * 10 == group.size;
+            let tenth = |figure| all.iter().find(is_tenth).ok_or(Missing::NotRun)?.median(Tidewright, figure);
+            [("time", TIME), ("memory", MEMORY)]
+                .map(|(what, it)| {
+                    at_most(format!("{what} / that of a tenth as many"), ratio(ours(it), tenth(it)), 11.0)
+                })
+                .into()
+        }
+        Scenario::Charts => Vec::new(),
+    }
+}
+
+pub fn table(groups: &[Group]) -> String {
+    let mut text = String::from("| Work | Measure | Target | Result | |\n|---|---|---|---:|---|\n");
+    for group in groups {
+        let full_size = group.scenario.full_size();
+        let caveat = if group.size == full_size { String::new() } else { format!(" (target is for {full_size})") };
+        for Target { what, figure, bound } in targets(group, groups) {
+            let (target, is_met) = match bound {
+                Bound::AtMost(most) => (format!("≤ {}", number(most)), figure.map(|value| value <= most)),
+                Bound::AtLeast(least) => (format!("≥ {}", number(least)), figure.map(|value| value >= least)),
+            };
+            let verdict = match is_met {
+                Ok(true) => format!("met{caveat}"),
+                Ok(false) => format!("**missed**{caveat}"),
+                Err(Missing::Failed) => "**a run failed**".into(),
+                Err(Missing::NotRun) => "not measured".into(),
+            };
+            text += &row(&group.title(), [what, target, figure.map(number).unwrap_or_default(), verdict]);
+        }
+    }
+    text
+}
