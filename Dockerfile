@@ -10,9 +10,8 @@ RUN micromamba create --yes --prefix /tmp/renderers --override-channels --channe
     go-sops=3.13.1 kubernetes-helm=4.2.0 kustomize=5.8.1
 
 FROM debian:trixie-slim
-# sops calls gpg for PGP keys.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates gpg gpg-agent \
+    && apt-get install --yes --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=renderers --chown=0:0 \
     /tmp/renderers/bin/helm /tmp/renderers/bin/kustomize /tmp/renderers/bin/sops /usr/local/bin/

@@ -76,6 +76,7 @@ manager:
 multiTenant:
   enabled: false
   allowedSourceHosts: []
+  replacedOperatorNamespaces: []
 
 crd:
   enable: true

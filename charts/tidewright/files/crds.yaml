@@ -673,6 +673,10 @@ spec:
               lastAttemptedRevision:
                 description: Revision of the artifact last tried.
                 type: string
+              lastHandledReconcileAt:
+                description: The value of the annotation tidewright.dev/reconcile-requested-at
+                  that was last acted on.
+                type: string
               lastObservedAt:
                 description: Start of the pass that wrote this status.
                 format: date-time
@@ -734,6 +738,37 @@ spec:
                 - Deleting
                 - Error
                 type: string
+              storedRender:
+                description: Where the current revision's objects are kept, if they
+                  cannot be rendered again.
+                properties:
+                  id:
+                    description: Tells this render from the Component's others.
+                    type: string
+                  namespace:
+                    description: Namespace of the Secrets.
+                    type: string
+                  parts:
+                    description: Number of Secrets.
+                    format: int32
+                    type: integer
+                required:
+                - id
+                - namespace
+                - parts
+                type: object
+              targetCluster:
+                description: The cluster that the objects of the inventory are in.
+                properties:
+                  id:
+                    description: UID of its kube-system Namespace, if that may be
+                      read.
+                    type: string
+                  server:
+                    description: Address of its API server; absent for the cluster
+                      that holds the Component.
+                    type: string
+                type: object
             required:
             - observedGeneration
             type: object

@@ -67,6 +67,7 @@ spec:
             - --no-cross-namespace-refs
             - --no-lookup-with-kubeconfig
             - {{ printf "--allowed-source-hosts=%s" (join "," .Values.multiTenant.allowedSourceHosts) | quote }}
+            - {{ printf "--replaced-operator-namespaces=%s" (join "," .Values.multiTenant.replacedOperatorNamespaces) | quote }}
             {{- end }}
             {{- if .Values.webhook.enable }}
             - --webhook-configuration={{ include "tidewright.fullname" . }}-webhook

@@ -23,8 +23,8 @@ rules:
   - apiGroups: [delivery.ocm.software]
     resources: [repositories, components, resources, namespaceddeployers, replications]
     verbs: [create, update, patch, delete, deletecollection]
-  {{- /* Without a default account, this would give every namespace's editors the operator's own rights. */}}
-  {{- if include "tidewright.defaultServiceAccount" . }}
+  {{- /* Where no default account holds, this would give a namespace's editors an operator's own rights. */}}
+  {{- if and (include "tidewright.defaultServiceAccount" .) (not .Values.manager.watchNamespace) }}
   - apiGroups: [core.cs.sap.com]
     resources: [components, blueprints]
     verbs: [create, update, patch, delete, deletecollection]

@@ -44,7 +44,12 @@ webhooks:
         resources: [repositories, components, resources, namespaceddeployers]
         operations: [CREATE, UPDATE]
     matchConditions:
-      # The API server decides this itself, so a finalizer can be removed while no replica answers.
+      # The API server decides these itself, so finalizers and `suspend` can be changed while no replica answers.
       - name: the-spec-changes
         expression: oldObject == null || object.metadata.generation != oldObject.metadata.generation
+      - name: in-more-than-suspend
+        expression: >-
+          oldObject == null || !has(object.spec) || !has(oldObject.spec)
+          || object.spec.exists(f, f != 'suspend' && (!(f in oldObject.spec) || object.spec[f] != oldObject.spec[f]))
+          || oldObject.spec.exists(f, f != 'suspend' && !(f in object.spec))
 {{- end }}

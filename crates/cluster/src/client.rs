@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
 use http::{Method, Response};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Limited};
 use kube::client::Body;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -25,6 +25,8 @@ pub(crate) const REQUESTS_IN_FLIGHT: usize = 32;
 const DEADLINE: Duration = Duration::from_secs(65);
 const RETRIES_WHEN_THROTTLED: u32 = 4;
 const PAGE_SIZE: usize = 250;
+/// A kubeconfig may lead to a server that never stops sending.
+const LARGEST_REPLY: usize = 256 << 20;
 const JSON: &str = "application/json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -258,7 +260,7 @@ impl Client {
             let permit = self.permits.acquire().await;
             let exchange = async {
                 let (head, reply) = self.send(method.clone(), path, accept, body.clone()).await?.into_parts();
-                Ok((head, reply.collect().await.map_err(|error| ApiError::transport(&error))?.to_bytes()))
+                Ok((head, whole(reply).await?))
             };
             let (head, reply) = tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| timed_out())??;
             drop(permit);
@@ -286,8 +288,7 @@ impl Client {
             if head.status.is_success() {
                 return Ok(body);
             }
-            let reply = body.collect().await.map_err(|error| ApiError::transport(&error))?.to_bytes();
-            Err(ApiError::from_reply(head.status.as_u16(), &reply))
+            Err(ApiError::from_reply(head.status.as_u16(), &whole(body).await?))
         };
         tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| timed_out())?
     }
@@ -301,6 +302,10 @@ impl Client {
     ) -> Result<Response<Body>, ApiError> {
         if self.is_fenced && method != Method::GET && !fence::is_open() {
             return Err(ApiError::other("this replica no longer leads, and writes nothing"));
+        }
+        // Escaping does not help with these two: the server decodes a path before it shortens it.
+        if path.split('?').next().unwrap_or_default().split('/').any(|segment| matches!(segment, "." | "..")) {
+            return Err(ApiError::other("an object or namespace cannot be named . or .."));
         }
         let mut request = http::Request::builder().method(&method).uri(path).header(ACCEPT, accept);
         request = request.header(USER_AGENT, concat!("tidewright/", env!("CARGO_PKG_VERSION")));
@@ -318,6 +323,10 @@ impl Client {
         measure::tell(Measurement::Request { method: &method, code, took: started.elapsed() });
         answer.map_err(|error| ApiError::transport(&error))
     }
+}
+
+async fn whole(body: Body) -> Result<Bytes, ApiError> {
+    Ok(Limited::new(body, LARGEST_REPLY).collect().await.map_err(|error| ApiError::transport(&*error))?.to_bytes())
 }
 
 /// A warning header reads `299 - "text"`.

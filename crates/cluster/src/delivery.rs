@@ -61,7 +61,7 @@ pub struct Delivery {
     warnings: HashSet<String>,
     wave: WaveTimer,
     clock: fn() -> Timestamp,
-    /// Secret values that went into the manifests, to be hidden in the API server's errors.
+    /// Secret values that went into the manifests, to be hidden in errors and in what members say of themselves.
     pub mask: Mask,
 }
 
@@ -226,7 +226,11 @@ impl Delivery {
     }
 
     fn report(&mut self, plan: Plan) -> Report {
-        let Plan { next, unready, mut notes, wake_at, must_poll, .. } = plan;
+        let Plan { mut next, mut unready, mut notes, wake_at, must_poll, .. } = plan;
+        let awaited = if let Next::Wait(wait) | Next::Refused(wait) = &mut next { Some(wait) } else { None };
+        for blocker in awaited.into_iter().chain(&mut unready).flat_map(|wait| &mut wait.on) {
+            blocker.detail = self.mask.apply(&blocker.detail);
+        }
         let unwatched = self.subscriptions.as_ref().map(Subscriptions::unwatched).unwrap_or_default();
         let poll_after = if must_poll || (!unwatched.is_empty() && (next != Next::Settled || unready.is_some())) {
             self.polls += 1;

@@ -16,6 +16,7 @@ use crate::{ApiError, Client, View, encode};
 
 /// The server ends a watch after this long. One that outlasts it has lost its connection without a word.
 const WATCH_SECONDS: u64 = 600;
+const LARGEST_EVENT: usize = 16 << 20;
 
 pub enum Event<'a> {
     /// A list begins. It may be given up and begun again.
@@ -122,6 +123,9 @@ impl Feed {
             while let Some(frame) = body.frame().await {
                 let Ok(data) = frame.map_err(|error| ApiError::transport(&error))?.into_data() else { continue };
                 for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                    if line.len() + piece.len() > LARGEST_EVENT {
+                        return Err(ApiError::other("a watch event is larger than any object"));
+                    }
                     line.extend_from_slice(piece);
                     if piece.ends_with(b"\n") {
                         deliver(&std::mem::take(&mut line), version, sink)?;

@@ -16,6 +16,8 @@ pub const IGNORE_FIELDS: &str = "tidewright.dev/ignore-fields";
 pub const RECREATE_ON_IMMUTABLE: &str = "tidewright.dev/recreate-on-immutable";
 /// On an owner: a new value has its source and members checked now, without starting a new revision.
 pub const RECONCILE_REQUESTED_AT: &str = "tidewright.dev/reconcile-requested-at";
+/// On a Component: a new value starts a new revision from unchanged inputs.
+pub const RERENDER: &str = "tidewright.dev/rerender";
 /// On a Component: names the cluster whose objects are given up, so that it can move on or be deleted.
 pub const ABANDON_CLUSTER: &str = "tidewright.dev/abandon-cluster";
 /// On a Component: `true` lets a deletion go ahead without its hooks.

@@ -27,12 +27,12 @@ impl Entry {
 }
 
 impl Inventory {
-    /// Whether this lists only finished work, none of it ours.
+    /// Whether this lists only finished work, and nothing shows that we did it.
     pub fn is_inherited(&self) -> bool {
         let is_inherited = |entry: &Entry| {
             entry.uid.is_none() && entry.same_as.is_none() && matches!(entry.phase, Phase::Ready | Phase::Completed)
         };
-        self.iter().all(is_inherited) && self.iter().any(|entry| entry.phase == Phase::Ready)
+        !self.is_empty() && self.iter().all(is_inherited)
     }
 
     /// Takes the recorded digests to mean `desired`, which was rendered from the same inputs. Refuses, changing
@@ -55,6 +55,22 @@ impl Inventory {
             self.get_mut(&member.key).into_iter().for_each(|entry| entry.stand_for(member));
         }
         Ok(())
+    }
+
+    /// Whether this lists only objects that were [`Entry::found`], and that no revision has been laid over yet.
+    pub fn is_only_found(&self) -> bool {
+        !self.is_empty() && self.iter().all(|entry| !entry.is_wanted() && entry.uid.is_none())
+    }
+
+    /// Takes the members among `current` as delivered, though they carry no digest.
+    pub fn accept_unstamped(&mut self, desired: &Desired, current: &Self) {
+        let Some(implied) = desired.settings.marks.scheme.implied_digest else { return };
+        for member in desired.members.iter().filter(|member| current.get(&member.key).is_some()) {
+            let (digest, shared) = (implied.into(), member.key.is_namespace());
+            let mut entry = Entry { digest, shared, phase: Phase::Ready, ..Entry::new(member) };
+            entry.stand_for(member);
+            self.insert(entry);
+        }
     }
 
     /// Whether these [`Entry::recovered`] objects show a running installation of `desired`, and not only what an
@@ -103,16 +119,15 @@ fn is_task(member: &Member) -> bool {
 impl Desired {
     /// The set with the digests under which `inventory` knows its members.
     pub fn as_recorded_in(&self, inventory: &Inventory) -> Cow<'_, Self> {
-        if inventory.iter().all(|entry| entry.same_as.is_none()) {
-            return Cow::Borrowed(self);
-        }
-        let mut recorded = self.clone();
-        for member in &mut recorded.members {
-            let entry = inventory.get(&member.key).filter(|entry| entry.is_wanted());
-            if let Some(entry) = entry.filter(|entry| entry.same_as.as_ref() == Some(&member.digest)) {
-                Arc::make_mut(member).digest = entry.digest.clone();
+        let mut recorded = Cow::Borrowed(self);
+        for (at, member) in self.members.iter().enumerate() {
+            let Some(entry) = inventory.get(&member.key).filter(|entry| entry.is_wanted()) else { continue };
+            let ours = entry.same_as.as_ref().unwrap_or(&entry.digest);
+            let has_run = (entry.finished && entry.status == Some(Readiness::Current)) || entry.is_purged();
+            if entry.same_as.as_ref() == Some(&member.digest) || (has_run && member.differs_only_in_stamps(ours)) {
+                Arc::make_mut(&mut recorded.to_mut().members[at]).digest = entry.digest.clone();
             }
         }
-        Cow::Owned(recorded)
+        recorded
     }
 }

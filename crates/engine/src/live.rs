@@ -65,7 +65,7 @@ impl Live {
             holder: scheme.claim(metadata),
             rival: Scheme::ALL.into_iter().filter(|other| *other != scheme).find_map(|other| other.claim(metadata)),
             stray_link: scheme.stray_link(metadata),
-            digest: text(&metadata["annotations"][scheme.digest_annotation]),
+            digest: text(&metadata["annotations"][scheme.digest_annotation]).or(scheme.implied_digest.map(Arc::from)),
             health: health::assess(key, object),
             outcome: health::outcome(key, object),
             terminating: metadata["deletionTimestamp"].is_string(),

@@ -14,6 +14,8 @@ pub struct Scheme {
     pub label: &'static str,
     pub field_manager: &'static str,
     pub digest_annotation: &'static str,
+    /// The digest of a member without that annotation, where the operator that we replace writes none.
+    pub implied_digest: Option<&'static str>,
     /// Names the owner for people.
     pub owner_annotation: &'static str,
     /// Put on CRDs and APIServices.
@@ -31,6 +33,7 @@ impl Scheme {
         label: "component-operator.cs.sap.com/owner-id",
         field_manager: "component-operator.cs.sap.com",
         digest_annotation: "component-operator.cs.sap.com/digest",
+        implied_digest: None,
         owner_annotation: "component-operator.cs.sap.com/owner-id",
         type_finalizer: Some("component-operator.cs.sap.com"),
         unmarks_orphans: false,
@@ -41,6 +44,7 @@ impl Scheme {
         label: "applyset.kubernetes.io/part-of",
         field_manager: "delivery.ocm.software/applyset",
         digest_annotation: "tidewright.dev/digest",
+        implied_digest: Some("inherited"),
         owner_annotation: "delivery.ocm.software/namespaced-deployer",
         type_finalizer: None,
         unmarks_orphans: true,
@@ -169,7 +173,7 @@ impl Marks {
         Self::bare(Scheme::APPLY_SET, &id, namespace.map(|namespace| format!("{namespace}/{name}")))
     }
 
-    pub(crate) fn is_ours(&self, claim: &Claim) -> bool {
+    pub fn is_ours(&self, claim: &Claim) -> bool {
         claim.id == self.id || self.former_ids.contains(&claim.id)
     }
 

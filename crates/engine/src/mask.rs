@@ -32,8 +32,7 @@ impl Mask {
         }
     }
 
-    /// Adds exactly this text, in no other encoding.
-    pub fn insert(&mut self, value: String) {
+    fn insert(&mut self, value: String) {
         let order = |known: &String| value.len().cmp(&known.len()).then_with(|| known.cmp(&value));
         if let (false, Err(at)) = (value.is_empty(), self.values.binary_search_by(order)) {
             self.values.insert(at, value);
@@ -45,7 +44,21 @@ impl Mask {
     }
 
     pub fn absorb(&mut self, other: &Self) {
-        other.values.iter().for_each(|value| self.insert(value.clone()));
+        *self = std::mem::take(&mut self.values).into_iter().chain(other.values.iter().cloned()).collect();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+}
+
+/// Takes exactly these texts, and sorts once: inserting many one by one takes quadratic time.
+impl FromIterator<String> for Mask {
+    fn from_iter<I: IntoIterator<Item = String>>(values: I) -> Self {
+        let mut values: Vec<_> = values.into_iter().filter(|value| !value.is_empty()).collect();
+        values.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        values.dedup();
+        Self { values }
     }
 }
 

@@ -24,7 +24,8 @@ pub(crate) fn open(bytes: &Bytes, limit: u64) -> Result<Opened> {
     let too_large = || error!(TooLarge, "the content unpacks to more than {limit} bytes");
     let is_tar = |bytes: &[u8]| bytes.get(257..262) == Some(b"ustar") && bytes[..257].contains(&0);
     let mut bytes = bytes.clone();
-    if bytes.starts_with(&[0x1f, 0x8b]) {
+    let is_packed = bytes.starts_with(&[0x1f, 0x8b]);
+    if is_packed {
         let mut inflated = Vec::new();
         let bound = limit.saturating_add(MAX_TAR_OVERHEAD);
         let mut stream = flate2::read::MultiGzDecoder::new(&bytes[..]).take(bound.saturating_add(1));
@@ -41,8 +42,15 @@ pub(crate) fn open(bytes: &Bytes, limit: u64) -> Result<Opened> {
     if !is_tar(&bytes) {
         return if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(Opened::Plain(bytes)) };
     }
-    let files = untar(&bytes)?;
-    if total_size(&files) > limit { Err(too_large()) } else { Ok(Opened::Archive(files)) }
+    let mut files = untar(&bytes)?;
+    if total_size(&files) > limit {
+        return Err(too_large());
+    }
+    if is_packed {
+        // A slice would keep all that was inflated alive, the padding too, which no limit counts.
+        files.iter_mut().for_each(|file| file.content = Bytes::copy_from_slice(&file.content));
+    }
+    Ok(Opened::Archive(files))
 }
 
 pub(crate) fn total_size(files: &[File]) -> u64 {

@@ -75,8 +75,22 @@ impl Session {
         selector: &Identity,
         limit: Option<u64>,
     ) -> Result<Payload> {
-        let resource = component.descriptor().resource(selector)?;
-        let payload = self.download_resource(component, resource, limit.unwrap_or(u64::MAX)).boxed().await;
+        self.download_pinned(component, selector, None, limit).await
+    }
+
+    /// As [`Self::download`]. Where the descriptor records no digest, the one that [`Self::pin`] found counts.
+    pub async fn download_pinned(
+        &self,
+        component: &ComponentVersion,
+        selector: &Identity,
+        pinned: Option<DigestSpec>,
+        limit: Option<u64>,
+    ) -> Result<Payload> {
+        let mut resource = component.descriptor().resource(selector)?.clone();
+        if !component.is_verified() && !resource.digest.as_ref().is_some_and(DigestSpec::is_complete) {
+            resource.digest = pinned.or(resource.digest);
+        }
+        let payload = self.download_resource(component, &resource, limit.unwrap_or(u64::MAX)).boxed().await;
         payload.map_err(|cause| cause.within(format_args!("resource {:?} of {component}", resource.name)))
     }
 

@@ -92,6 +92,10 @@ pub(crate) fn content_layers(manifest: &Manifest) -> Result<Vec<(String, &Pointe
     if !manifest.manifests.is_empty() {
         bail!(Unsupported, "the artifact is an index of indexes, not one payload");
     }
+    // The access is not signed, so a signed JSON blob could be served as a manifest without layers.
+    if manifest.config.is_none() {
+        bail!(Malformed, "the artifact's manifest has no config, so it is no OCI manifest");
+    }
     if manifest.layers.len() > MAX_LAYERS {
         bail!(TooLarge, "the artifact has more than {MAX_LAYERS} layers");
     }

@@ -21,7 +21,7 @@ use crate::repository::{Location, version_tag};
 
 const MAX_REFERENCE_DEPTH: u32 = 64;
 /// For an artifact that has to be taken out of an archive in memory.
-const MAX_PACKED_ARTIFACT: u64 = 1 << 30;
+const MAX_PACKED_ARTIFACT: u64 = 128 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Replicated {
@@ -195,9 +195,11 @@ impl Job<'_> {
             return Ok(None);
         }
         let archive = component.store.blob_uncached(blob).await?;
-        let Some(layout) = blocking(move || Layout::open(&archive, MAX_PACKED_ARTIFACT)).await? else {
-            return Ok(None);
+        let layout = match blocking(move || Layout::open(&archive, MAX_PACKED_ARTIFACT)).await {
+            Err(error) if error.kind() == crate::ErrorKind::TooLarge => None,
+            opened => opened?,
         };
+        let Some(layout) = layout else { return Ok(None) };
         let digest = expected.map_or_else(|| layout.main(), Ok)?;
         self.publish_artifact(&Store::of_layout(layout)?, &digest, name).await.map(Some)
     }

@@ -16,7 +16,8 @@ use anyhow::{Context as _, Result};
 use tidewright_api::core::{Blueprint, BlueprintVersion, Component};
 use tidewright_cluster::Cluster;
 
-pub use crate::component::{ClusterAccess, Preview, preview};
+pub use crate::component::{ClusterAccess, FetchedResource, Preview, StandIns, lend_images, preview};
+pub use crate::delivery::offer::Download;
 pub use crate::delivery::{Intent, OcmOptions};
 pub use crate::runtime::{Data, Forwarder, Secrets};
 use crate::runtime::{Events, Store};
@@ -87,7 +88,7 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
         );
     }
     let events = Events::start(options.forwarder.clone());
-    let secrets = Secrets::new(client);
+    let secrets = Secrets::new(client, namespace);
     let context = Arc::new(Context {
         options,
         cluster,

@@ -25,7 +25,7 @@ mod values;
 pub use cluster::{ApiResource, ApiResourceList, Cluster, Discovery, Target};
 pub use error::{Error, ErrorKind};
 pub use files::{Files, SourceLimits};
-pub use plain::{parse_manifests, render_plain};
+pub use plain::{parse_manifests, parse_one_of_many, render_plain};
 pub use post_build::{Patch, PostBuild};
 pub use renderer::{Limits, Rendered, Renderer, Request};
 pub use templated::syntax_errors;

@@ -2,14 +2,20 @@
 
 use serde_json::Value;
 use tidewright_engine::Manifest;
+use tidewright_yaml::Budget;
 
 use crate::files::path;
 use crate::{Error, Files};
 
 /// The objects in one YAML or JSON file, with Lists unpacked. A file without any gives an empty result.
 pub fn parse_manifests(file_name: &str, content: &[u8]) -> Result<Vec<Manifest>, Error> {
+    parse_one_of_many(file_name, content, &mut Budget::default())
+}
+
+/// As [`parse_manifests`]. The files of one source share a budget, or many small ones could add up to any size.
+pub fn parse_one_of_many(file_name: &str, content: &[u8], budget: &mut Budget) -> Result<Vec<Manifest>, Error> {
     let mut manifests = Vec::new();
-    for document in tidewright_yaml::documents(content).map_err(|error| Error::yaml(file_name, error))? {
+    for document in tidewright_yaml::documents_within(content, budget).map_err(|error| Error::yaml(file_name, error))? {
         unpack(format!("{file_name}:{}", document.line), document.value, &mut manifests)?;
     }
     Ok(manifests)
@@ -22,11 +28,11 @@ pub fn render_plain(files: &Files, path: &str) -> Result<Vec<Manifest>, Error> {
     if let Some(content) = files.get(&path) {
         return parse_manifests(&path, content);
     }
-    let mut manifests = Vec::new();
+    let (mut manifests, mut budget) = (Vec::new(), Budget::default());
     for (name, content) in files.beneath(&path) {
         let is_hidden = name.split('/').any(|part| part.starts_with('.'));
         if !is_hidden && (is_yaml(name) || name.ends_with(".json")) {
-            manifests.extend(parse_manifests(&path::join(&path, name), content)?);
+            manifests.extend(parse_one_of_many(&path::join(&path, name), content, &mut budget)?);
         }
     }
     Ok(manifests)

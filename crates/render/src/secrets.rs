@@ -73,9 +73,7 @@ impl Secrets {
     }
 
     pub fn to_mask(&self) -> Mask {
-        let mut mask = Mask::default();
-        self.0.lock().iter().for_each(|secret| mask.insert(secret.clone()));
-        mask
+        self.0.lock().iter().cloned().collect()
     }
 
     /// The message without secrets, on one line, without control characters, and not too long.

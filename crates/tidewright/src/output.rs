@@ -26,12 +26,15 @@ impl Format {
     /// Several of them in a row make a valid stream.
     pub fn document(self, kind: &str, mut fields: Value) -> String {
         (fields["apiVersion"], fields["kind"]) = (json!("cli.tidewright.dev/v1"), json!(kind));
-        if self == Self::Yaml {
-            format!("---\n{}", tidewright_yaml::to_string(&fields))
-        } else {
-            format!("{fields:#}\n")
-        }
+        if self == Self::Yaml { format!("---\n{}", tidewright_yaml::to_string(&fields)) } else { json_text(&fields) }
     }
+}
+
+/// JSON lets the controls from U+007F to U+009F stand in a string, and terminals obey some of them.
+pub fn json_text(value: &Value) -> String {
+    let escape = |c: char| if c.is_control() && c != '\n' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    let text = format!("{value:#}\n");
+    if text.contains(|c| ('\u{7f}'..='\u{9f}').contains(&c)) { text.chars().map(escape).collect() } else { text }
 }
 
 #[derive(Clone, PartialEq, Serialize)]

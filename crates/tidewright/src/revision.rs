@@ -47,7 +47,7 @@ pub struct Args {
     rerender: bool,
 }
 
-/// A render that cannot be repeated, or that a deletion needs.
+/// A render that cannot be repeated, that holds secrets, or that a deletion needs.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Kept {
@@ -104,7 +104,9 @@ impl Args {
             None => {
                 let request = source.request(&release.name, &release.namespace, record.revision, Some(lookups.clone()));
                 let rendered = source.render(request).await?;
-                let must_keep = !rendered.repeatable || rendered.manifests.iter().any(is_delete_hook);
+                // The next diff needs the mask, to hide a secret that the cluster holds and the source no longer does.
+                let must_keep =
+                    !rendered.repeatable || !rendered.mask.is_empty() || rendered.manifests.iter().any(is_delete_hook);
                 let kept = Kept { manifests: rendered.manifests, mask: rendered.mask, answers: lookups.answers() };
                 mask.absorb(&kept.mask);
                 let (name, packed) = must_keep.then(|| KeptRender::of(&kept)).transpose()?.unzip();
@@ -124,7 +126,9 @@ impl Args {
             ..settings_of(release, &record)
         };
         let scopes = cluster.scopes(&kept.manifests).await?;
-        let desired = source.explain(Desired::new(kept.manifests, settings, &scopes))?;
+        let desired =
+            Desired::new(kept.manifests, settings, &scopes).map_err(|error| anyhow!(mask.apply(&error.to_string())));
+        let desired = source.explain(desired)?;
         source.refuse_empty(desired.members.len())?;
         Ok(Revision { record, desired, mask, is_new, render })
     }

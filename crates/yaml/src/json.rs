@@ -2,14 +2,16 @@
 
 use serde_json::{Deserializer, Value};
 
+use crate::budget::{MAP_BYTES, VALUE_BYTES};
 use crate::stream::Section;
-use crate::{Document, Error, MAX_DEPTH, scalar, too_deep};
+use crate::{Budget, Document, Error, MAX_DEPTH, scalar, too_deep};
 
 /// Fails with `None` when the section may just as well be YAML, so that the YAML parser's error is the better one.
-pub fn read(section: Section) -> Result<Vec<Document>, Option<Error>> {
+pub fn read(section: Section, budget: &mut Budget) -> Result<Vec<Document>, Option<Error>> {
     if !section.text.trim_ascii_start().starts_with('{') {
         return Err(None);
     }
+    budget.parse(weight(section.text)).map_err(|cause| Error::new(section.lines_before + 1, 1, cause))?;
     let mut documents = Vec::new();
     let mut values = Deserializer::from_str(section.text).into_iter::<Value>();
     let (mut line, mut counted) = (section.lines_before + 1, 0);
@@ -33,6 +35,22 @@ pub fn read(section: Section) -> Result<Vec<Document>, Option<Error>> {
             }
         }
     }
+}
+
+/// The memory that the text will take once it is parsed, which the parser cannot be told to bound.
+fn weight(text: &str) -> usize {
+    let (mut bytes, mut in_string, mut weight) = (text.bytes(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'{', false) => weight += MAP_BYTES,
+            (b'[', false) => weight += 4 * VALUE_BYTES,
+            (b',', false) => weight += 2 * VALUE_BYTES,
+            _ => {}
+        }
+    }
+    weight
 }
 
 /// Gives numbers the form they have when read from YAML. `None` when the value is nested too deeply.

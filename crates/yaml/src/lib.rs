@@ -3,6 +3,7 @@
 //! Where kubectl drops a document without a word, this crate refuses the input. A duplicate key is accepted and the
 //! last one wins, because many published charts rely on that. No error quotes the input, which may be a secret.
 
+mod budget;
 mod encoding;
 mod json;
 mod scalar;
@@ -12,15 +13,13 @@ mod write;
 
 use serde_json::Value;
 
+pub use budget::{Budget, MAX_ALIAS_BYTES, MAX_PARSED_BYTES};
 pub use encoding::decode;
 pub use write::to_string;
 
 /// The deepest nesting that is read. It stays below serde_json's 128, so that what was read can be wrapped in a
 /// record, stored as JSON and read again.
 pub const MAX_DEPTH: usize = 100;
-
-/// The memory that the anchors and aliases of one input may take as copies, in bytes.
-pub const MAX_ALIAS_BYTES: usize = 64 << 20;
 
 /// One document of a stream.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,13 +46,17 @@ impl Error {
 
 /// Reads every document of a YAML or JSON stream. Empty, comment-only and `null` documents are skipped.
 pub fn documents(input: &[u8]) -> Result<Vec<Document>, Error> {
+    documents_within(input, &mut Budget::default())
+}
+
+/// As [`documents`], for one of several inputs whose results are all kept.
+pub fn documents_within(input: &[u8], budget: &mut Budget) -> Result<Vec<Document>, Error> {
     let text = decode(input)?;
-    let mut alias_budget = MAX_ALIAS_BYTES;
     let mut documents = Vec::new();
     for section in stream::sections(&text)? {
-        match json::read(section) {
+        match json::read(section, budget) {
             Ok(found) => documents.extend(found),
-            Err(json_error) => match tree::read(section, &mut alias_budget) {
+            Err(json_error) => match tree::read(section, budget) {
                 Ok(found) => documents.extend(found),
                 Err(yaml_error) => return Err(json_error.unwrap_or(yaml_error)),
             },

@@ -6,12 +6,13 @@ use std::collections::HashMap;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
 
+use crate::budget::{MAP_BYTES, VALUE_BYTES};
 use crate::scalar::Scalar;
 use crate::stream::Section;
-use crate::{Document, Error, MAX_ALIAS_BYTES, MAX_DEPTH, too_deep};
+use crate::{Budget, Document, Error, MAX_DEPTH, too_deep};
 
 /// Reads the section's document, if it has one that is not `null`.
-pub fn read(section: Section, alias_budget: &mut usize) -> Result<Option<Document>, Error> {
+pub fn read(section: Section, budget: &mut Budget) -> Result<Option<Document>, Error> {
     // kubectl ends every line with a newline, which shows in a block scalar at the end of a file.
     let text = match section.text.ends_with('\n') {
         true => Cow::Borrowed(section.text),
@@ -19,14 +20,14 @@ pub fn read(section: Section, alias_budget: &mut usize) -> Result<Option<Documen
     };
     let options = granit_parser::options! { emit_comments: false };
     let parser = Parser::new_from_str_with_options(&text, options);
-    Builder { parser, lines_before: section.lines_before, anchors: HashMap::new(), alias_budget }.document()
+    Builder { parser, lines_before: section.lines_before, anchors: HashMap::new(), budget }.document()
 }
 
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     lines_before: usize,
     anchors: HashMap<usize, Anchored>,
-    alias_budget: &'a mut usize,
+    budget: &'a mut Budget,
 }
 
 struct Anchored {
@@ -75,6 +76,8 @@ impl<'a> Builder<'a> {
 
     /// `depth` is the number of collections around the node.
     fn node(&mut self, event: Event<'a>, at: Marker, depth: usize) -> Result<Value, Error> {
+        let bytes = if matches!(event, Event::MappingStart(..)) { MAP_BYTES } else { 2 * VALUE_BYTES };
+        self.budget.parse(bytes).map_err(|cause| self.error(at, cause))?;
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 let scalar = self.scalar(text, style, tag.as_deref(), at)?;
@@ -178,10 +181,7 @@ impl<'a> Builder<'a> {
     }
 
     fn charge(&mut self, size: Size, at: Marker) -> Result<(), Error> {
-        let left = self.alias_budget.checked_sub(size.bytes);
-        *self.alias_budget =
-            left.ok_or_else(|| self.error(at, format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20)))?;
-        Ok(())
+        self.budget.copy(size.bytes).map_err(|cause| self.error(at, cause))
     }
 }
 
@@ -206,17 +206,14 @@ struct Size {
 }
 
 impl Size {
-    /// Even a map of one entry takes a whole B-tree node.
-    const MAP_NODE: usize = 640;
-
     fn of(value: &Value) -> Self {
-        let own = size_of::<Value>();
+        let own = VALUE_BYTES;
         match value {
             Value::String(text) => Self { bytes: own + text.len(), depth: 0 },
             Value::Array(items) => Self::around(own, items.iter()),
             Value::Object(entries) => {
                 let keys: usize = entries.keys().map(|key| own + key.len()).sum();
-                Self::around(Self::MAP_NODE + keys, entries.values())
+                Self::around(MAP_BYTES + keys, entries.values())
             }
             _ => Self { bytes: own, depth: 0 },
         }

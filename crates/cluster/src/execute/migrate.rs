@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use base64::Engine as _;
 use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tidewright_engine::storage::{self, Migration};
@@ -15,6 +16,7 @@ use tidewright_engine::{GroupKind, Live, Member, Outcome, Why, write};
 
 use super::Executor;
 use super::write::{FORCE, guarded_by};
+use crate::client::REQUESTS_IN_FLIGHT;
 use crate::resource::group_version_path;
 use crate::{ApiError, Patch, Resource, View};
 
@@ -59,6 +61,10 @@ fn would_lose(resource: &Resource, instance: &Value, field: &str, crd: &Value) -
         resource.key_of(instance),
         storage_name(crd)
     ))
+}
+
+fn unless_gone(result: Result<(), ApiError>, name: &str) -> Result<(), ApiError> {
+    result.or_else(|error| if error.is_absence_of(name) { Ok(()) } else { Err(error) })
 }
 
 impl Executor<'_> {
@@ -122,6 +128,9 @@ impl Executor<'_> {
         if so_far.token.is_none() && !self.stores_as_defined(crd, resource).await? {
             return Ok(self.migrating(member, crd, Some(so_far.clone()), Duration::from_secs(1)));
         }
+        if so_far.token.is_none() && storage::converts(crd) {
+            self.check_conversion(member, crd, resource).await?;
+        }
         let page = self.client.page(&resource.collection(None), "", View::Metadata, so_far.token.as_deref()).await?;
         let keys =
             page.items().map(|instance| Ok(resource.key_of(&instance?))).collect::<Result<Vec<_>, ApiError>>()?;
@@ -143,6 +152,25 @@ impl Executor<'_> {
         ))
     }
 
+    /// What a webhook drops shows only once the new version is the stored one. So this tries every instance before any
+    /// is rewritten, and on a loss switches back, or anyone's next write would drop the field.
+    async fn check_conversion(&self, member: &Member, crd: &Value, old: &Resource) -> Result<(), ApiError> {
+        let mut keys = Vec::new();
+        self.client.for_each(&old.collection(None), "", View::Metadata, |it| keys.push(old.key_of(&it))).await?;
+        let trials = stream::iter(keys)
+            .map(|key| async move { self.try_rewrite(crd, old, &old.path_of(&key), &key.name).await });
+        let Err(refusal) = trials.buffer_unordered(REQUESTS_IN_FLIGHT).try_collect::<Vec<_>>().await else {
+            return Ok(());
+        };
+        let mut versions = crd["spec"]["versions"].clone();
+        for version in versions.as_array_mut().into_iter().flatten() {
+            version["storage"] = json!(version["name"] == *old.version);
+        }
+        let (path, back) = (self.write_path(&member.key, &member.version)?, json!({"spec": {"versions": versions}}));
+        self.client.patch(&path, Patch::Merge, &guarded_by(back, crd), View::Metadata).await?;
+        Err(refusal)
+    }
+
     /// Discovery publishes a hash of the version that the server writes.
     async fn stores_as_defined(&self, crd: &Value, resource: &Resource) -> Result<bool, ApiError> {
         let GroupKind { group, kind } = &resource.kind;
@@ -157,17 +185,20 @@ impl Executor<'_> {
     }
 
     /// A dry run goes to the stored version and back, and so shows what the real write would lose.
-    async fn rewrite(&self, crd: &Value, resource: &Resource, path: String, name: &str) -> Result<(), ApiError> {
-        let rewrite = async {
-            let before = self.client.get(&path, View::Whole).await?;
+    async fn try_rewrite(&self, crd: &Value, resource: &Resource, path: &str, name: &str) -> Result<(), ApiError> {
+        let trial = async {
+            let before = self.client.get(path, View::Whole).await?;
             let after = self.client.patch(&format!("{path}?dryRun=All"), Patch::Merge, &json!({}), View::Whole).await?;
             let is_same_state = before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"];
-            match storage::missing_field(&before, &after).filter(|_| is_same_state) {
-                Some(field) => Err(would_lose(resource, &before, &field, crd)),
-                None => self.client.patch(&path, Patch::Merge, &json!({}), View::Metadata).await.map(drop),
-            }
+            let lost = storage::missing_field(&before, &after).filter(|_| is_same_state);
+            lost.map_or(Ok(()), |field| Err(would_lose(resource, &before, &field, crd)))
         };
-        rewrite.await.or_else(|error| if error.is_absence_of(name) { Ok(()) } else { Err(error) })
+        unless_gone(trial.await, name)
+    }
+
+    async fn rewrite(&self, crd: &Value, resource: &Resource, path: String, name: &str) -> Result<(), ApiError> {
+        self.try_rewrite(crd, resource, &path, name).await?;
+        unless_gone(self.client.patch(&path, Patch::Merge, &json!({}), View::Metadata).await.map(drop), name)
     }
 
     fn migrating(&self, member: &Member, crd: &Value, progress: Option<Migration>, pause: Duration) -> Outcome {

@@ -138,10 +138,11 @@ impl Member {
             version,
             origin,
         };
+        let unstamped = settings.marks.link.is_some().then(|| body.to_string());
         member.stamp(&mut body["metadata"], &settings.marks);
         member.json = body.to_string().into();
         normalise::check_size(&member.key, &body, member.json.len())?;
-        member.digest = member.digest(settings).into();
+        member.digest = member.digest(settings, unstamped.as_deref()).into();
         Ok(member)
     }
 
@@ -166,13 +167,16 @@ impl Member {
         metadata["ownerReferences"] = Value::Array(references);
     }
 
-    fn digest(&self, settings: &Settings) -> String {
+    /// `MANIFEST[~STAMPS][@REVISION]`.
+    fn digest(&self, settings: &Settings, unstamped: Option<&str>) -> String {
         let mut hasher = Sha256::new();
         // Digests are shown in the owner's status. The salt keeps a short password out of reach of lookup tables.
         if self.key.is_secret() {
             hasher.update(settings.marks.id.as_bytes());
         }
-        let object = hex::encode(hasher.chain_update(self.json.as_bytes()).finalize());
+        let hash = |text: &str| hex::encode(hasher.clone().chain_update(text).finalize());
+        let whole = hash(&self.json);
+        let object = unstamped.map_or(whole.clone(), |text| format!("{}~{}", &hash(text)[..47], &whole[..16]));
         match self.reconcile {
             ReconcilePolicy::OnObjectChange => object,
             ReconcilePolicy::OnObjectOrComponentChange => format!("{object}@{}", settings.revision_digest),
@@ -192,6 +196,16 @@ impl Member {
     /// The normalised manifest, without the marks of ownership.
     pub fn body(&self) -> Value {
         serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// Whether `digest` is of this very manifest, whatever its owner stamped on it. Stamps are no reason to delete an
+    /// object or to run it again.
+    pub(crate) fn differs_only_in_stamps(&self, digest: &str) -> bool {
+        fn substance(digest: &str) -> Option<(&str, Option<&str>)> {
+            let (manifest, rest) = digest.split_once('~')?;
+            Some((manifest, rest.split_once('@').map(|(_, revision)| revision)))
+        }
+        *self.digest != *digest && substance(digest).is_some_and(|theirs| substance(&self.digest) == Some(theirs))
     }
 
     pub fn is_once(&self) -> bool {

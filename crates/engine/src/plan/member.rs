@@ -79,7 +79,8 @@ impl<'a> Planner<'a> {
         let (member_, live_) = (member.clone(), live.clone());
         if live.digest.as_ref() != Some(&member.digest) {
             // Deleting a Namespace or CRD would take all that it holds, so those are always changed in place.
-            let step = if member.update == UpdatePolicy::Recreate && !member.key.is_container() {
+            let is_restamped = live.digest.as_ref().is_some_and(|digest| member.differs_only_in_stamps(digest));
+            let step = if member.update == UpdatePolicy::Recreate && !member.key.is_container() && !is_restamped {
                 Step::Recreate { member: member_, live: live_ }
             } else {
                 Step::Write { member: member_, live: live_, why: Why::Update, report_only: false }

@@ -41,7 +41,9 @@ pub fn marked(member: &Member, marks: &Marks) -> Value {
     let mut body = member.body();
     let metadata = &mut body["metadata"];
     metadata["labels"][marks.scheme.label] = json!(marks.id);
-    metadata["annotations"][marks.scheme.digest_annotation] = json!(member.digest);
+    if marks.scheme.implied_digest != Some(&member.digest) {
+        metadata["annotations"][marks.scheme.digest_annotation] = json!(member.digest);
+    }
     if let Some(name) = &marks.name {
         metadata["annotations"][marks.scheme.owner_annotation] = json!(name);
     }

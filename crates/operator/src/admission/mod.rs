@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use http::{Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use serde_json::{Value, json};
 use tidewright_cluster::{ApiError, Client};
 use tidewright_engine::some_of;
@@ -25,6 +25,9 @@ use crate::{Options, Webhook, metrics};
 const LARGEST_REVIEW: usize = 7 << 20;
 /// Bounds the memory and the threads that reviews take.
 const REVIEWS_AT_ONCE: usize = 16;
+/// A review up to this size is read before it takes a turn, so that slow senders cannot hold all turns against it.
+const SMALL_REVIEW: u64 = 256 << 10;
+const LARGE_READS_AT_ONCE: usize = 8;
 /// The longest that the API server can be told to wait.
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -32,25 +35,34 @@ const DEADLINE: Duration = Duration::from_secs(30);
 pub async fn serve(listener: TcpListener, identity: Identity, client: Client, settings: Webhook, options: Options) {
     let namespace = options.namespace.clone();
     let keeper = Keeper { client: client.clone(), namespace, settings, identity: identity.clone() };
-    let shared = Arc::new((Checks { client, options }, Semaphore::new(REVIEWS_AT_ONCE)));
+    let shared = Arc::new(Reviewer {
+        checks: Checks { client, options },
+        turns: Semaphore::new(REVIEWS_AT_ONCE),
+        large_reads: Semaphore::new(LARGE_READS_AT_ONCE),
+    });
     let reviews = server::serve(listener, Some(identity), move |request| {
         let shared = shared.clone();
         async move {
-            let in_turn = async {
-                let _turn = shared.1.acquire().await;
-                answer(&shared.0, request).await
-            };
-            timeout(DEADLINE, in_turn).await.unwrap_or_else(|_| undecided("the review took too long"))
+            timeout(DEADLINE, answer(&shared, request)).await.unwrap_or_else(|_| undecided("the review took too long"))
         }
     });
     tokio::join!(keeper.run(), reviews);
 }
 
-async fn answer(checks: &Checks, request: Request<Incoming>) -> Answer {
+struct Reviewer {
+    checks: Checks,
+    turns: Semaphore,
+    large_reads: Semaphore,
+}
+
+async fn answer(Reviewer { checks, turns, large_reads }: &Reviewer, request: Request<Incoming>) -> Answer {
     if request.uri().path() != "/validate" {
         return server::plain(StatusCode::NOT_FOUND, "there is /validate");
     }
+    let is_small = request.body().size_hint().exact().is_some_and(|size| size <= SMALL_REVIEW);
+    let _room = if is_small { None } else { Some(large_reads.acquire().await) };
     let body = Limited::new(request.into_body(), LARGEST_REVIEW).collect().await.ok();
+    let _turn = turns.acquire().await;
     let review = body.and_then(|body| serde_json::from_slice::<Value>(&body.to_bytes()).ok()).unwrap_or_default();
     let request = &review["request"];
     if !request["uid"].is_string() {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tidewright_api::go_json;
 use tidewright_cluster::{Client, Target, View};
+use tidewright_engine::Scheme;
 use tidewright_render::{self as render, Discovery};
 
 use super::catalogue::Catalogue;
@@ -21,6 +22,8 @@ pub struct ClusterAccess {
     local: Client,
     tenancy: Tenancy,
     catalogue: Arc<Catalogue>,
+    /// The value of the label on the owner's members.
+    owner: Option<Arc<str>>,
     lookups: Mutex<BTreeMap<(Place, String), String>>,
 }
 
@@ -46,7 +49,20 @@ impl ClusterAccess {
     }
 
     pub(super) fn between(destination: Target, local: Client, tenancy: Tenancy, catalogue: Arc<Catalogue>) -> Self {
-        Self { destination, local, tenancy, catalogue, lookups: Mutex::default() }
+        Self { destination, local, tenancy, catalogue, owner: None, lookups: Mutex::default() }
+    }
+
+    pub(super) fn for_owner(self, id: Arc<str>) -> Self {
+        Self { owner: Some(id), ..self }
+    }
+
+    /// The version of a list moves with every write in the cluster, so only its items count. The owner's own Secret
+    /// counts as absent: a chart looks for it to keep what it generated, and finding it must not restart anything.
+    fn digest_of(&self, answer: Option<&Value>) -> String {
+        let is_own =
+            |it: &Value| self.owner.as_ref().is_some_and(|id| it["metadata"]["labels"][Scheme::OWNER_ID.label] == **id);
+        let answer = answer.filter(|answer| answer["kind"] != "Secret" || !is_own(answer));
+        go_json::digest(&answer.map(|answer| answer.get("items").filter(|items| items.is_array()).unwrap_or(answer)))
     }
 
     /// The reads since the last call.
@@ -58,7 +74,7 @@ impl ClusterAccess {
     /// Whether all these reads would be answered as they were.
     pub(super) async fn still_answers(&self, lookups: &[Lookup]) -> Result<bool, String> {
         for Lookup { place, path, answer } in lookups {
-            if digest_of(self.read(place, path).await?.as_ref()) != *answer {
+            if self.digest_of(self.read(place, path).await?.as_ref()) != *answer {
                 return Ok(false);
             }
         }
@@ -80,11 +96,6 @@ impl ClusterAccess {
     }
 }
 
-/// The version of a list moves with every write in the cluster, so only its items count.
-fn digest_of(answer: Option<&Value>) -> String {
-    go_json::digest(&answer.map(|answer| answer.get("items").filter(|items| items.is_array()).unwrap_or(answer)))
-}
-
 impl render::Cluster for ClusterAccess {
     fn get<'a>(&'a self, target: render::Target<'a>, path: &'a str) -> BoxFuture<'a, Result<Option<Value>, String>> {
         let place = match target {
@@ -94,7 +105,7 @@ impl render::Cluster for ClusterAccess {
         };
         Box::pin(async move {
             let answer = self.read(&place, path).await?;
-            self.lookups.lock().entry((place, path.to_owned())).or_insert_with(|| digest_of(answer.as_ref()));
+            self.lookups.lock().entry((place, path.to_owned())).or_insert_with(|| self.digest_of(answer.as_ref()));
             Ok(answer)
         })
     }

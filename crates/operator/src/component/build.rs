@@ -54,8 +54,10 @@ pub struct Order {
     destination: Destination,
     digest: String,
     number: i64,
-    /// The render of these very inputs that is already in use.
+    /// The render that is in use.
     stored: Option<StoredRender>,
+    /// Whether that is of these very inputs.
+    is_current: bool,
 }
 
 impl Order {
@@ -68,7 +70,7 @@ impl Order {
         let is_current = status.last_processing_digest == digest;
         let current = if status.revision == 0 && status.last_applied_at.is_some() { 1 } else { status.revision };
         let number = if is_current { current } else { current + 1 };
-        let stored = status.stored_render.clone().filter(|_| is_current);
+        let stored = status.stored_render.clone();
         let status = ComponentStatus {
             revision: number,
             last_processing_digest: digest.clone(),
@@ -77,22 +79,22 @@ impl Order {
         };
         let component =
             Component { metadata: component.metadata.clone(), spec: component.spec.clone(), status: Some(status) };
-        Self { services: services.clone(), component, inputs, offer, destination, digest, number, stored }
+        Self { services: services.clone(), component, inputs, offer, destination, digest, number, stored, is_current }
     }
 
     /// For a render of these inputs that the status may not point at yet.
     pub fn based_on(self, stored: Option<StoredRender>) -> Self {
-        Self { stored, ..self }
+        Self { stored, is_current: true, ..self }
     }
 
     /// Takes the stored render of these inputs if there is one, and renders otherwise.
     pub async fn build(&self) -> Result<Built, Failure> {
         let settings = self.settings()?;
         if let Some(render) = self.load().await? {
-            return Ok(check(render, self.stored.clone(), settings, &self.destination.target).await?);
+            return self.check(render, self.stored.clone(), settings).await;
         }
         let (mut render, is_repeatable) = self.render().await?;
-        if self.stored.is_some() {
+        if self.stored.is_some() && self.is_current {
             render.warnings.push("the stored render was lost, so this revision was rendered anew".to_owned());
         }
         self.seal(render, is_repeatable, settings).await
@@ -113,6 +115,7 @@ impl Order {
         if fresh.manifests == delivered.manifests {
             return Ok((None, fresh.lookups));
         }
+        fresh.digest = delivered.digest;
         let mut built = self.seal(fresh, false, self.settings()?).await?;
         let lookups = std::mem::take(&mut built.lookups);
         Ok((Some(built), lookups))
@@ -125,7 +128,20 @@ impl Order {
     async fn load(&self) -> Result<Option<Render>, String> {
         let Some(stored) = &self.stored else { return Ok(None) };
         let vault = Vault { client: &self.services.local.cluster.client, component: &self.component };
-        Ok(vault.load(stored).await?.filter(|render| render.digest == self.digest))
+        // New inputs are the way out of a render that cannot be read.
+        let render = vault.load(stored).await.or_else(|cause| if self.is_current { Err(cause) } else { Ok(None) })?;
+        Ok(render.filter(|render| render.digest == self.digest || render.substance == Some(self.substance())))
+    }
+
+    fn substance(&self) -> String {
+        self.inputs.substance(&self.component, &self.offer.artifact())
+    }
+
+    /// A render that outlives its digest keeps that for its hooks, so that they do not run again.
+    async fn check(&self, render: Render, stored: Option<StoredRender>, settings: Settings) -> Result<Built, Failure> {
+        let mut built = check(render, stored, settings, &self.destination.target).await?;
+        built.revision.digest.clone_from(&self.digest);
+        Ok(built)
     }
 
     async fn render(&self) -> Result<(Render, bool), Failure> {
@@ -138,12 +154,13 @@ impl Order {
         content.images.iter().try_for_each(|images| ocm::lend_images(images, &mut request))?;
         request.cluster = Some(access.clone());
         (request.revision, request.component_digest) = (self.number, self.digest.clone());
-        let namespace = request.namespace.clone();
+        let (namespace, is_chart) = (request.namespace.clone(), request.is_chart());
         let rendered = services.renderer.render(request).await;
         let rendered = rendered
             .map_err(|error| Failure { hit_a_limit: error.kind == ErrorKind::Limit, message: error.message })?;
         let render = Render {
             digest: self.digest.clone(),
+            substance: (is_chart || !rendered.uses_revision).then(|| self.substance()),
             number: self.number,
             namespace,
             manifests: rendered.manifests,
@@ -157,8 +174,9 @@ impl Order {
 
     async fn seal(&self, render: Render, is_repeatable: bool, settings: Settings) -> Result<Built, Failure> {
         let spec = &self.component.spec;
-        // Only a Blueprint has snapshots; other sources drop an artifact when they move on.
-        let may_outlive_artifact = spec.sticky && spec.source_ref.blueprint.is_none();
+        // Sources drop an artifact when they move on. Only a Blueprint keeps a snapshot, and only for `sticky`.
+        let is_pinned = !spec.digest.is_empty() || !spec.revision.is_empty();
+        let may_outlive_artifact = is_pinned || (spec.sticky && spec.source_ref.blueprint.is_none());
         // A deletion must need neither the source nor the Secret with the kubeconfig.
         let serves_deletion = render.kubeconfig.is_some() || render.manifests.iter().any(is_delete_hook);
         let (render, packed) = match !is_repeatable || may_outlive_artifact || serves_deletion {
@@ -169,7 +187,7 @@ impl Order {
             }
             false => (render, None),
         };
-        Ok(Built { packed, ..check(render, None, settings, &self.destination.target).await? })
+        Ok(Built { packed, ..self.check(render, None, settings).await? })
     }
 }
 

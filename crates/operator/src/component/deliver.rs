@@ -7,7 +7,7 @@ use std::time::Duration;
 use kube::ResourceExt;
 use tidewright_api::core::{Component, State};
 use tidewright_cluster::{ApiError, Report, Target};
-use tidewright_engine::{Goal, Next, Note};
+use tidewright_engine::{Entry, Goal, Next, Note};
 
 use super::build::{Order, Revision};
 use super::inputs::Inputs;
@@ -154,7 +154,12 @@ impl Pass<'_> {
         }
         let revision = match self.admitted(target).await {
             Ok(Some(revision)) => revision,
-            Ok(None) => return Ok(outcome),
+            Ok(None) => {
+                if self.delivery.inventory().iter().any(Entry::is_delivered) && !outcome.is_busy {
+                    outcome.notes.push(Note::Warning("nothing is repaired until the source renders again".to_owned()));
+                }
+                return Ok(outcome);
+            }
             Err(cause) => {
                 if cause != outcome.message {
                     outcome.notes.push(Note::Warning(format!("nothing is repaired meanwhile: {cause}")));
@@ -181,10 +186,7 @@ impl Pass<'_> {
                 Err(ApiError::other("it changed while its remote cluster was being waited for"))
             }
         };
-        let (mask, mut report) = (std::mem::take(&mut self.delivery.mask), report?);
-        if let Next::Wait(wait) | Next::Refused(wait) = &mut report.next {
-            wait.on.iter_mut().for_each(|blocker| blocker.detail = mask.apply(&blocker.detail));
-        }
-        Ok(report)
+        self.delivery.mask = Default::default();
+        report
     }
 }

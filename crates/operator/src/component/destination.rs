@@ -25,12 +25,17 @@ impl Pass<'_> {
     pub(super) async fn connect(&mut self, kubeconfig: Option<&[u8]>) -> Result<Destination, Outcome> {
         let destination = self.services.destination(self.component, kubeconfig).await.map_err(Outcome::error)?;
         let identity = destination.connection.identity().await.map_err(Outcome::mishap)?;
-        if let Some(former) = self.occupied_cluster().filter(|former| !is_same_cluster(former, identity)) {
-            let outcome = Outcome::error(format!(
-                "spec.kubeConfig now leads to another cluster than the one that holds this Component's objects; \
-                 change it back, or {}",
-                how_to_abandon(former)
-            ));
+        let is_restored = |former: &TargetCluster| former.server.is_empty() && identity.server.is_empty();
+        let is_this_one = |former: &TargetCluster| {
+            is_same_cluster(former, identity)
+                || (is_restored(former) && self.services.cluster_ids.former.contains(&former.id))
+        };
+        if let Some(former) = self.occupied_cluster().filter(|former| !is_this_one(former)) {
+            let cause = match is_restored(former) {
+                true => format!("this Component was restored from another cluster; pass the operator --former-cluster-id={}", former.id),
+                false => "spec.kubeConfig now leads to another cluster than the one that holds this Component's objects; change it back".to_owned(),
+            };
+            let outcome = Outcome::error(format!("{cause}, or {}", how_to_abandon(former)));
             return Err(Outcome { is_move: true, ..outcome });
         }
         self.status.draft.target_cluster = Some(identity.clone());

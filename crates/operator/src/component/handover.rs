@@ -14,7 +14,8 @@ impl Pass<'_> {
         if status.revision == 0 && self.delivery.inventory().is_empty() && self.revisions.may_be_restored {
             return self.recover(revision, target).await;
         }
-        if !self.delivery.inventory().is_inherited() {
+        // Only we store renders, and a lookup may change a stored one under the same digest.
+        if !self.delivery.inventory().is_inherited() || status.stored_render.is_some() {
             return None;
         }
         if status.last_processing_digest.is_empty() {
@@ -30,7 +31,6 @@ impl Pass<'_> {
     async fn recover(&mut self, revision: &Revision, target: &Target) -> Option<Outcome> {
         let found = match target.recover_inventory(&revision.desired).await {
             Ok(found) => found,
-            Err(error) if error.is_forbidden() => Default::default(),
             Err(error) => {
                 let outcome = Outcome::error(format!("cannot look for members from before a restore: {error}"));
                 return Some(outcome.again_within(Some(error_backoff(6))));

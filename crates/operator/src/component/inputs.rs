@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
-use tidewright_api::core::{Component, SecretKeyReference, SourceStatus, reference_key};
+use tidewright_api::core::{Artifact, Component, SecretKeyReference, SourceStatus, reference_key};
 use tidewright_api::go_json;
+use tidewright_engine::annotations;
 use tidewright_render::{Patch, PostBuild, Request, parse_values};
 
 use super::outcome::Outcome;
@@ -105,6 +106,16 @@ impl Inputs {
             add(&["PostBuild", "SubstituteFrom", &index.to_string()], digest_of_whole(variables));
         }
         component.digest(&refs)
+    }
+
+    /// The digest of what a render is made from: without annotations, generations and `suspend`, here or on the source.
+    pub fn substance(&self, component: &Component, artifact: &Artifact) -> String {
+        let mut bare = Component { metadata: Default::default(), spec: component.spec.clone(), status: None };
+        let request = component.metadata.annotations.iter().flatten().filter(|(key, _)| *key == annotations::RERENDER);
+        bare.metadata.annotations = Some(request.map(|(key, value)| (key.clone(), value.clone())).collect());
+        bare.spec.suspend = false;
+        let digest = go_json::digest(&(&artifact.digest, &artifact.revision));
+        self.digest(&bare, &SourceStatus { artifact: None, digest })
     }
 
     /// All of a request that the spec and the Secrets decide.

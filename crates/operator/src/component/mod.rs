@@ -32,11 +32,13 @@ use tidewright_engine::{Inventory, Scheme};
 
 pub use self::access::ClusterAccess;
 use self::dependencies::DEPENDENCY;
-pub use self::preview::{Preview, preview};
+pub use self::preview::{FetchedResource, Preview, StandIns, preview};
 use self::resolve::Links;
 use self::revisions::Revisions;
 use self::services::Services;
 use self::settings::Intervals;
+use self::source::FluxSources;
+pub use self::source::ocm::lend_images;
 use self::status::StatusWriter;
 use self::teardown::Teardown;
 use crate::blueprint::BLUEPRINT;
@@ -62,6 +64,7 @@ pub async fn run(context: Arc<Context>) {
     let (tenancy, account) = (context.options.tenancy.clone(), context.options.default_service_account.clone());
     let mut services = Services::new(&context.cluster, &context.cluster_id, tenancy, account);
     services.cluster_ids.former.clone_from(&context.options.former_cluster_ids);
+    services.flux = FluxSources::new(&context.cluster.client, context.options.scope.namespace.as_deref());
     let services = Arc::new(services);
     tokio::join!(
         serve(&context.options, &context.components, queue, Components(context.clone(), services)),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use tidewright_api::core::{Blueprint, Component};
+use tidewright_api::delivery;
 use tidewright_cluster::{Cluster, Resource, Target, View};
 use tidewright_engine::{Desired, Mask};
 
@@ -11,8 +12,10 @@ use super::build::Order;
 use super::inputs::InputReader;
 use super::outcome::Outcome;
 use super::services::Services;
-use super::source::{self, Offer, Source};
+use super::source::{self, Offer, Source, ocm};
+use super::stored::Vault;
 use crate::Tenancy;
+use crate::delivery::offer::{Download, digest_and_version};
 use crate::runtime::{Name, Secrets};
 
 pub struct Preview {
@@ -24,17 +27,31 @@ pub struct Preview {
     pub warnings: Vec<String>,
 }
 
+/// What takes the place of a Component's source in the cluster.
+#[derive(Default)]
+pub struct StandIns {
+    pub blueprints: Vec<Blueprint>,
+    /// Needed for a source that is an OCM Resource.
+    pub resource: Option<FetchedResource>,
+}
+
+pub struct FetchedResource {
+    /// What its Component has resolved.
+    pub root: Option<delivery::ComponentInfo>,
+    pub resource: delivery::Resource,
+    pub download: Download,
+}
+
 /// Renders `component` as the operator would, reading its Secrets and its source from `cluster`.
 ///
 /// Give the Component the UID, generation and status that it has or would have in the cluster: they decide the
-/// revision, and whether the stored render is taken. A Blueprint in `blueprints` stands in for its namesake in the
-/// cluster. Dependencies, `sticky` and `suspend` are disregarded.
-pub async fn preview(cluster: &Arc<Cluster>, component: &Component, blueprints: &[Blueprint]) -> Result<Preview> {
+/// revision, and whether the stored render is taken. Dependencies, `sticky` and `suspend` are disregarded.
+pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &StandIns) -> Result<Preview> {
     let services = Arc::new(Services::new(cluster, cluster.id().await?, Tenancy::default(), None));
     let explain = |outcome: Outcome| anyhow!(outcome.message);
-    let secrets = Secrets::new(&cluster.client);
+    let secrets = Secrets::new(&cluster.client, None);
     let inputs = InputReader { secrets: &secrets, component, waker: None }.all().await.map_err(explain)?;
-    let offer = offer(&services, component, blueprints).await.map_err(explain)?;
+    let offer = offer(&services, component, stand_ins).await.map_err(explain)?;
     offer.check_pins(component).map_err(explain)?;
     let kubeconfig = inputs.kubeconfig.as_ref().map(|entry| entry.bytes());
     let destination = services.destination(component, kubeconfig).await.map_err(|cause| anyhow!(cause))?;
@@ -44,15 +61,21 @@ pub async fn preview(cluster: &Arc<Cluster>, component: &Component, blueprints: 
     (status.source_ref, status.processing_digest) = (Some(offer.status.clone()), digest.clone());
     (status.last_attempted_digest, status.last_attempted_revision) = (artifact.digest, artifact.revision);
     let target = destination.target.clone();
+    let mut unreadable = None;
+    if let Some(stored) = &status.stored_render {
+        unreadable = Vault { client: &cluster.client, component }.load(stored).await.err();
+    }
+    status.stored_render.take_if(|_| unreadable.is_some());
     let order = Order::new(&services, (component, &status), (inputs, offer, digest), destination);
-    let revision = order.build().await.map_err(|failure| anyhow!(failure.message))?.revision;
+    let mut revision = order.build().await.map_err(|failure| anyhow!(failure.message))?.revision;
+    revision.warnings.extend(unreadable.map(|cause| format!("generated values may differ here only: {cause}")));
     Ok(Preview { target, desired: revision.desired, mask: revision.mask, warnings: revision.warnings })
 }
 
-async fn offer(services: &Services, component: &Component, blueprints: &[Blueprint]) -> Result<Offer, Outcome> {
+async fn offer(services: &Services, component: &Component, stand_ins: &StandIns) -> Result<Offer, Outcome> {
     match Source::of(component, &services.tenancy)? {
         Source::Blueprint(name) => {
-            let mut blueprint = blueprints.iter().find(|given| Name::of(*given) == name).cloned();
+            let mut blueprint = stand_ins.blueprints.iter().find(|given| Name::of(*given) == name).cloned();
             if blueprint.is_none() {
                 let path = Resource::of::<Blueprint>().path(Some(&name.namespace), &name.name);
                 let found = services.local.cluster.client.find(&path, View::Whole).await.map_err(Outcome::error)?;
@@ -60,8 +83,18 @@ async fn offer(services: &Services, component: &Component, blueprints: &[Bluepri
             }
             source::blueprint::offer(&name, blueprint.map(Arc::new))
         }
-        Source::Http(repository) => source::ask(repository, services).await.map(Offer::of).map_err(Outcome::error),
-        Source::Ocm(_) => Err(Outcome::error("a Component whose source is an OCM Resource cannot be previewed")),
+        Source::Http(repository) => {
+            source::ask(repository, services).await.map(|it| Offer::of_server(repository, it)).map_err(Outcome::error)
+        }
+        Source::Ocm(name) => {
+            let fetched = stand_ins
+                .resource
+                .as_ref()
+                .ok_or_else(|| Outcome::error(format!("Resource {name} was not fetched")))?;
+            let (digest, version) =
+                digest_and_version(fetched.root.as_ref(), &fetched.resource).map_err(Outcome::error)?;
+            Ok(ocm::offer_of(&name, digest, version, ocm::Pick::Downloaded(fetched.download.clone())))
+        }
         Source::Flux(kind, name) => services.flux.offer(kind, &name, None).await,
     }
 }

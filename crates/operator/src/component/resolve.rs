@@ -46,9 +46,21 @@ impl Pass<'_> {
                 Ok(offer)
             }
             Source::Ocm(name) => ocm::offer(self.context, &name, self.waker).await,
-            Source::Http(repository) => self.ask_server(repository).await,
+            Source::Http(repository) => {
+                self.ask_server(repository).await.map(|offer| self.unless_only_moved(offer, inputs))
+            }
             Source::Flux(kind, name) => self.services.flux.offer(kind, &name, Some(self.waker)).await,
         }
+    }
+
+    /// A server may send each request to another mirror, and that is no new revision.
+    fn unless_only_moved(&self, offer: Offer, inputs: &Inputs) -> Offer {
+        let (status, offered) = (&self.status.draft, offer.artifact());
+        let known = status.source_ref.as_ref().filter(|known| {
+            known.artifact.as_ref().is_some_and(|it| (&it.digest, &it.revision) == (&offered.digest, &offered.revision))
+                && inputs.digest(self.component, known) == status.processing_digest
+        });
+        Offer { status: known.cloned().unwrap_or(offer.status), ..offer }
     }
 
     /// What a sticky Component stays with while it is still working on it.
@@ -74,7 +86,7 @@ impl Pass<'_> {
         let server = self.links.server.insert(server);
         server.subscription.refresh_after(self.intervals.requeue);
         match server.subscription.answer(server.asked_at, patience).await {
-            Some(artifact) => artifact.map(Offer::of).map_err(Outcome::error),
+            Some(artifact) => artifact.map(|it| Offer::of_server(repository, it)).map_err(Outcome::error),
             None => {
                 let observed = self.component.status.as_ref().map(|status| status.observed_generation);
                 Err(self.busy(observed == self.component.metadata.generation, "waiting for the source's server"))

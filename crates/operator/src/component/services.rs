@@ -45,7 +45,7 @@ impl Services {
             default_service_account: default_account,
             renderer: Renderer::default(),
             web: Web::new(tidewright_ocm::Options { cache_bytes: CACHE_BYTES, ..Default::default() }),
-            flux: FluxSources::new(&cluster.client),
+            flux: FluxSources::new(&cluster.client, None),
             probes: Probes::default(),
             remotes: Remotes::default(),
         }
@@ -75,5 +75,6 @@ impl Services {
         let Destination { connection, target } = destination;
         let local = self.home(component).client;
         ClusterAccess::between(target.clone(), local, self.tenancy.clone(), connection.catalogue.clone())
+            .for_owner(super::settings::for_deletion(component, &self.cluster_ids).marks.id)
     }
 }

@@ -31,6 +31,8 @@ const LARGEST_UNPACKED: u64 = 256 << 20;
 #[serde(rename_all = "camelCase")]
 pub struct Render {
     pub digest: String,
+    /// Equal for inputs that differ in nothing that this render could show. Absent if it may show anything.
+    pub substance: Option<String>,
     pub number: i64,
     /// For objects that name none.
     pub namespace: String,

@@ -137,9 +137,9 @@ impl Pass<'_> {
             return Ok(hooks.clone());
         }
         let mut last = self.revisions.admitted.clone();
-        if let Some(stored) = self.status.draft.stored_render.clone().filter(|_| last.is_none())
-            && let Some(mut render) = self.vault().load(&stored).await?
-        {
+        if let Some(stored) = self.status.draft.stored_render.clone().filter(|_| last.is_none()) {
+            let lost = "the stored render is lost, and with it any delete hooks";
+            let mut render = self.vault().load(&stored).await?.ok_or(lost)?;
             // The kinds of the other objects may be gone by now.
             render.manifests.retain(build::is_delete_hook);
             let settings = settings::for_deletion(self.component, &self.services.cluster_ids);

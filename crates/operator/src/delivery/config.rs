@@ -63,6 +63,12 @@ impl Reader<'_> {
         let mut documents = Vec::new();
         for entry in entries {
             let name = Name::new(&entry.namespace, &entry.name);
+            // A suspended object hands down what it worked out before references were confined.
+            let own = self.waker.name();
+            if !own.namespace.is_empty() {
+                let allowed = self.context.options.tenancy.check_reference(own, &entry.kind, &name);
+                allowed.map_err(|refusal| Setback::new(reason::CONFIGURATION, refusal))?;
+            }
             let data = self.data(&entry.kind, &name, unreadable).await?;
             let keys: &[_] = if entry.kind == "Secret" { &[OCM_KEY, DOCKER_KEY] } else { &[OCM_KEY] };
             let origin = format!("{} {name}", entry.kind);

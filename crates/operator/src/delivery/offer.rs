@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use tidewright_api::delivery::{Component, Resource};
+use tidewright_api::delivery::{Component, ComponentInfo, Resource};
 use tidewright_api::go_json::sha256_hex;
 use tidewright_ocm::Payload;
 
@@ -24,6 +24,7 @@ pub struct Offer {
     pick: Pick,
 }
 
+#[derive(Clone)]
 pub struct Download {
     /// Hashed against the verified descriptor. [`Payload::unpack`] gives its files.
     pub payload: Payload,
@@ -36,12 +37,17 @@ pub struct Download {
 /// The Resource's login is used only where it is propagated. Whether the caller may refer to `name` is not checked.
 pub async fn offer(context: &Context, name: &Name, waker: &Waker) -> Result<Offer, String> {
     let pick = pick(Reader { context, waker }, name).await.map_err(|setback| setback.message)?;
-    let (root, status) = (&pick.origin.info, pick.resource.status.as_ref());
+    let (digest, version) = digest_and_version(Some(&pick.origin.info), &pick.resource)?;
+    Ok(Offer { digest, version, pick })
+}
+
+/// `root` is what the Resource's Component has resolved.
+pub fn digest_and_version(root: Option<&ComponentInfo>, resource: &Resource) -> Result<(String, String), String> {
+    let status = resource.status.as_ref();
     let described = status.and_then(|status| status.resource.as_ref());
-    let described = described.ok_or_else(|| format!("Resource {name} describes no resource yet"))?;
+    let described = described.ok_or_else(|| format!("Resource {} describes no resource yet", Name::of(resource)))?;
     let holder = status.and_then(|status| status.component.as_ref());
-    let digest = sha256_hex(json!([root, holder, described]).to_string().as_bytes());
-    Ok(Offer { digest, version: described.version.clone(), pick })
+    Ok((sha256_hex(json!([root, holder, described]).to_string().as_bytes()), described.version.clone()))
 }
 
 async fn pick(reader: Reader<'_>, name: &Name) -> Result<Pick, Setback> {

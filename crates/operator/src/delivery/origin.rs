@@ -123,7 +123,11 @@ impl Pick {
             let message = format!("the Resource has not caught up with {holder} yet");
             return Err(Setback::new(reason::RESOURCE_LAGS, message).with_patience(PATIENCE_WITH_A_BUSY_PARENT));
         }
-        let payload = session.download(&holder, &selector.resource, limit).await.map_err(failed)?;
+        let described = self.resource.status.as_ref().and_then(|status| status.resource.as_ref()?.digest.as_ref());
+        let payload = session
+            .download_pinned(&holder, &selector.resource, described.map(from_api), limit)
+            .await
+            .map_err(failed)?;
         Ok(Fetched { session, holder, payload })
     }
 

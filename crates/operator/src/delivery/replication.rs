@@ -81,6 +81,8 @@ struct Transfer {
     origin: Origin,
     target: Arc<Repository>,
     target_documents: Documents,
+    /// Either side may say what is copied.
+    all_documents: Documents,
 }
 
 impl Transfer {
@@ -90,20 +92,19 @@ impl Transfer {
         let target = reader.usable::<Repository>(&beside(replication, &replication.spec.target_repository_ref.name))?;
         let documents = pass.configure(propagated(&*component), reason::CONFIGURATION).await?;
         // Where nothing is specified, each side brings its own login.
-        let target_documents = match replication.spec.ocm_config.is_empty() {
-            true => {
-                let entries = [propagated(&*component), propagated(&*target)].concat();
-                reader.documents(&entries, reason::CONFIGURATION).await?
-            }
-            false => documents.clone(),
-        };
-        Ok(Self { origin: reader.origin(&component, documents).await?, target, target_documents })
+        let (of_source, of_target) = (propagated(&*component), propagated(&*target));
+        let (mut target_documents, mut all_documents) = (documents.clone(), documents.clone());
+        if replication.spec.ocm_config.is_empty() && !of_target.is_empty() {
+            target_documents = reader.documents(&of_target, reason::CONFIGURATION).await?;
+            all_documents = reader.documents(&[of_source, of_target].concat(), reason::CONFIGURATION).await?;
+        }
+        Ok(Self { origin: reader.origin(&component, documents).await?, target, target_documents, all_documents })
     }
 
     async fn run(&self, client: &Client) -> Result<Replicated, Setback> {
         let (source, component) = self.origin.open(client, false).await?;
         let target = session(client, &self.target.spec.repository_spec, &self.target_documents)?;
-        let settings = self.target_documents.parse()?.transfer();
+        let settings = self.all_documents.parse()?.transfer();
         source.replicate(&component, &target, settings).await.map_err(Setback::of_ocm(reason::REPLICATION))
     }
 }

@@ -20,6 +20,8 @@ use super::{Name, Waker};
 pub struct Referenced<T> {
     client: Client,
     resource: Resource,
+    /// The only one that is watched, and so the only one that may be asked about.
+    namespace: Option<String>,
     /// Reduces an object to what is worth keeping.
     digest: fn(Value) -> T,
     state: Arc<Mutex<State<T>>>,
@@ -59,9 +61,9 @@ impl<T> Entry<T> {
 }
 
 impl<T: Send + Sync + 'static> Referenced<T> {
-    pub fn new(client: &Client, resource: Resource, digest: fn(Value) -> T) -> Self {
+    pub fn new(client: &Client, resource: Resource, namespace: Option<&str>, digest: fn(Value) -> T) -> Self {
         let state = Arc::new(Mutex::new(State { entries: HashMap::new(), watch: None }));
-        Self { client: client.clone(), resource, digest, state }
+        Self { client: client.clone(), resource, namespace: namespace.map(str::to_owned), digest, state }
     }
 
     /// `None` if the object does not exist. `reader` is woken when it next changes, appears or goes; after an error,
@@ -82,7 +84,7 @@ impl<T: Send + Sync + 'static> Referenced<T> {
     }
 
     fn watch(&self) -> Watch {
-        let collection = self.resource.collection(None);
+        let collection = self.resource.collection(self.namespace.as_deref());
         let feed = Feed { client: self.client.clone(), collection, query: String::new(), view: View::Metadata };
         let (begun, has_begun) = watch::channel(false);
         let state = Arc::downgrade(&self.state);

@@ -23,7 +23,7 @@ pub struct Secrets {
 
 impl Secrets {
     /// Makes no request until the first read.
-    pub fn new(client: &Client) -> Self {
+    pub fn new(client: &Client, namespace: Option<&str>) -> Self {
         let of_secret = |mut secret: Value| Data { entries: decoded(secret["data"].take()).collect() };
         let of_config_map = |mut config_map: Value| {
             let text: BTreeMap<String, String> = serde_json::from_value(config_map["data"].take()).unwrap_or_default();
@@ -31,8 +31,8 @@ impl Secrets {
             Data { entries: decoded(config_map["binaryData"].take()).chain(text).collect() }
         };
         Self {
-            secrets: Referenced::new(client, Resource::of::<Secret>(), of_secret),
-            config_maps: Referenced::new(client, Resource::of::<ConfigMap>(), of_config_map),
+            secrets: Referenced::new(client, Resource::of::<Secret>(), namespace, of_secret),
+            config_maps: Referenced::new(client, Resource::of::<ConfigMap>(), namespace, of_config_map),
         }
     }
 

@@ -49,7 +49,7 @@ pub struct Election {
 }
 
 /// An instance that does all of an original's work takes that one's Lease, which then waits for us as we would for it.
-fn lease_names(settings: &LeaderElection, scope: &Scope) -> Vec<String> {
+pub fn lease_names(settings: &LeaderElection, scope: &Scope) -> Vec<String> {
     match (&settings.id, &scope.namespace, &scope.shard) {
         (Some(id), ..) => vec![id.clone()],
         (None, None, None) => originals::leases(scope).into_iter().map(str::to_owned).collect(),

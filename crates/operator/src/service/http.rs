@@ -1,5 +1,6 @@
 //! The small HTTP server behind the probes, the metrics and the webhook.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
@@ -79,19 +80,19 @@ pub async fn serve<F: Future<Output = Answer> + Send>(
     identity: Option<Identity>,
     handle: impl Fn(Request<Incoming>) -> F + Clone + Send + Sync + 'static,
 ) {
-    let mut connections = JoinSet::new();
+    let (mut connections, mut by_age) = (JoinSet::new(), VecDeque::<AbortHandle>::new());
     loop {
-        while connections.try_join_next().is_some() {}
-        if connections.len() >= MOST_CONNECTIONS {
-            connections.join_next().await;
-        }
         let Ok((stream, _)) = listener.accept().await else {
             sleep(Duration::from_millis(100)).await;
             continue;
         };
+        while connections.try_join_next().is_some() {}
+        by_age.retain(|connection| !connection.is_finished());
+        // Were the newest to wait, idle connections could keep the kubelet's probes out.
+        by_age.drain(..(by_age.len() + 1).saturating_sub(MOST_CONNECTIONS)).for_each(|oldest| oldest.abort());
         let _ = stream.set_nodelay(true);
         let (acceptor, handle) = (identity.as_ref().map(|identity| identity.0.read().clone()), handle.clone());
-        connections.spawn(async move {
+        by_age.push_back(connections.spawn(async move {
             match acceptor {
                 None => converse(stream, handle).await,
                 Some(None) => {}
@@ -100,7 +101,7 @@ pub async fn serve<F: Future<Output = Answer> + Send>(
                     _ => tracing::debug!("a TLS handshake failed"),
                 },
             }
-        });
+        }));
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Service {
     pub metrics_address: Option<String>,
     pub metrics_over_tls: bool,
     pub leader_election: Option<LeaderElection>,
+    /// The namespaces, besides our own, in which the Lease of a replaced operator counts. `None` is all.
+    pub replaced_namespaces: Option<Vec<String>>,
     pub webhook: Option<Webhook>,
 }
 
@@ -70,7 +72,7 @@ impl Service {
         let elect = |settings| Election::new(&client, &options.namespace, settings, &options.scope);
         let mut election = self.leader_election.as_ref().map(elect);
         let outcome = tokio::select! {
-            outcome = work_when_allowed(&config, &options, &client, &probes, &mut election) => outcome,
+            outcome = work_when_allowed(&self, &config, &options, &client, &probes, &mut election) => outcome,
             () = stop => Ok(()),
         };
         step_down(&mut election).await;
@@ -105,6 +107,7 @@ impl Service {
 
 /// A replica that has to stop goes back to waiting and does not exit, so that the webhook stays up.
 async fn work_when_allowed(
+    service: &Service,
     config: &kube::Config,
     options: &Options,
     client: &Client,
@@ -112,7 +115,7 @@ async fn work_when_allowed(
     election: &mut Option<Election>,
 ) -> Result<()> {
     let mut definitions = Definitions::new(client, &options.scope);
-    let originals = Originals::new(client, &options.scope);
+    let originals = Originals::new(client, service, options);
     loop {
         let installed = definitions.until_installed(probes).await;
         installed.with_context(|| format!("cannot use the cluster at {}", config.cluster_url))?;

@@ -11,7 +11,7 @@ use tidewright_engine::Manifest;
 use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::process::{HELM, Workspace};
-use crate::{Error, ErrorKind, Files, SourceLimits, parse_manifests};
+use crate::{Error, ErrorKind, Files, SourceLimits, parse_one_of_many};
 use gateway::Gateway;
 pub use hooks::translate_hooks;
 
@@ -78,9 +78,9 @@ fn read_output(job: &Job, workspace: &Workspace) -> Result<Vec<Manifest>, Error>
         let cause = "it hides the template that sets .Release; remove the pattern that matches `templates/tidewright`";
         return Err(Error::invalid(format!(".helmignore: {cause}")));
     }
-    let mut manifests = Vec::new();
+    let (mut manifests, mut budget) = (Vec::new(), Default::default());
     for (name, content) in output.iter() {
-        for manifest in parse_manifests(&format!("output of {name}"), content)? {
+        for manifest in parse_one_of_many(&format!("output of {name}"), content, &mut budget)? {
             // A line of the output would only mislead someone who opens the template.
             manifests.push(Manifest { origin: name.to_owned(), ..manifest });
         }

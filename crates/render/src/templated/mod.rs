@@ -18,7 +18,7 @@ use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::kustomize::{self, find_kustomization};
 use crate::plain::is_yaml;
-use crate::{Error, Files, parse_manifests, sops};
+use crate::{Error, Files, parse_one_of_many, sops};
 use config::Config;
 pub use syntax::syntax_errors;
 
@@ -66,7 +66,7 @@ fn with_kustomization(files: Files) -> Files {
 fn plain_manifests(job: &Job, files: &Files, directory: &str) -> Result<Vec<Manifest>, Error> {
     // A Component keeps the files that it had under component-operator, or a takeover would add or prune objects.
     let is_component = job.request.component.is_some();
-    let (mut manifests, mut bytes) = (Vec::new(), 0);
+    let (mut manifests, mut bytes, mut budget) = (Vec::new(), 0, Default::default());
     for (name, content) in files.iter() {
         let is_hidden = name.split('/').any(|part| part.starts_with('.'));
         let mentions_type = || {
@@ -80,7 +80,7 @@ fn plain_manifests(job: &Job, files: &Files, directory: &str) -> Result<Vec<Mani
         } else if is_json_manifest || is_listed(name) && (is_component || !is_hidden) {
             bytes += content.len();
             job.check_output_size(bytes)?;
-            manifests.extend(parse_manifests(&full_name, content)?);
+            manifests.extend(parse_one_of_many(&full_name, content, &mut budget)?);
         }
     }
     // Kustomize leaves these out too.

@@ -61,6 +61,9 @@ pub async fn run(args: Args) -> Result<()> {
     let lock = session.lock(&release).await?;
     let delivered = deliver(&args, &mut session, &release, &lock, (source, revision), new_home).await;
     lock.release().await;
+    if is_home_new && delivered.is_err() {
+        crate::terminal::warn(&format!("{home} was created to hold the release's record, and stays"));
+    }
     delivered
 }
 
@@ -70,8 +73,12 @@ async fn propose(args: &Args, release: &Release, source: &Source) -> Result<Revi
     if let Some(person) = Person::find(source.took_stdin).filter(|_| !args.session.yes) {
         let preview = revision.preview(release).await?;
         person.tell(plan::lines(&preview, false))?;
-        // A member that is blocked now may come free during the run, so the rest of the plan still needs consent.
-        if preview.changes.iter().any(|change| matches!(change.verb, Verb::Prune | Verb::Recreate | Verb::Adopt)) {
+        // A member that is blocked now may come free during the run, and then be deleted or adopted.
+        if preview
+            .changes
+            .iter()
+            .any(|change| matches!(change.verb, Verb::Prune | Verb::Recreate | Verb::Adopt | Verb::Blocked))
+        {
             person.confirm("Go ahead?").await?;
         } else {
             person.tell(vec![Default::default()])?;

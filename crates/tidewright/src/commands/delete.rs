@@ -10,6 +10,9 @@ use crate::terminal::progress::Progress;
 use crate::terminal::{Person, plan};
 use crate::{connection, revision};
 
+/// Enough to ask for the deletion of the Namespace that held the record.
+const TIME_FOR_HOME: std::time::Duration = std::time::Duration::from_secs(5);
+
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tidewright delete shop -n shop
@@ -118,9 +121,12 @@ async fn remove(args: &Args, session: &Session<'_>, release: &Release, lock: Loc
     lock.release().await;
     let mut end = end?;
     if let (End::Settled(_), Some(home)) = (&end, home) {
-        end = Run::unrecorded(release, [home].into_iter().collect(), &mut progress)
-            .until(goal(None), session.stop())
-            .await?;
+        // The record is gone, so no later command could finish this.
+        let stop = async {
+            session.stop().await;
+            tokio::time::sleep(TIME_FOR_HOME).await;
+        };
+        end = Run::unrecorded(release, [home].into_iter().collect(), &mut progress).until(goal(None), stop).await?;
     }
     progress.close();
     session.conclude(release, record.revision, &end, &progress, "is deleted")

@@ -100,10 +100,15 @@ async fn interruptibly<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 /// Like `print!`, except that a reader who has seen enough, such as `head`, causes no panic.
 pub fn print(text: &str) -> Result<()> {
+    print_to_reader(text).map(drop)
+}
+
+/// Returns whether anyone still reads.
+fn print_to_reader(text: &str) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome.context("cannot write to standard output"),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true).context("cannot write to standard output"),
     }
 }
 

@@ -6,6 +6,7 @@ use tidewright_engine::{Desired, Manifest, Marks, Scope, Settings, kinds_to_reso
 use tidewright_render::{ErrorKind, Request};
 
 use crate::connection;
+use crate::output::json_text;
 use crate::source::{self, lookups};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -65,9 +66,7 @@ pub async fn run(args: Args) -> Result<()> {
     let objects = manifests.into_iter().map(|manifest| manifest.body);
     super::print(&match args.output {
         Format::Yaml => objects.map(|object| format!("---\n{}", tidewright_yaml::to_string(&object))).collect(),
-        Format::Json => {
-            format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()}))
-        }
+        Format::Json => json_text(&json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()})),
     })
 }
 

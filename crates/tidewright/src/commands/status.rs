@@ -57,7 +57,9 @@ pub async fn run(args: Args) -> Result<()> {
                     Drawing::Text | Drawing::Mermaid if !shown.is_empty() => "\n",
                     _ => "",
                 };
-                super::print(&format!("{separator}{picture}"))?;
+                if !super::print_to_reader(&format!("{separator}{picture}"))? {
+                    return Ok(());
+                }
                 shown = picture;
             }
         }

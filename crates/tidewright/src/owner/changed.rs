@@ -1,15 +1,17 @@
 //! What the operator would do if the Components and deployers in a file were applied.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use tidewright_cluster::preview::{Preview, preview};
 use tidewright_cluster::{Cluster, View};
-use tidewright_engine::{Goal, Manifest, ObjectKey};
+use tidewright_engine::{Goal, Manifest, Mask, ObjectKey};
+use tidewright_operator::StandIns;
 
 use super::links::{CORE, OCM, path_of};
-use super::{Kind, Owner, deployer, text};
+use super::{Kind, Owner, chain, deployer, text};
 use crate::connection::Connection;
 use crate::output::OwnerName;
 use crate::source;
@@ -44,11 +46,9 @@ pub async fn previews(connection: &Connection, file: &Path) -> Result<Vec<(Owner
 
 async fn preview_of(connection: &Connection, owner: &Owner, proposals: &[Proposed]) -> Result<Preview> {
     let wanted = if owner.kind == Kind::Component {
-        let blueprints = proposals.iter().filter(|proposed| proposed.key.is(CORE, "Blueprint"));
-        let blueprints = blueprints.map(|proposed| serde_json::from_value(proposed.object.clone()));
-        let blueprints = blueprints.collect::<Result<Vec<_>, _>>()?;
-        tidewright_operator::preview(&connection.cluster, &serde_json::from_value(owner.object.clone())?, &blueprints)
-            .await?
+        let mut wanted = wanted_by_component(&connection.cluster, owner, proposals).await?;
+        wanted.mask.absorb(&deployed_secrets(connection, owner).await);
+        wanted
     } else {
         deployer::wanted(&connection.cluster, owner, proposals).await?
     };
@@ -57,6 +57,31 @@ async fn preview_of(connection: &Connection, owner: &Owner, proposals: &[Propose
     preview.notes.extend(wanted.warnings);
     preview.notes.extend(owner.suspended.then(|| "it is suspended, so nothing happens until it is resumed".to_owned()));
     Ok(preview)
+}
+
+async fn wanted_by_component(
+    cluster: &Arc<Cluster>,
+    owner: &Owner,
+    proposals: &[Proposed],
+) -> Result<tidewright_operator::Preview> {
+    let blueprints = proposals.iter().filter(|proposed| proposed.key.is(CORE, "Blueprint"));
+    let blueprints = blueprints.map(|proposed| chain::typed(&proposed.object)).collect::<Result<_>>()?;
+    let is_of_ocm = owner.object["spec"]["sourceRef"]["ocmResource"].is_object();
+    let (resource, warnings) =
+        if is_of_ocm { Some(chain::fetch(cluster, owner, proposals).await?) } else { None }.unzip();
+    let mut wanted =
+        tidewright_operator::preview(cluster, &chain::typed(&owner.object)?, &StandIns { blueprints, resource })
+            .await?;
+    wanted.warnings.extend(warnings.into_iter().flatten());
+    Ok(wanted)
+}
+
+/// The members may hold a value from a Secret that the file no longer names.
+async fn deployed_secrets(connection: &Connection, owner: &Owner) -> Mask {
+    let (cluster, namespace) = (connection.cluster.clone(), owner.name.namespace.clone().unwrap_or_default());
+    let deployed = Owner::read(&Connection { cluster, namespace }, owner.kind, &owner.name.name).await;
+    let Ok(Some(deployed)) = deployed else { return Mask::default() };
+    wanted_by_component(&connection.cluster, &deployed, &[]).await.map(|wanted| wanted.mask).unwrap_or_default()
 }
 
 /// A dry run checks the object, fills in defaults and counts its generation. `None` for an object of another API.

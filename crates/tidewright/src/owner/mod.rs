@@ -1,5 +1,6 @@
 //! Owners of every kind, seen through one set of words.
 
+mod chain;
 pub mod changed;
 mod deployer;
 pub mod links;

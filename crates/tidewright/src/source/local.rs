@@ -9,8 +9,7 @@ use tidewright_render::{Files, SourceLimits};
 
 use super::Content;
 
-const REFERRING_FILES: [&str; 4] =
-    ["kustomization.yaml", "kustomization.yml", "Kustomization", ".component-config.yaml"];
+const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// With `path`, `directory` is all that the source may see. Without, an overlay also gets its `../base`.
 pub(super) fn directory(directory: &Path, path: Option<&str>) -> Result<Content> {
@@ -24,30 +23,27 @@ pub(super) fn directory(directory: &Path, path: Option<&str>) -> Result<Content>
     let within_root = |place: &Path| place.strip_prefix(root).unwrap_or(place).to_string_lossy().into_owned();
     let mut pairs = Vec::new();
     for place in places.iter().filter(|place| !place.ancestors().skip(1).any(|outer| places.contains(outer))) {
-        if place.is_dir() {
-            let files = Files::from_directory(place, limits).with_context(|| label.clone())?;
-            pairs.extend(files.iter().map(|(name, content)| (within_root(&place.join(name)), content.clone())));
-        } else {
-            let content = std::fs::read(place).with_context(|| format!("cannot read {}", place.display()))?;
-            pairs.push((within_root(place), content.into()));
-        }
+        let files = Files::from_directory(place, limits).with_context(|| label.clone())?;
+        pairs.extend(files.iter().map(|(name, content)| (within_root(&place.join(name)), content.clone())));
     }
     Ok(Content {
         files: Files::from_pairs(pairs)?,
         path: path.map_or_else(|| within_root(&start), str::to_owned),
         label,
+        images: None,
     })
 }
 
-/// Adds the places that the kustomization or configuration in `directory` names, and those that they name in turn.
+/// Adds the kustomizations that the one in `directory` builds on, and theirs in turn. No other file: a pull request
+/// could name the user's credentials.
 fn follow(directory: &Path, places: &mut BTreeSet<PathBuf>) {
-    for name in REFERRING_FILES {
+    for name in KUSTOMIZATIONS.into_iter().chain([".component-config.yaml"]) {
         let content = std::fs::read(directory.join(name)).unwrap_or_default();
         let mut paths = Vec::new();
         collect_paths(&tidewright_yaml::value(&content).unwrap_or_default(), false, &mut paths);
         for path in paths.iter().filter(|path| !path.is_empty() && Path::new(path).is_relative()) {
             if let Ok(place) = directory.join(path).canonicalize()
-                && (place.is_dir() || place.is_file())
+                && KUSTOMIZATIONS.iter().any(|name| place.join(name).is_file())
                 && places.insert(place.clone())
             {
                 follow(&place, places);
@@ -57,11 +53,9 @@ fn follow(directory: &Path, places: &mut BTreeSet<PathBuf>) {
 }
 
 fn collect_paths(value: &Value, holds_paths: bool, paths: &mut Vec<String>) {
-    const FIELDS: &str = "resources bases components crds configurations generators transformers validators \
-        patchesStrategicMerge path files envs env includedFiles includedKustomizations";
+    const FIELDS: &str = "resources bases components generators transformers validators includedKustomizations";
     match value {
-        // A generator's file may be written as `key=path`.
-        Value::String(text) if holds_paths => paths.extend(text.rsplit('=').next().map(str::to_owned)),
+        Value::String(text) if holds_paths => paths.push(text.clone()),
         Value::Array(items) => items.iter().for_each(|item| collect_paths(item, holds_paths, paths)),
         Value::Object(fields) => {
             for (name, field) in fields.iter().filter(|(name, _)| *name != "values") {

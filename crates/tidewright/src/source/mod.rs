@@ -11,7 +11,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tidewright_render::{Cluster, Files, Rendered, Renderer, Request, SourceLimits, merge_values, parse_values};
@@ -56,6 +56,8 @@ struct Content {
     path: String,
     /// For people, and without credentials.
     label: String,
+    /// Of an OCM component version, by resource name.
+    images: Option<BTreeMap<String, String>>,
 }
 
 /// A source and its values, read once.
@@ -76,7 +78,11 @@ impl Args {
         }
         let mut values = json!({});
         for path in &self.values {
-            merge_values(&mut values, &parse_values(&name_of(path), &read(path).await?)?);
+            let given = parse_values(&name_of(path), &read(path).await?)?;
+            if given["sops"]["mac"].is_string() {
+                bail!("{} is encrypted with SOPS; pass it as -f <(sops decrypt FILE)", name_of(path));
+            }
+            merge_values(&mut values, &given);
         }
         for (flag, lines, is_typed) in [("--set", &self.set, true), ("--set-string", &self.set_string, false)] {
             lines.iter().try_for_each(|line| values::set(&mut values, line, is_typed)).context(flag)?;
@@ -88,13 +94,17 @@ impl Args {
             decryption_keys.insert(format!("key-{}.{suffix}", index + 1), key);
         }
 
-        let Content { files, path, label } = self.fetch(location).await?;
+        let Content { files, path, label, images } = self.fetch(location).await?;
         if files.get(&path).is_some() && values != json!({}) {
             terminal::warn(&format!("the values are not used: {label} is a single file, which is never a template"));
         }
-        let inputs = json!([files.digest(), path, values, self.no_template, !decryption_keys.is_empty()]);
-        let request =
+        let inputs = json!([files.digest(), path, values, self.no_template, !decryption_keys.is_empty(), images]);
+        let mut request =
             Request { files, path, values, decryption_keys, no_template: self.no_template, ..Request::default() };
+        if let Some(images) = &images {
+            tidewright_operator::lend_images(images, &mut request)
+                .map_err(|cause| anyhow!(cause.replace("spec.values", "values")))?;
+        }
         let digest = hex::encode(Sha256::digest(inputs.to_string()));
         Ok(Source { label, digest, took_stdin: readers_of_stdin > 0, request, allow_empty: self.allow_empty })
     }
@@ -123,10 +133,10 @@ impl Content {
     fn of_bytes(label: String, bytes: Vec<u8>) -> Result<Self> {
         if Files::is_archive(&bytes) {
             let files = Files::from_archive(&bytes, SourceLimits::default()).with_context(|| label.clone())?;
-            return Ok(Self { files, path: String::new(), label });
+            return Ok(Self { files, path: String::new(), label, images: None });
         }
         let path = label.rsplit('/').find(|part| !part.is_empty()).unwrap_or("manifests").to_owned();
-        Ok(Self { files: Files::from_pairs([(&path, bytes)])?, path, label })
+        Ok(Self { files: Files::from_pairs([(&path, bytes)])?, path, label, images: None })
     }
 }
 

@@ -87,7 +87,14 @@ impl Args {
             ([file], [part]) if part.path.starts_with(&file.path) => file.path.clone(),
             _ => String::new(),
         };
-        Ok(Content { files: Files::from_pairs(files.into_iter().map(|file| (file.path, file.content)))?, path, label })
+        // Only a directory or a chart takes values, and so has any use for them.
+        let images = if path.is_empty() { Some(session.images(&holder).await?) } else { None };
+        Ok(Content {
+            files: Files::from_pairs(files.into_iter().map(|file| (file.path, file.content)))?,
+            path,
+            label,
+            images,
+        })
     }
 
     async fn config(&self) -> Result<Config> {

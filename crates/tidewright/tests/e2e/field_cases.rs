@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::harness::manifests::*;
 use crate::harness::*;
-use crate::owners::{Sort, for_each};
+use crate::ocm::support::Chain;
+use crate::owners::{Owner, Sort, for_each};
 
 const OTHERS: [Sort; 3] = [Sort::NamespacedDeployer, Sort::Deployer, Sort::Release];
 const ALL: [Sort; 4] = [Sort::Component, Sort::NamespacedDeployer, Sort::Deployer, Sort::Release];
@@ -146,4 +147,71 @@ fn a_components_terminating_namespace_finishes_though_its_account_goes_first() {
         owner.await_gone("Component", "app");
         assert!(owner.exists("ClusterRole", "$NS-outside"), "the operator's own rights were used");
     });
+}
+
+#[test]
+fn a_bundle_with_its_own_namespace_type_and_webhook_converges_and_goes_without_waves() {
+    for_each(&ALL, |owner| {
+        let inside = |manifest: Value| manifest.with("/metadata/namespace", "$NS-own");
+        let webhook = json!([{
+            "name": "gate.example.com",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "clientConfig": {"service": {"namespace": "$NS-own", "name": "server"}},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "$NS-own"}},
+            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["*"], "resources": ["configmaps"]}],
+        }]);
+        let gate = object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "$NS");
+        let mut manifests =
+            [widget("w"), deployment("server", 1), service("server"), config_map("mounted", "1")].map(inside).to_vec();
+        manifests.extend([gate.with("/webhooks", webhook), crd(), namespace("$NS-own").set("delete-policy", "orphan")]);
+        owner.settle(&manifests);
+        let home = owner.world.scene_in(&owner.expand("$NS-own"));
+        assert!(home.exists("ConfigMap", "mounted") && owner.exists("ValidatingWebhookConfiguration", "$NS"));
+        owner.start_removal();
+        owner.await_removal();
+        assert!(!home.exists("ConfigMap", "mounted") && !owner.exists("CustomResourceDefinition", CRD));
+    });
+}
+
+#[test]
+fn a_claim_keeps_its_uid_when_it_moves_to_another_owner_in_either_order() {
+    for_each(&OTHERS, |owner| {
+        let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+        let claim = |name| object("v1", "PersistentVolumeClaim", name).with("/spec", spec.clone());
+        let taken = |name| claim(name).set("adoption-policy", "always");
+        let (left, stay) = (claim("left").set("delete-policy", "orphan"), config_map("a", "1"));
+        owner.settle(&[left, claim("taken"), stay.clone()]);
+        let uids = || ["left", "taken"].map(|name| uid(&owner.get("PersistentVolumeClaim", name)).to_owned());
+        let before = uids();
+        owner.deliver("next", json!({}), &[taken("taken")]);
+        owner.settle(&[stay]);
+        owner.upgrade("next", &[taken("taken"), taken("left")]);
+        owner.start_removal();
+        owner.await_removal();
+        assert_eq!(uids(), before);
+        for name in ["left", "taken"] {
+            let metadata = &owner.get("PersistentVolumeClaim", name)["metadata"];
+            assert!(metadata["deletionTimestamp"].is_null() && metadata["ownerReferences"].is_null());
+        }
+    });
+}
+
+#[test]
+fn an_api_that_does_not_answer_holds_up_nobody_who_does_not_use_it() {
+    let world = World::private(&[]);
+    let spec = json!({
+        "group": "silent.example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1,
+        "insecureSkipTLSVerify": true, "service": {"namespace": "default", "name": "absent"},
+    });
+    let api = object("apiregistration.k8s.io/v1", "APIService", "v1.silent.example.com").with("/spec", spec);
+    world.scene_in("default").apply(&api.to_string());
+    for sort in ALL {
+        let owner = Owner::new(sort, Chain::new(world.scene("silent")));
+        owner.settle(&[config_map("a", "1"), config_map("b", "1")]);
+        owner.settle(&[config_map("a", "2")]);
+        owner.start_removal();
+        owner.await_removal();
+        assert!(!owner.exists("ConfigMap", "a") && !owner.exists("ConfigMap", "b"), "{sort:?}");
+    }
 }

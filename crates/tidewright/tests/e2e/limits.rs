@@ -45,12 +45,15 @@ fn past_a_limit_a_revision_is_refused_before_the_first_write() {
 }
 
 #[test]
-fn deep_nesting_and_an_alias_bomb_are_refused() {
+fn deep_nesting_an_alias_bomb_and_a_flood_of_maps_are_refused() {
     for_each(&[Sort::Component, Sort::NamespacedDeployer, Sort::Release], |owner| {
         let early = config_map("early", "1").with("/metadata/namespace", "$NS");
         let level = |n: usize| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", "));
         let bomb = format!("a0: &a0 {}\n{}", "x".repeat(10_000), (1..30).map(level).collect::<String>());
-        for (text, refusal) in [(format!("a: {}", "[".repeat(100_000)), "nest"), (bomb, "alias")] {
+        let maps = format!("{{\"a\": [{}0]}}", "{},".repeat(420_000));
+        for (text, refusal) in
+            [(format!("a: {}", "[".repeat(100_000)), "nest"), (bomb, "alias"), (maps, "256 MiB of memory")]
+        {
             owner.want_text(&format!("{early}\n---\n{text}"));
             owner.await_complaint(refusal);
             assert!(!owner.exists("ConfigMap", "early"));

@@ -50,6 +50,10 @@ pub async fn follow(
 
 pub struct Download<'a> {
     pub artifact: &'a Artifact,
+    /// The artifact's URL, with any query that is left out there.
+    pub address: &'a str,
+    /// What the owner named. Another source that leads to the same place may lack the right to it.
+    pub source: &'a str,
     pub chosen_by: ChosenBy,
     /// `algorithm:hex`, if the artifact's digest is a hash of its bytes.
     pub checksum: Option<String>,
@@ -62,7 +66,8 @@ impl Download<'_> {
         let Artifact { url, digest, .. } = self.artifact;
         // All that decides whether a download is accepted, so that a lax check never vouches for a strict one.
         let trust = if self.chosen_by == ChosenBy::Tenant { "tenant" } else { "controller" };
-        let key = [url, digest, trust, self.checksum.as_deref().unwrap_or(""), self.digest_header.unwrap_or("")];
+        let key =
+            [self.source, url, digest, trust, self.checksum.as_deref().unwrap_or(""), self.digest_header.unwrap_or("")];
         let files = services.web.cached(&key, self.load(services)).await?;
         let unchecked = self.checksum.iter().filter(|checksum| hasher_for(checksum).is_none());
         let warnings =
@@ -71,7 +76,7 @@ impl Download<'_> {
     }
 
     async fn load(&self, services: &Services) -> Result<(Files, usize), String> {
-        let (_, answer) = follow(services, Method::GET, (&self.artifact.url, self.chosen_by), |_| false).await?;
+        let (_, answer) = follow(services, Method::GET, (self.address, self.chosen_by), |_| false).await?;
         let fail = |cause: String| format!("{}: {cause}", Web::printable(&self.artifact.url));
         if answer.status != 200 {
             return Err(fail(format!("expected the status 200, and got {}", answer.status)));

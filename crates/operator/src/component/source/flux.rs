@@ -40,7 +40,7 @@ pub struct FluxSources {
 }
 
 impl FluxSources {
-    pub fn new(client: &Client) -> Self {
+    pub fn new(client: &Client, namespace: Option<&str>) -> Self {
         use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
         let sources = KINDS.each_ref().map(|kind| {
             let resource = Resource {
@@ -51,9 +51,12 @@ impl FluxSources {
                 has_status: true,
                 is_stored: true,
             };
-            Referenced::new(client, resource, offered)
+            Referenced::new(client, resource, namespace, offered)
         });
-        Self { definitions: Referenced::new(client, Resource::of::<CustomResourceDefinition>(), is_served), sources }
+        Self {
+            definitions: Referenced::new(client, Resource::of::<CustomResourceDefinition>(), None, is_served),
+            sources,
+        }
     }
 
     pub async fn offer(&self, kind: &Kind, name: &Name, waker: Option<&Waker>) -> Result<Offer, Outcome> {
@@ -108,5 +111,14 @@ fn offered(mut source: Value) -> Result<SourceStatus, String> {
 
 pub async fn fetch(artifact: &Artifact, services: &Services) -> Result<Content, String> {
     let checksum = Some(artifact.digest.clone());
-    Download { artifact, chosen_by: ChosenBy::Controller, checksum, digest_header: None }.fetch(services).await
+    Download {
+        artifact,
+        address: &artifact.url,
+        source: "",
+        chosen_by: ChosenBy::Controller,
+        checksum,
+        digest_header: None,
+    }
+    .fetch(services)
+    .await
 }

@@ -4,8 +4,8 @@ use http::{HeaderName, Method};
 use tidewright_api::core::{Artifact, HttpRepository};
 use tidewright_ocm::Web;
 
-use super::Content;
 use super::archive::{ChosenBy, Download, follow, hasher_for};
+use super::{Content, Offer};
 use crate::component::services::Services;
 
 fn digest_header(repository: &HttpRepository) -> &str {
@@ -33,12 +33,16 @@ pub async fn ask(repository: &HttpRepository, services: &Services) -> Result<Art
     asked.await.map_err(|cause| format!("spec.sourceRef.httpRepository: {cause}"))
 }
 
-pub async fn fetch(repository: &HttpRepository, artifact: &Artifact, services: &Services) -> Result<Content, String> {
+pub async fn fetch(repository: &HttpRepository, offer: &Offer, services: &Services) -> Result<Content, String> {
+    let artifact = &offer.artifact();
+    let address = offer.address.as_ref().unwrap_or(&artifact.url);
     let header = digest_header(repository);
     let checksum = checksum(header, &artifact.digest);
     // Another server that we were sent on to has its own idea of that header.
-    let digest_header = Some(header).filter(|_| checksum.is_none() && artifact.url == repository.url);
-    Download { artifact, chosen_by: ChosenBy::Tenant, checksum, digest_header }.fetch(services).await
+    let digest_header = Some(header).filter(|_| checksum.is_none() && *address == repository.url);
+    Download { artifact, address, source: &repository.url, chosen_by: ChosenBy::Tenant, checksum, digest_header }
+        .fetch(services)
+        .await
 }
 
 /// Most ETags are no hash of the bytes even if they look like one, so the value or the header has to say that it is.

@@ -37,12 +37,21 @@ pub struct Offer {
     pub blueprint: Option<Arc<Blueprint>>,
     /// Likewise the OCM Resource.
     pub resource: Option<Arc<ocm::Pick>>,
+    /// Where a web server sent us. Its query may be a signature, which is secret and differs from answer to answer.
+    pub address: Option<String>,
 }
 
 impl Offer {
     pub fn of(artifact: Artifact) -> Self {
         let digest = go_json::digest(&(&artifact.url, &artifact.digest, &artifact.revision));
         SourceStatus { artifact: Some(artifact), digest }.into()
+    }
+
+    pub fn of_server(repository: &HttpRepository, answered: Artifact) -> Self {
+        let is_redirected = answered.url != repository.url;
+        let url =
+            if is_redirected { answered.url.split('?').next().unwrap_or_default() } else { &answered.url }.to_owned();
+        Self { address: Some(answered.url.clone()), ..Self::of(Artifact { url, ..answered }) }
     }
 
     pub fn artifact(&self) -> Artifact {
@@ -62,7 +71,7 @@ impl Offer {
 
 impl From<SourceStatus> for Offer {
     fn from(status: SourceStatus) -> Self {
-        Self { status, blueprint: None, resource: None }
+        Self { status, blueprint: None, resource: None, address: None }
     }
 }
 
@@ -112,7 +121,7 @@ impl<'a> Source<'a> {
                 Ok(Content { files, ..Content::default() })
             }
             Self::Ocm(name) => ocm::fetch(offer, services).await.map_err(|cause| format!("Resource {name}: {cause}")),
-            Self::Http(repository) => http::fetch(repository, &artifact, services).await,
+            Self::Http(repository) => http::fetch(repository, offer, services).await,
             Self::Flux(kind, name) => {
                 flux::fetch(&artifact, services).await.map_err(|cause| format!("{} {name}: {cause}", kind.name))
             }

@@ -16,22 +16,29 @@ use crate::delivery::offer as resource;
 use crate::runtime::{Name, Waker};
 
 /// What it takes to download an offer.
-pub struct Pick {
-    context: Arc<Context>,
-    offer: resource::Offer,
+pub enum Pick {
+    Offered(Arc<Context>, Box<resource::Offer>),
+    /// By a preview, which runs no chain.
+    Downloaded(resource::Download),
 }
 
 pub async fn offer(context: &Arc<Context>, name: &Name, waker: &Waker) -> Result<Offer, Outcome> {
     let offer = resource::offer(context, name, waker).await.map_err(Outcome::pending)?;
-    let artifact =
-        Artifact { url: format!("ocm://{name}"), digest: offer.digest.clone(), revision: offer.version.clone() };
-    Ok(Offer { resource: Some(Arc::new(Pick { context: context.clone(), offer })), ..Offer::of(artifact) })
+    let (digest, version) = (offer.digest.clone(), offer.version.clone());
+    Ok(offer_of(name, digest, version, Pick::Offered(context.clone(), Box::new(offer))))
+}
+
+pub fn offer_of(name: &Name, digest: String, revision: String, pick: Pick) -> Offer {
+    Offer { resource: Some(Arc::new(pick)), ..Offer::of(Artifact { url: format!("ocm://{name}"), digest, revision }) }
 }
 
 pub async fn fetch(offer: &Offer, services: &Services) -> Result<Content, String> {
-    let Pick { context, offer } = offer.resource.as_deref().ok_or("the version in use is no longer offered")?;
-    // Not skipped when the files are cached: it is what checks this Component's right to them.
-    let resource::Download { payload, images } = resource::download(context, offer, Some(LARGEST_DOWNLOAD)).await?;
+    let resource::Download { payload, images } = match offer.resource.as_deref() {
+        // Not skipped when the files are cached: it is what checks this Component's right to them.
+        Some(Pick::Offered(context, offer)) => resource::download(context, offer, Some(LARGEST_DOWNLOAD)).await?,
+        Some(Pick::Downloaded(download)) => download.clone(),
+        None => return Err("the version in use is no longer offered".to_owned()),
+    };
     let names: Vec<_> = payload.parts.iter().map(|part| part.path.clone()).collect();
     let (digest, names) = (payload.digest.clone(), names.join("\n"));
     let unpack = async {

@@ -105,7 +105,8 @@ async fn poll(services: Arc<Services>, repository: HttpRepository, shared: Arc<S
         let artifact = ask(&repository, &services).await;
         failures = if artifact.is_ok() { 0 } else { failures + 1 };
         let earlier = shared.latest.send_replace(Some(Reply { asked_at, artifact: artifact.clone() }));
-        let is_news = earlier.is_none_or(|earlier| earlier.artifact != artifact);
+        let gist = |answer: Result<Artifact, String>| answer.map(|it| (it.digest, it.revision));
+        let is_news = earlier.is_none_or(|earlier| gist(earlier.artifact) != gist(artifact));
         for (reader, is_waiting) in shared.readers.lock().values_mut() {
             if std::mem::take(is_waiting) || is_news {
                 reader.wake();

@@ -8,6 +8,7 @@ use tidewright_cluster::{ApiError, Delivery, Report};
 use tidewright_engine::{Desired, Entry, Goal, Next, Trouble, annotations};
 
 use super::ledger::{Books, missing_account};
+use super::recover::Extent;
 use super::{Deploys, Intent, Memory, Revision, own_namespace, report, resume, target};
 use crate::Context;
 use crate::delivery::attempt::{Attempt, SLOWEST_POLL, Setback, fingerprint, reason};
@@ -50,6 +51,11 @@ pub async fn deliver<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) ->
         Ok(revision) => {
             if memory.tried.replace(revision.clone()).is_some_and(|tried| !is_same(&tried, revision)) {
                 delivery.start_afresh();
+            }
+            if delivery.inventory().is_only_found() {
+                let (extent, marks) = (Extent::of(delivery.inventory()), &revision.desired.settings.marks);
+                let unchanged = extent.unchanged_members(&target(context, &intent), marks).await?;
+                delivery.inventory_mut().accept_unstamped(&revision.desired, &unchanged);
             }
             let report = run(&mut books, delivery, Goal::Deliver(&revision.desired)).await?;
             (report.as_ref().map_err(Clone::clone).and_then(|report| report::verdict(report, revision)), report.ok())

@@ -6,7 +6,7 @@ use serde_json::json;
 use tidewright_api::delivery::{DeletionPolicy, Deployer, NamespacedDeployer, Resource};
 use tidewright_engine::{DeletePolicy, Manifest, Marks, OwnerLink, Settings, UpdatePolicy, annotations};
 use tidewright_ocm::Payload;
-use tidewright_render::parse_manifests;
+use tidewright_render::parse_one_of_many;
 
 const GROUP: &str = "delivery.ocm.software";
 /// How many times the limit for a download its content may have once unpacked.
@@ -86,7 +86,17 @@ impl Intent {
 
     /// Enough for a deletion, which no mistake in the spec or the chain may hold up.
     pub fn bare_settings(&self) -> Settings {
-        let marks = Marks::apply_set(GROUP, self.kind(), self.namespace.as_deref(), &self.name);
+        let reference = json!({
+            "apiVersion": format!("{GROUP}/v1alpha1"),
+            "kind": self.kind(),
+            "name": self.name,
+            "uid": self.uid,
+            "controller": true,
+            // Setting it takes a right on the owner that a service account rarely has.
+            "blockOwnerDeletion": self.namespace.is_none(),
+        });
+        let link = Some(OwnerLink { reference, namespace: self.namespace.clone(), anchor: None });
+        let marks = Marks { link, ..Marks::apply_set(GROUP, self.kind(), self.namespace.as_deref(), &self.name) };
         Settings {
             update: UpdatePolicy::SsaMerge,
             delete: match self.deletion_policy {
@@ -115,18 +125,10 @@ impl Intent {
         self.stamp(&mut settings.marks, resource)?;
         settings.revision_digest =
             tidewright_api::go_json::sha256_hex(json!(settings.marks.annotations).to_string().as_bytes());
-        let reference = json!({
-            "apiVersion": format!("{GROUP}/v1alpha1"),
-            "kind": self.kind(),
-            "name": self.name,
-            "uid": self.uid,
-            "controller": true,
-            // Setting it takes a right on the owner that a service account rarely has.
-            "blockOwnerDeletion": self.namespace.is_none(),
-        });
-        let anchor = namespace_uid
-            .map(|uid| json!({"apiVersion": "v1", "kind": "Namespace", "name": self.namespace, "uid": uid}));
-        settings.marks.link = Some(OwnerLink { reference, namespace: self.namespace.clone(), anchor });
+        if let Some(link) = &mut settings.marks.link {
+            link.anchor = namespace_uid
+                .map(|uid| json!({"apiVersion": "v1", "kind": "Namespace", "name": self.namespace, "uid": uid}));
+        }
         Ok(settings)
     }
 
@@ -174,9 +176,16 @@ impl Intent {
                 "this is a Helm chart, which a deployer does not render; a Component of core.cs.sap.com does".into()
             );
         }
-        let mut manifests = Vec::new();
+        let (mut manifests, mut budget) = (Vec::new(), Default::default());
         for file in files.iter().filter(|file| files.len() == 1 || holds_manifests(&file.path)) {
-            manifests.extend(parse_manifests(&file.path, &file.content).map_err(|error| error.to_string())?);
+            manifests
+                .extend(parse_one_of_many(&file.path, &file.content, &mut budget).map_err(|error| error.to_string())?);
+        }
+        // A deletion must not need the registry, and a deployer stores no copy of its payload.
+        if let Some(hook) =
+            manifests.iter().find(|it| it.body["metadata"]["annotations"][annotations::HOOK].is_string())
+        {
+            return Err(format!("{}: annotation {}: a deployer runs no delete hooks", hook.origin, annotations::HOOK));
         }
         if manifests.is_empty() && !self.allow_empty {
             return Err("no objects found in manifest".to_owned());

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use kube::core::object::HasStatus;
 use serde_json::Value;
-use tidewright_api::delivery::{Deployer, DeployerStatus, NamespacedDeployer};
+use tidewright_api::delivery::{DeletionPolicy, Deployer, DeployerStatus, NamespacedDeployer};
 use tidewright_cluster::{ApiError, Delivery, Target, View, encode};
 use tidewright_engine::{Desired, Inventory};
 
@@ -49,7 +49,8 @@ pub struct Memory {
     admitted: Option<Arc<Revision>>,
     /// The last request for a check that the engine was told of.
     checked: String,
-    is_deleting: bool,
+    /// The policy under which the deletion was last worked on.
+    deleting_by: Option<DeletionPolicy>,
 }
 
 macro_rules! implement_link {

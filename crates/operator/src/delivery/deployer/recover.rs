@@ -11,6 +11,12 @@ use tidewright_engine::{Entry, GroupKind, Inventory, Marks};
 use super::ledger::{KINDS, NAMESPACES};
 use super::{Deploys, Intent};
 
+const PROVENANCE: [&str; 3] = [
+    "component.delivery.ocm.software/name",
+    "component.delivery.ocm.software/version",
+    "digest.resource.delivery.ocm.software/value",
+];
+
 type Filter<'a> = &'a (dyn Fn(&Value) -> bool + Sync);
 
 /// Where members may be.
@@ -46,10 +52,19 @@ impl Extent {
     /// The objects with the ApplySet's label that our field manager has written. The label alone is not enough: other
     /// controllers copy labels, as from a Service to its Endpoints.
     pub async fn members(&self, target: &Target, marks: &Marks) -> Result<Inventory, ApiError> {
-        let is_ours = |manager: &Value| manager["manager"] == marks.scheme.field_manager;
-        let is_member =
-            |object: &Value| object["metadata"]["managedFields"].as_array().is_some_and(|all| all.iter().any(is_ours));
-        self.search(target, marks, &is_member).await
+        self.search(target, marks, &|object| is_written_under(marks, object)).await
+    }
+
+    /// The members that another controller applied from the very resource that `marks` describe.
+    pub async fn unchanged_members(&self, target: &Target, marks: &Marks) -> Result<Inventory, ApiError> {
+        let is_unchanged = |object: &Value| {
+            let annotations = &object["metadata"]["annotations"];
+            let agrees = |key: &&str| marks.annotations.get(*key).is_some_and(|ours| annotations[key] == **ours);
+            is_written_under(marks, object)
+                && annotations[marks.scheme.digest_annotation].is_null()
+                && PROVENANCE.iter().all(agrees)
+        };
+        self.search(target, marks, &is_unchanged).await
     }
 
     pub async fn labelled(&self, target: &Target, marks: &Marks) -> Result<Inventory, ApiError> {
@@ -92,6 +107,11 @@ impl std::fmt::Display for Extent {
             Vec::from_iter(self.namespaces.clone()).join(", ")
         )
     }
+}
+
+fn is_written_under(marks: &Marks, object: &Value) -> bool {
+    let mut managers = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    managers.any(|manager| manager["manager"] == marks.scheme.field_manager)
 }
 
 async fn list(

@@ -18,6 +18,8 @@ use crate::runtime::{Event, Waker, sooner};
 
 /// More would not fit into a condition.
 const NAMED_IN_FULL: usize = 100;
+/// In bytes, beside a first name. An event's message ends at 1,024.
+const NAMES_IN_AN_EVENT: usize = 400;
 
 pub async fn tear_down<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) -> Passed {
     if pass.object.is_suspended() {
@@ -54,14 +56,13 @@ async fn prune<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) -> Resul
             return pass.finish(Err(setback), &idle).await.map(Some);
         }
     };
-    if !memory.is_deleting {
+    if memory.deleting_by.replace(intent.deletion_policy) != Some(intent.deletion_policy) {
         teardown.drop_former_orphan_policy(delivery).await;
         delivery.start_afresh();
-        memory.is_deleting = true;
     }
     let settings = intent.bare_settings();
-    let last = memory.admitted.as_ref().map(|revision| &revision.desired);
-    let goal = Goal::Remove { settings: &settings, last, keep_all: intent.deletion_policy == DeletionPolicy::Orphan };
+    let goal =
+        Goal::Remove { settings: &settings, last: None, keep_all: intent.deletion_policy == DeletionPolicy::Orphan };
     let Some((setback, wake_after)) = teardown.advance(delivery, goal).await? else { return Ok(None) };
     Ok(Some(sooner(wake_after, report::finish(pass, delivery, Err(setback), &idle).await?)))
 }
@@ -166,7 +167,16 @@ impl<K: Deploys> Teardown<'_, '_, K> {
     }
 
     fn abandon(&mut self, cause: &str, left: Option<String>, is_terminating: bool) {
-        let Some(left) = left else { return };
+        let names: Vec<_> = left.iter().flat_map(|left| left.split(", ")).collect();
+        let mut length = 0;
+        let fits = |_: &&str, next: &&str| {
+            length = if length + next.len() < NAMES_IN_AN_EVENT { length + next.len() + 2 } else { 0 };
+            length > 0
+        };
+        names.chunk_by(fits).for_each(|some| self.announce_orphans(cause, &some.join(", "), is_terminating));
+    }
+
+    fn announce_orphans(&mut self, cause: &str, left: &str, is_terminating: bool) {
         let message = format!("{cause}, so these objects are orphaned: {left}");
         self.books.status.journal.tell(true, reason::DELETION, &message);
         // A terminating Namespace takes no events. Those about the Namespace itself are kept elsewhere.
@@ -193,7 +203,7 @@ fn setback(wait: &Wait, forbidden: &BTreeSet<&ObjectKey>, intent: &Intent) -> Se
             let verb = if intent.deletion_policy == DeletionPolicy::Orphan { "release" } else { "delete" };
             Setback::new(
                 reason::DELETION,
-                format!("{who} may not {verb} {}: {first}", names(forbidden.iter().copied())),
+                format!("{who} may not {verb} {}: {first}", names(forbidden.iter().copied(), NAMED_IN_FULL)),
             )
         }
         None if wait.trouble() == Trouble::None => {
@@ -205,18 +215,20 @@ fn setback(wait: &Wait, forbidden: &BTreeSet<&ObjectKey>, intent: &Intent) -> Se
 
 /// Names the members that the garbage collector will not remove with their deployer.
 fn outside(inventory: &Inventory, intent: &Intent) -> Option<String> {
-    let keys = inventory.iter().map(|entry| &entry.key);
-    Some(names(keys.filter(|key| key.namespace.as_deref() != intent.namespace.as_deref()))).filter(|it| !it.is_empty())
+    let stays = |entry: &&Entry| {
+        entry.key.namespace.as_deref() != intent.namespace.as_deref() || entry.delete_policy.keeps_when_owner_goes()
+    };
+    Some(names(inventory.iter().filter(stays).map(|entry| &entry.key), usize::MAX)).filter(|it| !it.is_empty())
 }
 
-fn names<'a>(keys: impl Iterator<Item = &'a ObjectKey>) -> String {
+fn names<'a>(keys: impl Iterator<Item = &'a ObjectKey>, most: usize) -> String {
     let name = |key: &ObjectKey| match &key.namespace {
         Some(namespace) => format!("{} {namespace}/{}", key.group_kind(), key.name),
         None => format!("{} {}", key.group_kind(), key.name),
     };
     let mut names = Vec::from_iter(keys.map(name).collect::<BTreeSet<_>>());
-    if let more @ 1.. = names.len().saturating_sub(NAMED_IN_FULL) {
-        names.splice(NAMED_IN_FULL.., [format!("and {more} more")]);
+    if let more @ 1.. = names.len().saturating_sub(most) {
+        names.splice(most.., [format!("and {more} more")]);
     }
     names.join(", ")
 }

@@ -19,6 +19,9 @@ pub struct Args {
     /// How long a leader that has died is waited for
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = at_least::<2>)]
     leader_election_lease_duration: Duration,
+    /// The only namespaces, besides its own, in which a replaced operator's Lease holds this one back [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 0..=1)]
+    replaced_operator_namespaces: Option<Vec<String>>,
     /// Where /healthz and /readyz are served; 0 for nowhere [default: :8081 in a Pod, else 0]
     #[arg(long, value_name = "[HOST]:PORT")]
     health_probe_bind_address: Option<String>,
@@ -58,6 +61,7 @@ impl Args {
             metrics_address: address(self.metrics_bind_address, ":8080"),
             metrics_over_tls: self.metrics_secure == Switch::On,
             leader_election: (self.leader_elect == Switch::On).then_some(election),
+            replaced_namespaces: self.replaced_operator_namespaces,
             webhook: self.webhook_configuration.map(|configuration| Webhook {
                 address: self.webhook_bind_address,
                 configuration,

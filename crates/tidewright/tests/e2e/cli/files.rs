@@ -101,3 +101,12 @@ fn completions_cover_the_commands() {
     let complete = "source <(tidewright completion bash); COMP_WORDS=(tidewright ren); COMP_CWORD=1; _tidewright tidewright ren tidewright";
     user.shell(&format!("{complete}; echo ${{COMPREPLY[@]}}")).with_code(0).says("render\n");
 }
+
+#[test]
+fn a_source_reads_no_file_beside_itself_unless_it_is_given_the_wider_root() {
+    let user = User::offline();
+    user.write("private/token", "CANARY");
+    user.write("app/kustomization.yaml", "configMapGenerator: [{name: a, files: [../private/token]}]");
+    user.exits(1, "render app").says("private/token").omits("CANARY");
+    user.run("render . --path app").says("CANARY");
+}

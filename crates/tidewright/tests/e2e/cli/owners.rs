@@ -201,3 +201,28 @@ fn a_deployer_is_previewed_with_the_version_that_the_file_asks_for() {
         assert_eq!(&deployed["metadata"]["annotations"][key], value);
     }
 }
+
+#[test]
+fn a_preview_hides_a_secret_that_only_the_deployed_component_names() {
+    let user = User::new("cli-dropped-secret");
+    user.put_secret("values", json!({"values": "word: swordfish"}));
+    user.deliver("app", json!({"valuesFrom": [{"name": "values"}]}), &[config_map("a", "{{ .word }}")]);
+    let spec = json!({"sourceRef": {"blueprint": {"name": "app"}}, "values": {"word": "public"}});
+    user.want(&[object("core.cs.sap.com/v1alpha1", "Component", "app").with("/spec", spec)]);
+    user.exits(1, "diff -f app.yaml").says("public").omits("swordfish");
+}
+
+#[test]
+fn a_component_with_an_ocm_source_is_previewed() {
+    let user = User::new("cli-ocm-source");
+    let chain = Chain::new(user.world.scene_in(&user.namespace));
+    chain.release("1.0.0", &[config_map("a", "{{ .word }}")]);
+    chain.resolve();
+    let spec = |word| json!({"sourceRef": {"ocmResource": {"name": "app"}}, "values": {"word": word}});
+    user.component("app", spec("old"));
+    user.await_ready("app");
+    for (word, code, says) in [("old", 0, "No changes"), ("new", 1, "key: new")] {
+        user.want(&[object("core.cs.sap.com/v1alpha1", "Component", "app").with("/spec", spec(word))]);
+        user.exits(code, "diff -f app.yaml").says(says);
+    }
+}

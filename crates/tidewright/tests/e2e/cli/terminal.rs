@@ -71,6 +71,11 @@ fn live_progress_fits_a_narrow_terminal_and_obeys_no_color() {
 #[test]
 fn text_from_a_source_cannot_steer_the_terminal() {
     let user = User::new("cli-escape");
-    user.want(&[config_map("a\u{1b}[2J", "1"), config_map("b", "\u{1b}]0;title\u{7}")]);
-    user.exits(1, "diff app app.yaml").says("blocked").omits("\x1b");
+    user.want(&[config_map("a\u{1b}[2J", "1"), config_map("b", "\u{1b}]0;title\u{7}\u{9b}2J")]);
+    user.write("app.yaml", &std::fs::read_to_string(user.place("app.yaml")).unwrap().replace('\u{9b}', "\\u009b"));
+    user.exits(1, "diff app app.yaml").says("blocked").omits("\x1b").omits("\u{9b}");
+    for format in ["json", "yaml"] {
+        user.exits(1, &format!("diff app app.yaml -o {format}")).says("title").omits("\x1b").omits("\u{9b}");
+        user.run(&format!("render app.yaml -o {format}")).says("title").omits("\x1b").omits("\u{9b}");
+    }
 }

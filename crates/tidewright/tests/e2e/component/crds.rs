@@ -1,5 +1,9 @@
 //! CRDs that we deliver for others.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::harness::manifests::*;
@@ -100,4 +104,59 @@ fn a_deprecation_warning_reaches_the_owners_events() {
     assert_eq!(scene.await_event("ServerWarning", "v1 ends soon; use \"v2\"")["involvedObject"]["name"], "app");
     scene.await_event("Ready", "");
     assert_eq!(scene.list("Event").iter().filter(|event| event["type"] == "Warning").count(), 1);
+}
+
+/// A conversion webhook that changes nothing but the version. Returns its `clientConfig`.
+fn converter() -> Value {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let key = made.signing_key.serialize_der().try_into().unwrap();
+    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let tls = Arc::new(tls.with_single_cert(vec![made.cert.der().clone()], key).unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}/", listener.local_addr().unwrap());
+    let answer = move |stream| -> std::io::Result<()> {
+        let connection = rustls::ServerConnection::new(tls.clone()).unwrap();
+        let mut stream = BufReader::new(rustls::StreamOwned::new(connection, stream));
+        (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).for_each(drop);
+        let review =
+            <Value as serde::Deserialize>::deserialize(&mut serde_json::Deserializer::from_reader(&mut stream))?;
+        let (request, objects) = (&review["request"], review["request"]["objects"].as_array().unwrap().iter());
+        let objects: Vec<_> =
+            objects.map(|it| it.clone().with("/apiVersion", request["desiredAPIVersion"].clone())).collect();
+        let response = json!({"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": objects});
+        let body = review.clone().with("/response", response).to_string();
+        let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close";
+        write!(stream.get_mut(), "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
+        stream.get_mut().flush()
+    };
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let answer = answer.clone();
+            std::thread::spawn(move || answer(stream));
+        }
+    });
+    json!({"url": url, "caBundle": k8s_openapi::ByteString(made.cert.pem().into_bytes())})
+}
+
+#[test]
+fn a_conversion_that_would_lose_a_field_is_refused_before_any_instance_is_rewritten() {
+    let scene = Scene::shared("converted");
+    let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": converter()});
+    let converted =
+        |version| crd_with(&[version]).with("/spec/conversion", json!({"strategy": "Webhook", "webhook": webhook}));
+    scene.deliver("app", json!({}), &[converted(version("v1", &["size", "colour"]))]);
+    scene.apply(&format!("{}\n{}", widget("a-plain"), widget("painted").with("/spec/colour", 7)));
+    scene.publish("app", &[converted(version("v2", &["size"]))]);
+    let refusal = "Widget $NS/painted would lose its field .spec.colour";
+    scene.await_event("Error", &scene.expand(refusal));
+    scene.component("app", json!({"suspend": true}));
+    scene.await_state("app", "Pending", "suspended");
+    assert!(!scene.member_writes().iter().any(|write| write.contains("widgets/")));
+    assert_eq!(widgets_in(&scene, "v1")[1]["spec"]["colour"], 7);
+
+    scene.apply(&widget("painted").to_string());
+    scene.component("app", json!({}));
+    scene.await_ready("app");
+    assert_eq!(scene.get("CustomResourceDefinition", CRD)["status"]["storedVersions"], json!(["v2"]));
 }

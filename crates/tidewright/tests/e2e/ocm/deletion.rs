@@ -174,3 +174,16 @@ fn the_policy_at_the_time_of_deletion_counts_and_a_members_own_policy_stands() {
     assert!(!chain.exists("ConfigMap", "a"));
     assert_released(&chain.get("ConfigMap", "b"));
 }
+
+#[test]
+fn an_object_that_lost_its_label_is_not_left_to_the_garbage_collector() {
+    let chain = Chain::shared("unlabelled");
+    chain.deploy(json!({}), &[config_map("a", "1")]);
+    chain.deployer(json!({"suspend": true}));
+    crate::harness::let_time_pass();
+    chain.patch("ConfigMap", "a", json!({"metadata": {"labels": {PART_OF: null}}}));
+    chain.delete(DEPLOYER, "app");
+    chain.patch(DEPLOYER, "app", json!({"spec": {"suspend": false}}));
+    chain.await_gone(DEPLOYER, "app");
+    assert!(chain.get("ConfigMap", "a")["metadata"]["ownerReferences"].is_null());
+}

@@ -82,3 +82,32 @@ fn a_settled_chain_asks_the_api_server_nothing() {
     let status_writes = requests.iter().filter(|request| request.subresource == "status" && request.code < 300);
     assert!(status_writes.count() <= 8, "{requests:#?}");
 }
+
+#[test]
+fn a_new_version_of_the_same_payload_recreates_nothing_and_reruns_nothing() {
+    let chain = Chain::shared("restamp");
+    let manifests = [
+        config_map("a", "1").set("update-policy", "recreate"),
+        job("expiring").with("/spec/ttlSecondsAfterFinished", 0),
+        job("purged").set("purge-order", 0),
+    ];
+    chain.deploy(json!({"wait": true}), &manifests);
+    chain.await_gone("Job", "expiring");
+    let before = chain.member_writes().len();
+    chain.release("1.1.0", &manifests);
+    chain.await_version("1.1.0");
+    assert_eq!(chain.member_writes()[before..].iter().filter(|it| *it != "patch configmaps/a").count(), 0);
+    assert_eq!(
+        chain.get("ConfigMap", "a")["metadata"]["annotations"]["component.delivery.ocm.software/version"],
+        "1.1.0"
+    );
+}
+
+#[test]
+fn a_delete_hook_is_refused() {
+    let chain = Chain::shared("hook");
+    chain.deploy(json!({}), &[config_map("a", "1")]);
+    chain.release("1.1.0", &[job("backup").annotated("tidewright.dev/hook", "pre-delete")]);
+    chain.await_verdict(DEPLOYER, "GetOCMResourceFailed", "a deployer runs no delete hooks");
+    assert!(chain.exists("ConfigMap", "a"));
+}

@@ -3,7 +3,7 @@
 mod confinement;
 mod deletion;
 mod deploying;
-mod gate;
+pub mod gate;
 mod operating;
 mod ownership;
 mod payloads;

@@ -45,7 +45,10 @@ pub fn start_pod(world: &Arc<World>, further_args: &[&str]) -> Replica {
     let path = world.sandbox.dir().join(format!("pod-{}", &token.trim()[token.trim().len() - 16..]));
     std::fs::write(&path, kubeconfig.to_string()).unwrap();
     let args = pod["containers"][0]["args"].as_array().unwrap().iter().filter_map(Value::as_str);
-    Replica::start_with(world, Some(&path), &args.chain(further_args.iter().copied()).collect::<Vec<_>>())
+    let args: Vec<_> = args.chain(further_args.iter().copied()).collect();
+    Replica::start_prepared(world, &args, |command| {
+        command.env("KUBECONFIG", &path);
+    })
 }
 
 pub struct Installation {

@@ -5,7 +5,7 @@ mod chart;
 mod failover;
 mod install;
 mod monitoring;
-mod replica;
+pub mod replica;
 mod shards;
 mod tenancy;
 mod waiting;

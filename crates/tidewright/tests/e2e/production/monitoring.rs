@@ -114,3 +114,12 @@ fn with_the_originals_flags_events_reach_a_flux_receiver_and_the_log_is_json() {
     assert!(lines.iter().any(|line| line["reason"] == "Ready" && line["name"] == scene.expand("$NS/app")));
     assert!(lines.iter().any(|line| line["message"].to_string().contains("no effect here: --enable-http2")));
 }
+
+#[test]
+fn idle_connections_do_not_keep_a_probe_out() {
+    let replica = Replica::confined_to(&unserved_scene("probed"), &[]).running();
+    let mut idle: Vec<_> = (0..300).map(|_| replica.connect_to_probes()).collect();
+    assert_eq!(replica.probe("/healthz").unwrap().0, 200);
+    idle[299].write_all(b"GET /healthz HTTP/1.0\r\n\r\n").unwrap();
+    assert!(idle[299].read(&mut [0; 16]).unwrap() > 0, "the probe was answered only once the others had timed out");
+}

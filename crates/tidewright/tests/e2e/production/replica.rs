@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -30,7 +30,7 @@ pub struct Replica {
 impl Replica {
     /// As an administrator whose requests are its own.
     pub fn start(world: &Arc<World>, args: &[&str]) -> Self {
-        Self::start_with(world, None, args)
+        Self::start_prepared(world, args, |_| {})
     }
 
     pub fn confined_to(scene: &Scene, args: &[&str]) -> Self {
@@ -38,7 +38,7 @@ impl Replica {
         Self::start(&scene.world, &[&["--namespace", namespace, "--operator-namespace", namespace], args].concat())
     }
 
-    pub fn start_with(world: &Arc<World>, kubeconfig: Option<&Path>, args: &[&str]) -> Self {
+    pub fn start_prepared(world: &Arc<World>, args: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(1);
         let user = format!("operator-{}", COUNT.fetch_add(1, Ordering::Relaxed));
         let (probes, metrics) = (Port::reserve().unwrap(), Port::reserve().unwrap());
@@ -47,7 +47,7 @@ impl Replica {
         // Last, so that they win over a Deployment's, which are on all interfaces.
         command.arg(format!("--health-probe-bind-address={}", probes.address));
         command.arg(format!("--metrics-bind-address={}", metrics.address));
-        command.env("KUBECONFIG", kubeconfig.map_or_else(|| world.sandbox.kubeconfig_for(&user), Path::to_owned));
+        prepare(command.env("KUBECONFIG", world.sandbox.kubeconfig_for(&user)));
         let process = world.sandbox.spawn(&user, command).unwrap();
         Self { process, world: world.clone(), log: world.sandbox.log(&user), user, probes, metrics }
     }
@@ -56,9 +56,13 @@ impl Replica {
         std::fs::read_to_string(&self.log).unwrap()
     }
 
+    pub fn requests(&self) -> Vec<Request> {
+        self.world.sandbox.requests(&self.user)
+    }
+
     /// Those to anything but Leases.
     pub fn writes(&self) -> Vec<Request> {
-        let mut requests = self.world.sandbox.requests(&self.user);
+        let mut requests = self.requests();
         requests.retain(|request| request.is_write() && request.resource != "leases");
         requests
     }
@@ -86,6 +90,10 @@ impl Replica {
     pub fn standing_by(self) -> Self {
         self.await_readiness(200, "standing by", "holds the Lease");
         self
+    }
+
+    pub fn connect_to_probes(&self) -> TcpStream {
+        TcpStream::connect(self.probes.address).unwrap()
     }
 
     pub fn metrics(&self) -> String {

@@ -81,3 +81,15 @@ fn an_instance_keeps_to_its_namespace_and_to_the_controllers_that_are_on() {
     assert!(replica.writes().iter().all(|write| write.namespace == inside.namespace && write.name != "off"));
     assert_eq!(replica.metric("tidewright_object_status", &[]), 2.0);
 }
+
+#[test]
+fn an_instance_for_one_namespace_follows_only_the_secrets_there() {
+    let scene = unserved_scene("own-secrets");
+    let replica = Replica::confined_to(&scene, &[]).running();
+    scene.put_secret("values", json!({"values": "word: one"}));
+    scene.deliver("app", json!({"valuesFrom": [{"name": "values"}]}), &[config_map("a", "{{ .word }}")]);
+    scene.put_secret("values", json!({"values": "word: two"}));
+    scene.await_key("a", "two");
+    let of_secrets: Vec<_> = replica.requests().into_iter().filter(|request| request.resource == "secrets").collect();
+    assert!(of_secrets.iter().any(|it| it.watch) && of_secrets.iter().all(|it| it.namespace == scene.namespace));
+}

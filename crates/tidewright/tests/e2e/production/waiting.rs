@@ -73,3 +73,22 @@ fn the_operator_writes_nothing_and_says_why_until_its_own_crds_are_installed() {
     let_time_pass();
     assert!(!scene.exists("ConfigMap", "a"));
 }
+
+#[test]
+fn one_instance_serves_the_whole_cluster_and_a_tenants_lease_does_not_stop_it() {
+    let world = World::without_operator();
+    let (first, second, tenant) = (world.scene("a"), world.scene("b"), world.scene("tenant"));
+    hold(&tenant, LEASES[0], "tenant", &format!("{:.6}", k8s_openapi::jiff::Timestamp::now()));
+    let start = |home: &Scene, scope: &[&str]| {
+        let heeded = format!("--replaced-operator-namespaces={},{}", first.namespace, second.namespace);
+        Replica::start(&world, &[&["--leader-elect", "--operator-namespace", &home.namespace, &heeded], scope].concat())
+    };
+    let whole = start(&second, &[]).running();
+    for (home, scope) in [(&first, &[][..]), (&second, &["--watch-label-selector=shard=a"])] {
+        start(home, scope).await_readiness(200, "standing by", "another instance serves the whole cluster");
+    }
+    let shard = start(&second, &["--watch-label-selector=!shard"]).standing_by();
+    whole.stop();
+    let _shard = shard.running();
+    tenant.deliver("app", json!({}), &[config_map("a", "1")]);
+}

@@ -119,3 +119,15 @@ fn a_sticky_component_keeps_its_archive_while_the_server_moves_on() {
     scene.release_pods();
     scene.await_key("late", "2");
 }
+
+#[test]
+fn a_redirect_that_is_signed_anew_starts_no_revision_and_its_signature_is_not_shown() {
+    let (scene, server) = (Scene::shared("presigned"), Server::start());
+    let sign = |path: &str| server.redirect("/latest", &server.serve(path, "one", archive(&[config_map("a", "1")])));
+    scene.component("app", from_url(&sign("/blob?signature=CANARY")));
+    scene.await_ready("app");
+    scene.assert_no_leak("app", "CANARY");
+    sign("/mirror?signature=other");
+    assert_eq!(scene.reconcile_now("app")["status"]["revision"], 1);
+    assert_eq!((server.count("HEAD /mirror") > 0, server.count("GET /mirror")), (true, 0));
+}

@@ -9,5 +9,5 @@ mod identity;
 mod ocm;
 mod remote;
 mod stored;
-mod support;
+pub mod support;
 mod values;

@@ -21,6 +21,18 @@ pub fn output_of(command: &mut Command) -> Vec<u8> {
     output.stdout
 }
 
+/// The identity is the byte 1, 32 times over.
+const RECIPIENT: &str = "age15nsf9y4k28p83wth93tf7hafhvfajp45d2mge80ems45gz0c5gys3me64l";
+pub const IDENTITY: &str = "AGE-SECRET-KEY-1QYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZ9K4CN";
+
+/// YAML whose `data`, `stringData` and `word` are encrypted for [`IDENTITY`].
+pub fn encrypted(yaml: &str) -> String {
+    let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
+    std::fs::write(&file, yaml).unwrap();
+    let flags = ["encrypt", "--age", RECIPIENT, "--encrypted-regex=^(data|stringData|word)$"];
+    String::from_utf8(output_of(Command::new("sops").args(flags).arg(file.path()))).unwrap()
+}
+
 pub fn pack(directory: &Path) -> Vec<u8> {
     output_of(Command::new("tar").arg("-czC").arg(directory).arg("."))
 }

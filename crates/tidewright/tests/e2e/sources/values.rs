@@ -1,17 +1,11 @@
 //! Values, variables and keys from Secrets.
 
-use std::process::Command;
-
 use serde_json::json;
 use tidewright_api::go_json::sha256_hex;
 
 use super::support::*;
 use crate::harness::manifests::*;
 use crate::harness::*;
-
-/// The identity is the byte 1, 32 times over.
-const RECIPIENT: &str = "age15nsf9y4k28p83wth93tf7hafhvfajp45d2mge80ems45gz0c5gys3me64l";
-const IDENTITY: &str = "AGE-SECRET-KEY-1QYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZ9K4CN";
 
 #[test]
 fn a_component_is_woken_when_its_secret_comes_changes_and_goes_and_asks_nothing_in_between() {
@@ -87,10 +81,7 @@ fn post_build_substitutes_patches_and_replaces_images_and_strings_stay_strings()
 #[test]
 fn sops_files_are_decrypted_with_the_components_keys_and_a_tampered_one_is_refused() {
     let scene = Scene::shared("sops");
-    let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
-    std::fs::write(&file, template("plain", "key: decrypted")).unwrap();
-    let flags = ["encrypt", "--age", RECIPIENT, "--encrypted-regex=^data$"];
-    let encrypted = String::from_utf8(output_of(Command::new("sops").args(flags).arg(file.path()))).unwrap();
+    let encrypted = encrypted(&template("plain", "key: decrypted"));
     scene.put_secret("keys", json!({"team.agekey": IDENTITY}));
     scene.deliver("app", json!({"decryption": {"provider": "sops", "secretRef": {"name": "keys"}}}), &[&encrypted]);
     scene.await_key("plain", "decrypted");

@@ -69,9 +69,11 @@ fn members_restored_from_a_former_cluster_are_ours_once_the_flag_names_it() {
             json!({"metadata": {"labels": {OWNER_LABEL: former.id}, "annotations": {OWNER_LABEL: former.name}}});
         ["a", "b"].iter().for_each(|name| scene.patch("ConfigMap", name, marks.clone()));
     }
+    scenes[0].patch("Component", "app/status", json!({"status": {"targetCluster": {"id": "former-cluster"}}}));
     wipe_status(&scenes[1], "app");
     world.start_operator(&[]);
-    scenes.iter().for_each(|scene| drop(scene.await_state("app", "Error", "is owned by former-cluster/")));
+    scenes[0].await_state("app", "Error", "--former-cluster-id=former-cluster");
+    scenes[1].await_state("app", "Error", "is owned by former-cluster/");
 
     world.start_operator(&["--former-cluster-id=former-cluster"]);
     for (scene, first) in scenes.iter().zip(&first) {
