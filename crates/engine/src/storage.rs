@@ -104,6 +104,22 @@ pub fn missing_field(before: &Value, after: &Value) -> Option<String> {
     find(&before, after)
 }
 
+/// A JSON patch that moves the `managedFields` entries of dropped versions to `version`, and may be empty.
+///
+/// The API server fails every server-side apply to an instance with an entry in a version that its CRD lacks.
+pub fn moving_managers(instance: &Value, is_dropped: impl Fn(&str) -> bool, version: &str) -> Value {
+    let entries = instance["metadata"]["managedFields"].as_array().into_iter().flatten().enumerate();
+    let moves = entries.filter_map(|(index, entry)| {
+        let (group, _) = entry["apiVersion"].as_str()?.split_once('/').filter(|(_, old)| is_dropped(old))?;
+        let path = format!("/metadata/managedFields/{index}/apiVersion");
+        Some([
+            json!({"op": "test", "path": path, "value": entry["apiVersion"]}),
+            json!({"op": "replace", "path": path, "value": format!("{group}/{version}")}),
+        ])
+    });
+    moves.flatten().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

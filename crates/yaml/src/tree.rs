@@ -64,6 +64,7 @@ impl<'a> Builder<'a> {
                 ErrorKind::UnexpectedCharacter { .. } => {
                     self.error(*error.marker(), "this character is not allowed here; quote the value")
                 }
+                ErrorKind::RecursionLimitExceeded => self.error(*error.marker(), too_deep()),
                 _ => self.error(*error.marker(), error.info()),
             }),
             None => Ok((Event::StreamEnd, Marker::new(0, 1, 0))),

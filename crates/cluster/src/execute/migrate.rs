@@ -134,8 +134,9 @@ impl Executor<'_> {
         let page = self.client.page(&resource.collection(None), "", View::Metadata, so_far.token.as_deref()).await?;
         let keys =
             page.items().map(|instance| Ok(resource.key_of(&instance?))).collect::<Result<Vec<_>, ApiError>>()?;
+        let kept = member.body()["spec"]["versions"].take();
         let rewrites: Vec<_> =
-            keys.iter().map(|key| self.rewrite(crd, resource, resource.path_of(key), &key.name)).collect();
+            keys.iter().map(|key| self.rewrite(crd, &kept, resource, resource.path_of(key), &key.name)).collect();
         try_join_all(rewrites).await?;
         if let Some(token) = page.next() {
             let progress = Migration { rewritten: so_far.rewritten + keys.len(), token: Some(token), ..*so_far };
@@ -157,8 +158,9 @@ impl Executor<'_> {
     async fn check_conversion(&self, member: &Member, crd: &Value, old: &Resource) -> Result<(), ApiError> {
         let mut keys = Vec::new();
         self.client.for_each(&old.collection(None), "", View::Metadata, |it| keys.push(old.key_of(&it))).await?;
-        let trials = stream::iter(keys)
-            .map(|key| async move { self.try_rewrite(crd, old, &old.path_of(&key), &key.name).await });
+        let trials = stream::iter(keys).map(|key| async move {
+            unless_gone(self.try_rewrite(crd, old, &old.path_of(&key)).await.map(drop), &key.name)
+        });
         let Err(refusal) = trials.buffer_unordered(REQUESTS_IN_FLIGHT).try_collect::<Vec<_>>().await else {
             return Ok(());
         };
@@ -185,20 +187,31 @@ impl Executor<'_> {
     }
 
     /// A dry run goes to the stored version and back, and so shows what the real write would lose.
-    async fn try_rewrite(&self, crd: &Value, resource: &Resource, path: &str, name: &str) -> Result<(), ApiError> {
-        let trial = async {
-            let before = self.client.get(path, View::Whole).await?;
-            let after = self.client.patch(&format!("{path}?dryRun=All"), Patch::Merge, &json!({}), View::Whole).await?;
-            let is_same_state = before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"];
-            let lost = storage::missing_field(&before, &after).filter(|_| is_same_state);
-            lost.map_or(Ok(()), |field| Err(would_lose(resource, &before, &field, crd)))
-        };
-        unless_gone(trial.await, name)
+    async fn try_rewrite(&self, crd: &Value, resource: &Resource, path: &str) -> Result<Value, ApiError> {
+        let before = self.client.get(path, View::Whole).await?;
+        let after = self.client.patch(&format!("{path}?dryRun=All"), Patch::Merge, &json!({}), View::Whole).await?;
+        let is_same_state = before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"];
+        match storage::missing_field(&before, &after).filter(|_| is_same_state) {
+            Some(field) => Err(would_lose(resource, &before, &field, crd)),
+            None => Ok(before),
+        }
     }
 
-    async fn rewrite(&self, crd: &Value, resource: &Resource, path: String, name: &str) -> Result<(), ApiError> {
-        self.try_rewrite(crd, resource, &path, name).await?;
-        unless_gone(self.client.patch(&path, Patch::Merge, &json!({}), View::Metadata).await.map(drop), name)
+    async fn rewrite(
+        &self,
+        crd: &Value,
+        kept: &Value,
+        resource: &Resource,
+        path: String,
+        name: &str,
+    ) -> Result<(), ApiError> {
+        let rewrite = async {
+            let instance = self.try_rewrite(crd, resource, &path).await?;
+            let is_dropped = |version: &str| !kept.as_array().into_iter().flatten().any(|it| it["name"] == version);
+            let patch = storage::moving_managers(&instance, is_dropped, storage_name(crd));
+            self.client.patch(&path, Patch::Json, &patch, View::Metadata).await.map(drop)
+        };
+        unless_gone(rewrite.await, name)
     }
 
     fn migrating(&self, member: &Member, crd: &Value, progress: Option<Migration>, pause: Duration) -> Outcome {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tidewright_engine::{Live, Member, Outcome, UpdatePolicy, Why, content_hash, write};
+use tidewright_engine::{Live, Member, Outcome, UpdatePolicy, Why, content_hash, storage, write};
 
 use super::Executor;
 use crate::{ApiError, Patch, View, encode};
@@ -17,6 +17,8 @@ const IMMUTABLE: [&str; 6] = [
     "are forbidden",
     "may not be changed",
 ];
+
+const DROPPED_VERSION: &str = "request to convert CR to an invalid group/version: ";
 
 pub(super) const FORCE: &str = "&force=true";
 const FORCE_DRY: &str = "&force=true&dryRun=All";
@@ -69,6 +71,7 @@ impl Executor<'_> {
     ) -> Result<Outcome, ApiError> {
         let error = match self.write_in_place(member, live, why, report_only).await {
             Err(error) if error.is_invalid() && !why.is_drift() => error,
+            Err(error) if !report_only => return self.leave_dropped_version(member, live, error).await,
             outcome => return outcome,
         };
         let recreates = member.update == UpdatePolicy::Recreate && !member.key.is_container();
@@ -84,6 +87,22 @@ impl Executor<'_> {
             Some(object) => self.recreate(member, &self.take_in(&member.key, &object)).await,
             None => Ok(Outcome::Outdated),
         }
+    }
+
+    /// Mends an instance whose managers wrote it in a version that its CRD has since lost, if that is what `error` says.
+    async fn leave_dropped_version(&self, member: &Member, live: &Live, error: ApiError) -> Result<Outcome, ApiError> {
+        let named = error.message.split_once(DROPPED_VERSION).and_then(|(_, rest)| rest.split_once('/'));
+        let Some(dropped) = named.and_then(|(_, rest)| rest.split(|it: char| !it.is_ascii_alphanumeric()).next())
+        else {
+            return Err(error);
+        };
+        let Some(object) = self.read_unchanged(member, live).await? else { return Ok(Outcome::Outdated) };
+        let patch = storage::moving_managers(&object, |version| version == dropped, &member.version);
+        if dropped == &*member.version || patch == json!([]) {
+            return Err(error);
+        }
+        self.client.patch(&self.write_path(&member.key, &member.version)?, Patch::Json, &patch, View::Metadata).await?;
+        Ok(Outcome::Outdated)
     }
 
     async fn write_in_place(

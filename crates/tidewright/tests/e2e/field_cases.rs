@@ -51,7 +51,8 @@ fn a_recreation_needs_an_immutable_field_and_a_valid_replacement() {
 fn fields_go_with_the_manifest_and_replicas_stay_with_whoever_scaled() {
     for_each(&OTHERS, |owner| {
         owner.kubectl(&["create", "configmap", "adopted", "--from-literal=key=1", "--from-literal=old=1"]);
-        let adopted = config_map("adopted", "1").set("adoption-policy", "if-unowned");
+        let adopted =
+            config_map("adopted", "1").set("adoption-policy", "if-unowned").set("update-policy", "ssa-override");
         let secret = |data: Value| object("v1", "Secret", "login").with("/stringData", data);
         owner.settle(&[adopted.clone(), secret(json!({"a": "one", "b": "two"})), deployment("api", 0)]);
         owner.patch_as("autoscaler", "Deployment", "api/scale", json!({"spec": {"replicas": 1}}));
@@ -86,8 +87,10 @@ fn what_the_server_rewrote_and_a_job_that_removed_itself_are_not_written_again()
             .filter(|event| event["involvedObject"]["kind"] == "Job")
             .map(|event| event["involvedObject"]["uid"].to_string());
         assert!(runs.collect::<std::collections::BTreeSet<_>>().len() <= 1 && !owner.exists("Job", "ttl"));
-        assert_eq!(owner.get("Deployment", "api")["metadata"]["generation"], 1);
-        assert!(owner.member_writes().iter().filter(|write| write.ends_with("deployments/api")).count() <= 1);
+        // A deployer notes each new component version in its members' annotations.
+        let writes = if owner.sort == Sort::Release { 1 } else { 2 };
+        assert_eq!(owner.get("Deployment", "api")["metadata"]["generation"], writes);
+        assert!(owner.member_writes().iter().filter(|write| write.ends_with("deployments/api")).count() <= writes);
     });
 }
 

@@ -33,7 +33,7 @@ fn past_a_limit_a_revision_is_refused_before_the_first_write() {
                     object("rbac.authorization.k8s.io/v1", "Role", "big")
                         .with("/rules", json!([{"verbs": ["x".repeat(3 << 20)]}])),
                 ),
-                "no more than 3072 KiB",
+                if owner.sort == Sort::Release { "no more than 3072 KiB" } else { "exceeds the limit of 2097152" },
             ),
         ];
         for (manifests, refusal) in revisions {

@@ -174,7 +174,7 @@ fn a_record_holds_2500_objects() {
     let size = user.get("Secret", RECORD)["data"]["content.gz"].as_str().unwrap().len();
     assert!(size < 400_000, "{size}");
     let plan = user.exits(1, "diff app app.yaml --summary -o json").json();
-    assert_eq!(plan["summary"]["create"], 2499);
+    assert_eq!(plan["summary"]["create"], 2499 + 1, "the ConfigMaps and their Namespace");
 }
 
 #[test]

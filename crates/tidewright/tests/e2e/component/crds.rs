@@ -52,6 +52,20 @@ fn dropping_a_stored_version_migrates_every_instance_and_survives_kills() {
     block_on(world.sandbox.restart_api_server()).unwrap();
     let widgets = widgets_in(&scene, "v2");
     assert_eq!(widgets.iter().filter(|widget| widget["spec"]["size"] == 1).count(), 261);
+    scene.apply(&widget("theirs-0").with("/apiVersion", "$NS.example.com/v2").with("/spec/size", 2).to_string());
+}
+
+#[test]
+fn a_member_moves_on_from_a_dropped_version_that_was_never_the_stored_one() {
+    let scene = Scene::shared("unstored");
+    let (old, new) = (version("v1", &["size"]).with("/storage", false), version("v2", &["size"]));
+    scene.deliver("app", json!({}), &[crd_with(&[old, new.clone()]), widget("ours")]);
+    let ours = |size| widget("ours").with("/apiVersion", "$NS.example.com/v2").with("/spec/size", size);
+    for size in [2, 3] {
+        scene.publish("app", &[crd_with(std::slice::from_ref(&new)), ours(size)]);
+        scene.await_ready("app");
+        assert_eq!(widgets_in(&scene, "v2")[0]["spec"]["size"], size);
+    }
 }
 
 #[test]

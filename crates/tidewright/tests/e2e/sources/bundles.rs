@@ -10,6 +10,17 @@ use crate::harness::*;
 
 /// Installs, upgrades to `change`, and deletes. Returns the writes since the install.
 fn live_through(scene: &Scene, bundle: &Path, spec: Value, change: (&str, Value), count: usize) -> Vec<String> {
+    live_through_until(scene, bundle, spec, change, count, || scene.remove("app"))
+}
+
+fn live_through_until(
+    scene: &Scene,
+    bundle: &Path,
+    spec: Value,
+    change: (&str, Value),
+    count: usize,
+    remove: impl Fn(),
+) -> Vec<String> {
     let server = Server::start();
     let source = from_url(&server.serve("/app", "v1", pack(bundle)))["sourceRef"].take();
     let spec = spec.with("/sourceRef", source);
@@ -20,7 +31,7 @@ fn live_through(scene: &Scene, bundle: &Path, spec: Value, change: (&str, Value)
     scene.component("app", spec.with(change.0, change.1));
     let status = scene.await_ready("app")["status"].take();
     assert_eq!(status["revision"], 2);
-    scene.remove("app");
+    remove();
     for entry in status["inventory"].as_array().unwrap() {
         let text = |field: &str| entry[field].as_str().unwrap_or_default();
         let kind = format!("{}.{}", text("kind"), text("group"));
@@ -60,12 +71,19 @@ fn gateway_api_installs_upgrades_and_deletes() {
 fn gpu_operator_installs_upgrades_and_deletes_with_its_hooks() {
     let Some(bundle) = shared_data("bundles/gpu-operator") else { return };
     let spec = json!({"path": "chart", "values": {"operator": {"cleanupCRD": true}}});
-    let writes = live_through(&Scene::shared("gpu"), &bundle, spec, ("/values/driver/version", json!("1")), 27);
+    let scene = Scene::shared("gpu");
+    // The chart keeps its ClusterPolicy, for a hook to delete with the CRD. No container runs here, so the test does that.
+    let remove = || {
+        scene.delete("Component", "app");
+        scene.await_state("app", "Deleting", "is still in use by ClusterPolicy cluster-policy");
+        scene.delete("CustomResourceDefinition", "clusterpolicies.nvidia.com");
+        scene.await_gone("Component", "app");
+    };
+    let writes = live_through_until(&scene, &bundle, spec, ("/values/driver/version", json!("1")), 27, remove);
     let order = [
         "jobs/gpu-operator-upgrade-crd",
         "patch clusterpolicies/",
         "jobs/gpu-operator-cleanup-crd",
-        "delete clusterpolicies/",
         "delete deployments/gpu-operator",
         "jobs/app-node-feature-discovery-prune",
     ];

@@ -125,7 +125,7 @@ fn an_operator_for_many_tenants_confines_them() {
     other.remove("app");
     assert_eq!(forbidden.count(""), 0);
     scene.component("app", from_url(&allowed.serve("/app", "v1", archive(&[config_map("a", "1")]))));
-    scene.await_ready("app");
+    assert_eq!(scene.await_state("app", "Ready", "")["status"]["lastAppliedRevision"], "v1");
 }
 
 /// The kubeconfig is the sandbox's own, narrowed to an account that may not watch.

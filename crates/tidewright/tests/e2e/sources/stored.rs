@@ -118,7 +118,7 @@ fn an_annotation_or_a_suspension_keeps_a_charts_password_and_runs_no_hook() {
     assert_eq!(scene.await_ready("app")["status"]["revision"], 2);
     assert_eq!(scene.member_writes(), writes);
     assert_ne!(rerender("2", 3), password);
-    assert!(scene.member_writes()[writes.len()..].contains(&"patch jobs/migrate".to_owned()));
+    assert!(scene.member_writes()[writes.len()..].contains(&"create jobs/migrate".to_owned()));
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn post_build_substitutes_patches_and_replaces_images_and_strings_stay_strings()
         "substituteFrom": [{"name": "vars"}],
         "substitute": {"B": "0755"},
         "patches": [
-            {"patch": "[{op: add, path: /data/patched, value: 'yes'}]", "target": {"kind": "ConfigMap"}},
+            {"patch": "- {op: add, path: /data/patched, value: 'yes'}", "target": {"kind": "ConfigMap"}},
             {"patch": "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {minReadySeconds: 3}}"},
         ],
         "images": [{"name": "app", "newTag": "2"}],
