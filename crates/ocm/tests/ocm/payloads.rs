@@ -44,11 +44,17 @@ fn broken_and_hostile_archives_are_refused() {
 #[tokio::test]
 async fn of_a_layout_only_what_the_signed_manifest_points_to_counts() {
     let pointer = |content: &str| json!({"digest": format!("sha256:{}", sha256(content)), "size": content.len()});
-    let [genuine, planted] = ["genuine", "planted"].map(|layer| json!({"layers": [pointer(layer)]}).to_string());
+    let [genuine, planted] =
+        ["genuine", "planted"].map(|layer| json!({"config": pointer("{}"), "layers": [pointer(layer)]}).to_string());
     let index = json!({"manifests": [pointer(&planted)]}).to_string();
     for (layer, passes) in [("genuine", true), ("altered", false)] {
-        let blobs =
-            [(genuine.as_str(), genuine.as_str()), (&planted, &planted), ("genuine", layer), ("planted", "planted")];
+        let blobs = [
+            (genuine.as_str(), genuine.as_str()),
+            (&planted, &planted),
+            ("genuine", layer),
+            ("planted", "planted"),
+            ("{}", "{}"),
+        ];
         let blobs = blobs.map(|(name, content)| (format!("blobs/sha256/{}", sha256(name)), content));
         let mut files: Vec<_> = blobs.iter().map(|(path, content)| (path.as_str(), content.as_bytes())).collect();
         files.extend([("oci-layout", &b"{}"[..]), ("index.json", index.as_bytes())]);

@@ -141,7 +141,7 @@ fn check_converged(world: &World, owner: usize) -> Verdict {
                     false => own_fields.any(|manager| manager.paths.iter().any(|path| path.ends_with("f:extra"))),
                 };
                 let matches = stamp_of(object) == Some(*stamp)
-                    && content["value"] == item.value.to_string()
+                    && content["value"].as_str() == Some(&item.value.to_string())
                     && has_extra == item.extra;
                 is_ready(key, object) && !is_terminating(object) && (once || matches)
             }

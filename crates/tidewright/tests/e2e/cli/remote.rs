@@ -48,8 +48,8 @@ fn an_archive_is_downloaded_and_its_query_is_never_shown() {
 fn an_ocm_resource_is_verified_in_a_registry_and_in_a_ctf_archive() {
     let user = User::new("cli-ocm");
     let key = SigningKey::generate().unwrap();
-    user.write("key.pub", &key.public_key_pem());
-    user.write("other.pub", &SigningKey::generate().unwrap().public_key_pem());
+    user.write("key.pub", key.public_key_pem());
+    user.write("other.pub", SigningKey::generate().unwrap().public_key_pem());
     let component = NewComponent::new("acme.org/shop", "1.2.0", "acme")
         .with_blob("manifests", "application/yaml", config_map("a", "{{ text }}").to_string())
         .with_blob("chart", "application/gzip", packaged_chart(&user));
