@@ -96,7 +96,7 @@ struct Memory {
     links: Links,
     teardown: Option<Teardown>,
     journal: Journal,
-    last_status_write: Instant,
+    unshown_since: Option<Instant>,
     failures: u32,
 }
 
@@ -145,7 +145,7 @@ impl Components {
             teardown: None,
             revisions: Revisions::at_first_sight(component),
             journal: Journal::new(component, OPERATOR, &self.0.cluster.client, &self.0.events),
-            last_status_write: Instant::now(),
+            unshown_since: None,
             failures: 0,
         }
     }
@@ -180,7 +180,7 @@ impl Components {
                 handle,
                 draft,
                 journal: &mut memory.journal,
-                last_write: &mut memory.last_status_write,
+                unshown_since: &mut memory.unshown_since,
             },
         };
         let outcome = match is_deleted {
@@ -188,7 +188,7 @@ impl Components {
             false => Some(pass.deliver().await?),
         };
         let Some(outcome) = outcome else { return Ok(None) };
-        let again_after = pass.status.finish(outcome, pass.delivery, pass.intervals.timeout).await?;
+        let again_after = pass.status.finish(outcome, pass.delivery, pass.intervals.timeout, waker.backlog()).await?;
         pass.sweep().await;
         Ok(again_after)
     }

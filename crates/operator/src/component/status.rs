@@ -12,6 +12,11 @@ use crate::runtime::{Handle, Journal, now, sooner};
 /// Most waits are over sooner than this, and then cost no write. Longer ones are shown at this pace.
 const BETWEEN_PROGRESS_WRITES: Duration = Duration::from_millis(500);
 
+/// The more Components wait for their turn, the longer progress waits: each write of it delays them all.
+fn patience_with_progress(backlog: usize) -> Duration {
+    BETWEEN_PROGRESS_WRITES * (1 + backlog / 8).min(20) as u32
+}
+
 const READY: &str = "Ready";
 const DRIFTED: &str = "Drifted";
 
@@ -20,7 +25,8 @@ pub struct StatusWriter<'a> {
     /// What the next write will say, apart from the inventory.
     pub draft: ComponentStatus,
     pub journal: &'a mut Journal,
-    pub last_write: &'a mut Instant,
+    /// Since when there is progress that no write has shown.
+    pub unshown_since: &'a mut Option<Instant>,
 }
 
 impl Ledger for StatusWriter<'_> {
@@ -66,6 +72,7 @@ impl StatusWriter<'_> {
         outcome: Outcome,
         delivery: &mut Delivery,
         timeout: Duration,
+        backlog: usize,
     ) -> Result<Option<Duration>, ApiError> {
         if outcome.is_old_news {
             return Ok(outcome.again_after);
@@ -75,10 +82,12 @@ impl StatusWriter<'_> {
         self.draft.inventory.clear();
         self.draft.last_observed_at.clone_from(&written.last_observed_at);
         if self.draft == written && !delivery.inventory().is_worth_storing(delivery.stored()) {
+            *self.unshown_since = None;
             return Ok(again_after);
         }
         let is_progress = !matches!(self.draft.state, Some(State::Ready | State::Error));
-        let pause = BETWEEN_PROGRESS_WRITES.saturating_sub(self.last_write.elapsed());
+        let unshown_for = self.unshown_since.get_or_insert_with(Instant::now).elapsed();
+        let pause = patience_with_progress(backlog).saturating_sub(unshown_for);
         if is_progress && !pause.is_zero() && !delivery.inventory().must_be_stored(delivery.stored()) {
             return Ok(sooner(again_after, Some(pause)));
         }
@@ -152,7 +161,7 @@ impl StatusWriter<'_> {
     pub async fn write(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
         self.draft.last_observed_at = Some(now());
         self.handle.set_status(ComponentStatus { inventory: inventory.to_entries(), ..self.draft.clone() }).await?;
-        *self.last_write = Instant::now();
+        *self.unshown_since = None;
         Ok(())
     }
 

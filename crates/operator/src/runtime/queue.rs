@@ -44,6 +44,11 @@ impl Waker {
         }
     }
 
+    /// How many objects of this kind wait for their turn.
+    pub fn backlog(&self) -> usize {
+        self.0.0.upgrade().map_or(0, |queue| queue.state.lock().ready.len())
+    }
+
     pub(super) fn id(&self) -> usize {
         Arc::as_ptr(&self.0) as usize
     }

@@ -43,9 +43,6 @@ pub fn lines(preview: &Preview, with_fields: bool) -> Vec<Line> {
                 line =
                     line.and(if change.verb == Verb::Blocked { Tone::Bad } else { Tone::Faint }, format!(" {detail}"));
             }
-            if let Some(reason) = &change.unchecked {
-                line = line.and(Tone::Faint, format!(" (not checked: {reason})"));
-            }
             lines.push(line);
             if with_fields {
                 lines.extend(fields(change));
@@ -53,9 +50,24 @@ pub fn lines(preview: &Preview, with_fields: bool) -> Vec<Line> {
         }
         lines.push(Line::default());
     }
+    lines.extend(unchecked(preview));
     lines.extend(preview.notes.iter().map(|note| warning(note)));
     lines.push(summary(preview));
     lines
+}
+
+/// One line for each reason, since a new Namespace is the reason for every object of a first delivery.
+fn unchecked(preview: &Preview) -> impl Iterator<Item = Line> {
+    let mut by_reason = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for change in &preview.changes {
+        if let Some(reason) = &change.unchecked {
+            by_reason.entry(reason).or_default().push(&change.key);
+        }
+    }
+    by_reason.into_iter().map(|(reason, keys)| {
+        let what = if let [only] = keys[..] { only.to_string() } else { counted(keys.len(), "object") };
+        Line::of(Tone::Faint, format!("Not checked, since {reason}: {what}"))
+    })
 }
 
 fn summary(preview: &Preview) -> Line {

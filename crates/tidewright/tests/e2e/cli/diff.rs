@@ -110,6 +110,8 @@ fn what_needs_an_earlier_object_is_marked_and_what_is_wrong_is_blocked() {
     assert!(of("instance", "unchecked").starts_with("CustomResourceDefinition"));
     assert_eq!(of("runner", "unchecked"), user.expand("ServiceAccount $NS/robot does not exist yet"));
     assert_eq!(of("elsewhere", "unchecked"), user.expand("Namespace $NS-new does not exist yet"));
+    user.exits(1, "diff app app.yaml")
+        .says(&user.expand("Not checked, since Namespace $NS-new does not exist yet: ConfigMap $NS-new/elsewhere"));
     assert_eq!(
         [of("taken", "action"), of("invalid", "action"), of("last", "action")],
         ["blocked", "blocked", "create"]

@@ -2,7 +2,6 @@
 //! an install and one upgrade of the chart.
 
 use serde_json::{Value, json};
-use tidewright_cluster::View;
 use tidewright_engine::Marks;
 
 use crate::harness::manifests::*;
@@ -38,18 +37,7 @@ fn replay(scene: &Scene) -> Vec<Value> {
         let (_, owner) = metadata["annotations"][OWNER_LABEL].as_str().unwrap().split_once('/').unwrap();
         let marks = Marks::owner_id(format!("{cluster_id}/{owner}"));
         (metadata["labels"][OWNER_LABEL], metadata["annotations"][OWNER_LABEL]) = (json!(marks.id), json!(marks.name));
-        let managed_fields = metadata["managedFields"].take();
-        if kind == "Job" {
-            // The server derives these from the UID.
-            object = object.with("/spec/selector", Value::Null).with("/spec/template/metadata", json!({}));
-        }
-        let collection = scene.world.resource(&kind).unwrap().collection(Some("takeover"));
-        block_on(scene.client().post(&collection, &object, View::Whole)).unwrap();
-        scene.patch(
-            &kind,
-            &name,
-            json!([{"op": "replace", "path": "/metadata/managedFields", "value": managed_fields}]),
-        );
+        super::lay_member(scene, object);
     }
     scene.await_that("StatefulSet", "database", |database| database["status"]["readyReplicas"] == 2);
     scene.await_that("Job", "smoke", |job| job["status"]["completionTime"].is_string());
