@@ -33,7 +33,7 @@ test: toolchain tools ## Run all tests, against a real control plane
 
 soak: toolchain tools ## Run the simulation, the fuzzers and the real faults at length
 	SIMULATION_HISTORIES=$(SOAK_HISTORIES) FUZZ_CASES=$(SOAK_CASES) \
-		cargo test --workspace --test simulation -- --nocapture
+		cargo test --profile soak -p tidewright-simulation --test simulation -- --nocapture
 	FAULT_RUNS=$(SOAK_FAULT_RUNS) cargo test --workspace --test e2e faults:: -- --nocapture
 
 lint: toolchain tools ## Run rustfmt, clippy and shellcheck

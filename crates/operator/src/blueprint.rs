@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tidewright_api::core::{Blueprint, BlueprintVersion, Component};
@@ -16,6 +16,9 @@ use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker,
 
 /// The role of references to a Blueprint.
 pub const BLUEPRINT: &str = "blueprint";
+
+/// A pass looks at every user, and each change of one asks for a pass. Without a rest, a rollout's cost would be quadratic.
+const REST_PER_USER: Duration = Duration::from_millis(1);
 
 pub fn of_version(version: &BlueprintVersion) -> Vec<Reference> {
     vec![(BLUEPRINT, Name::new(&Name::of(version).namespace, &version.spec.blueprint))]
@@ -46,6 +49,7 @@ struct Blueprints(Arc<Context>);
 #[derive(Default)]
 struct Memory {
     failures: u32,
+    rests_until: Option<Instant>,
     journal: Option<Box<Journal>>,
 }
 
@@ -54,6 +58,9 @@ impl Controller for Blueprints {
 
     async fn pass(&self, waker: &Waker, slot: &mut Option<Memory>) -> Option<Duration> {
         let memory = slot.get_or_insert_default();
+        if let Some(rest) = memory.rests_until.and_then(|until| until.checked_duration_since(Instant::now())) {
+            return Some(rest);
+        }
         match self.tidy(waker, memory).await {
             Ok(true) => memory.failures = 0,
             Ok(false) => *slot = None,
@@ -73,6 +80,7 @@ impl Blueprints {
         let (context, name) = (&self.0, waker.name());
         let blueprint = context.blueprints.peek(name);
         let users = context.components.referrers((BLUEPRINT, name.clone()), waker);
+        memory.rests_until = Some(Instant::now() + REST_PER_USER * users.len() as u32);
         let mut in_use: HashSet<_> = users.iter().filter_map(|user| artifact_digest(user)).collect();
         // A user takes its snapshot before its status names it.
         let current = blueprint.as_ref().filter(|_| !users.is_empty()).map(|blueprint| blueprint.digest());

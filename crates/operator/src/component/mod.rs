@@ -12,6 +12,7 @@ mod inputs;
 mod kubeconfig;
 mod outcome;
 mod preview;
+mod progress;
 mod resolve;
 mod revisions;
 mod services;
@@ -24,7 +25,7 @@ mod task;
 mod teardown;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tidewright_api::core::{Component, ComponentStatus};
 use tidewright_cluster::{ApiError, Delivery};
@@ -33,6 +34,7 @@ use tidewright_engine::{Inventory, Scheme};
 pub use self::access::ClusterAccess;
 use self::dependencies::DEPENDENCY;
 pub use self::preview::{FetchedResource, Preview, StandIns, preview};
+use self::progress::{Crowd, Unshown};
 use self::resolve::Links;
 use self::revisions::Revisions;
 use self::services::Services;
@@ -67,7 +69,7 @@ pub async fn run(context: Arc<Context>) {
     services.flux = FluxSources::new(&context.cluster.client, context.options.scope.namespace.as_deref());
     let services = Arc::new(services);
     tokio::join!(
-        serve(&context.options, &context.components, queue, Components(context.clone(), services)),
+        serve(&context.options, &context.components, queue, Components(context.clone(), services, Crowd::default())),
         sweep_strays(&context)
     );
 }
@@ -87,7 +89,7 @@ fn new_delivery(waker: &Waker) -> Delivery {
     Delivery::new(Inventory::default(), move || waker.wake())
 }
 
-struct Components(Arc<Context>, Arc<Services>);
+struct Components(Arc<Context>, Arc<Services>, Crowd);
 
 struct Memory {
     uid: Option<String>,
@@ -96,7 +98,7 @@ struct Memory {
     links: Links,
     teardown: Option<Teardown>,
     journal: Journal,
-    unshown_since: Option<Instant>,
+    unshown: Option<Unshown>,
     failures: u32,
 }
 
@@ -145,7 +147,7 @@ impl Components {
             teardown: None,
             revisions: Revisions::at_first_sight(component),
             journal: Journal::new(component, OPERATOR, &self.0.cluster.client, &self.0.events),
-            unshown_since: None,
+            unshown: None,
             failures: 0,
         }
     }
@@ -180,7 +182,8 @@ impl Components {
                 handle,
                 draft,
                 journal: &mut memory.journal,
-                unshown_since: &mut memory.unshown_since,
+                unshown: &mut memory.unshown,
+                crowd: &self.2,
             },
         };
         let outcome = match is_deleted {

@@ -1,21 +1,14 @@
 //! The one place where a Component's status is written.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tidewright_api::core::{Component, ComponentStatus, Condition, ConditionStatus, State};
 use tidewright_cluster::{ApiError, Delivery, Ledger};
 use tidewright_engine::{Action, Inventory, Note, ObjectKey, some_of};
 
 use super::outcome::Outcome;
+use super::progress::{Crowd, Unshown};
 use crate::runtime::{Handle, Journal, now, sooner};
-
-/// Most waits are over sooner than this, and then cost no write. Longer ones are shown at this pace.
-const BETWEEN_PROGRESS_WRITES: Duration = Duration::from_millis(500);
-
-/// The more Components wait for their turn, the longer progress waits: each write of it delays them all.
-fn patience_with_progress(backlog: usize) -> Duration {
-    BETWEEN_PROGRESS_WRITES * (1 + backlog / 8).min(20) as u32
-}
 
 const READY: &str = "Ready";
 const DRIFTED: &str = "Drifted";
@@ -25,8 +18,8 @@ pub struct StatusWriter<'a> {
     /// What the next write will say, apart from the inventory.
     pub draft: ComponentStatus,
     pub journal: &'a mut Journal,
-    /// Since when there is progress that no write has shown.
-    pub unshown_since: &'a mut Option<Instant>,
+    pub unshown: &'a mut Option<Unshown>,
+    pub crowd: &'a Crowd,
 }
 
 impl Ledger for StatusWriter<'_> {
@@ -82,12 +75,12 @@ impl StatusWriter<'_> {
         self.draft.inventory.clear();
         self.draft.last_observed_at.clone_from(&written.last_observed_at);
         if self.draft == written && !delivery.inventory().is_worth_storing(delivery.stored()) {
-            *self.unshown_since = None;
+            *self.unshown = None;
             return Ok(again_after);
         }
         let is_progress = !matches!(self.draft.state, Some(State::Ready | State::Error));
-        let unshown_for = self.unshown_since.get_or_insert_with(Instant::now).elapsed();
-        let pause = patience_with_progress(backlog).saturating_sub(unshown_for);
+        let unshown = self.unshown.get_or_insert_with(|| Unshown::new(self.crowd));
+        let pause = unshown.patience_left(backlog, self.draft.state != written.state);
         if is_progress && !pause.is_zero() && !delivery.inventory().must_be_stored(delivery.stored()) {
             return Ok(sooner(again_after, Some(pause)));
         }
@@ -161,7 +154,7 @@ impl StatusWriter<'_> {
     pub async fn write(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
         self.draft.last_observed_at = Some(now());
         self.handle.set_status(ComponentStatus { inventory: inventory.to_entries(), ..self.draft.clone() }).await?;
-        *self.unshown_since = None;
+        *self.unshown = None;
         Ok(())
     }
 

@@ -164,6 +164,10 @@ impl<K: Kind> Store<K> {
         let name = Name::of(&object);
         let mut state = self.state.lock();
         let is_news = match state.objects.get(&name) {
+            // Removing the last finalizer deletes the object, and the reply to that has no new version.
+            Some(known) if is_reply && version(&object) == version(&**known) => {
+                object.meta().finalizers != known.meta().finalizers
+            }
             Some(known) => version(&object) > version(&**known),
             // The watch may already have delivered this object's deletion, and would never correct us.
             None => !is_reply || version(&object) > state.seen_up_to,

@@ -68,3 +68,44 @@ fn a_reapply_of_what_the_server_normalises_is_only_dry_runs() {
     assert!(checks.iter().all(|request| request.dry_run), "{checks:#?}");
     assert_eq!(scene.get("Component", "app")["metadata"]["resourceVersion"], component["metadata"]["resourceVersion"]);
 }
+
+#[test]
+fn a_fleet_keeps_to_a_budget_for_each_owner() {
+    const OWNERS: usize = 40;
+    let world = World::private(&[]);
+    let scene = world.scene("fleet");
+    let publish = |value| {
+        let members = [config_map("${name}", value), object("v1", "ServiceAccount", "${name}").annotated("v", value)];
+        scene.publish("app", &members);
+    };
+    let names: Vec<_> = (0..OWNERS).map(|n| format!("app-{n}")).collect();
+    let await_revision = |revision: i32| {
+        for name in &names {
+            scene.await_that("Component", name, |it| {
+                it["status"]["state"] == "Ready" && it["status"]["revision"] == revision
+            });
+        }
+    };
+    // Progress is written only if the machine is slow, so writes of the status are left out.
+    let cost = |work: &dyn Fn()| Vec::from_iter(cost(&world, work).into_iter().filter(|it| !it.contains("/status?")));
+    publish("1");
+    let install = cost(&|| {
+        for name in &names {
+            let source = json!({"blueprint": {"name": "app"}});
+            scene.component(name, json!({"sourceRef": source, "postBuild": {"substitute": {"name": name}}}));
+        }
+        await_revision(1);
+    });
+    // The finalizer, a look and a write for each member, and an event. The rest is for the Blueprint and the watches.
+    assert_at_most(OWNERS * 6 + 30, &install);
+    let upgrade = cost(&|| {
+        publish("2");
+        await_revision(2);
+    });
+    assert_at_most(OWNERS * 3 + 30, &upgrade);
+    let deletion = cost(&|| {
+        names.iter().for_each(|name| scene.delete("Component", name));
+        names.iter().for_each(|name| scene.await_gone("Component", name));
+    });
+    assert_at_most(OWNERS * 3 + 2, &deletion);
+}
