@@ -153,7 +153,7 @@ impl Entry {
         }
     }
 
-    fn start_over(&mut self) {
+    pub(crate) fn start_over(&mut self) {
         self.finished = false;
         self.enter(Phase::ScheduledForApplication, Some(Readiness::InProgress));
     }

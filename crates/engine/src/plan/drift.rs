@@ -55,18 +55,20 @@ impl Planner<'_> {
         let last_look = entry.last_applied_at.max(history.and_then(|history| history.reapplied_at));
         let reapply_at =
             after(last_look.unwrap_or(self.history.since).max(self.history.since), member.reapply_interval);
-        let finished = entry.finished;
+        let (finished, is_requested) = (entry.finished, last_look < self.history.check_requested_at);
 
         if self.must_pause_repairs(key) {
             None
         } else if !same_fields || !is_stamped {
             Some(Why::Repair)
+        } else if !finished && (is_requested || !self.is_ahead(reapply_at)) {
+            // Before a mere check, which may be put off and would keep a busy object from ever being reapplied.
+            Some(Why::Reapply)
         } else if !same_version {
             let checked_at = history.and_then(|history| history.checked_at);
             checked_at.is_none_or(|at| !self.is_ahead(after(at, BETWEEN_CHECKS))).then_some(Why::Check)
         } else {
-            let is_requested = last_look < self.history.check_requested_at;
-            (!finished && (is_requested || !self.is_ahead(reapply_at))).then_some(Why::Reapply)
+            None
         }
     }
 

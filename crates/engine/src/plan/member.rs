@@ -11,6 +11,7 @@ impl<'a> Planner<'a> {
         let key = &member.key;
         let Some(entry) = self.inventory.get(key).filter(|entry| !entry.is_purged()) else { return Ok(()) };
         let (is_delivered, finished, uid) = (entry.is_delivered(), entry.finished, entry.uid.clone());
+        let was_never_ready = matches!(entry.phase, Phase::Creating | Phase::Updating);
         let live = match self.observed.objects.get(key) {
             // A creation fails if the object exists, and a finished run is not repeated, so neither needs a look.
             None if finished || (!is_delivered && uid.is_none()) => None,
@@ -25,6 +26,11 @@ impl<'a> Planner<'a> {
         match self.holder(key, live)? {
             Holder::Us if live.holder.as_ref().is_some_and(|claim| claim.id != self.settings.marks.id) => {
                 return self.write(member, Step::Mark { member: member.clone(), live: live.clone() });
+            }
+            // An adopted namesake has taken its place. Whatever the drift policy, that must not open the next wave.
+            Holder::Us if was_never_ready && uid.as_ref().is_some_and(|uid| *uid != live.uid) => {
+                self.update_entry(key, Entry::start_over);
+                self.update(member, live)?;
             }
             Holder::Us if is_delivered => self.check_drift(member, live)?,
             Holder::Us => self.update(member, live)?,
@@ -206,6 +212,8 @@ impl<'a> Planner<'a> {
             return self
                 .write(member, Step::Delete { key: key.clone(), version: member.version.clone(), live: live.clone() });
         }
+        // The watch does not show an object that has lost its label.
+        self.must_poll |= readiness != Readiness::Current && live.holder.is_none();
         match readiness {
             Readiness::Current => Ok(()),
             Readiness::Failed => Err(Blocker::new(key, &live.health.detail, Trouble::Failed)),

@@ -123,7 +123,7 @@ impl<'a> Planner<'a> {
     fn deliver(&mut self, desired: &Desired) -> Progress {
         self.admit(&desired.members)?;
         self.mark_dropped(&desired.members);
-        self.apply_waves(&desired.members, self.settings.await_last_wave)?;
+        self.apply_waves(&desired.members, self.settings.await_last_wave).inspect_err(|_| self.unblock_dropped())?;
         self.prune()
     }
 

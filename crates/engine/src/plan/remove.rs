@@ -19,6 +19,21 @@ impl<'a> Planner<'a> {
         self.remove(|entry| (!entry.is_wanted()).then(|| entry.delete_policy.keeps_when_pruned()), false)
     }
 
+    /// Lets a dropped CRD that is being deleted anyway go before its turn. The waves may be waiting for its successor.
+    pub(super) fn unblock_dropped(&mut self) {
+        let dropped = self.inventory.iter().filter(|entry| !entry.is_wanted() && entry.key.defines_types());
+        for (key, version) in dropped.map(|entry| (entry.key.clone(), entry.version.clone())).collect::<Vec<_>>() {
+            let Ok(Some(live)) = self.look(&key, &version) else { continue };
+            if live.terminating
+                && live.has_type_finalizer
+                && let Ok(holder) = self.holder(&key, live)
+                && (matches!(holder, Holder::Us) || self.is_unlabelled_member(&key, live, &holder))
+            {
+                self.attempt(&key, Rank::Prepare, Step::Unblock { key: key.clone(), version, live: live.clone() });
+            }
+        }
+    }
+
     /// Hooks stay in the inventory until the end, which is how a restart knows that they have run.
     pub(super) fn tear_down(&mut self, last: Option<&Desired>, keep_all: bool) -> Progress {
         let keeps = |entry: &Entry| keep_all || entry.delete_policy.keeps_when_owner_goes();

@@ -25,6 +25,19 @@ fn keeps_every_promise(actions: &[Action]) -> String {
 }
 
 #[test]
+fn rare_random_histories_keep_every_promise() {
+    let histories = [
+        (6800, "a dropped CRD terminates while the waves wait for its kind"),
+        (22445, "a check is requested just after the member has changed"),
+        (27658, "a stranger replaces a Job that is not ready, and it cannot be updated"),
+        (29780, "a member that is not ready loses its label, and drift is ignored"),
+    ];
+    for (seed, what) in histories {
+        assert_eq!(play(&crate::history::random(seed), None, false).verdict, Ok(()), "{what}");
+    }
+}
+
+#[test]
 fn what_a_deployer_no_longer_holds_is_not_left_to_the_garbage_collector() {
     for meddling in [RemoveLabels, Claim] {
         let unrepaired = Item { drift: "ignore", ..Item::plain(MAP) };

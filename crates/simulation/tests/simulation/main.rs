@@ -87,7 +87,16 @@ fn a_crash_after_any_write_ends_in_the_same_objects() {
             unreachable!("a history starts with a revision")
         };
         calm.retain(|turn| matches!(turn.action, Action::Publish { owner, .. } | Action::Remove { owner, .. } if owner == first));
-        calm.iter_mut().for_each(|turn| turn.moves = 2000);
+        for turn in &mut calm {
+            turn.moves = 2000;
+            // How far a revision gets that can never be ready depends on whether its kinds were known at the time.
+            if let Action::Publish { items, .. } = &mut turn.action
+                && items.iter().any(|item| item.key.kind == api::Kind::Widget)
+                && items.iter().all(|item| item.key != api::Key::CRD)
+            {
+                items.push(manifests::Item::plain(api::Key::CRD));
+            }
+        }
         let undisturbed = play(&calm, None, false);
         for writes in 1..=undisturbed.writes as u32 {
             let crash = Turn { action: Action::CrashAfter { writes, times: 1 }, moves: 0, seed };
@@ -96,7 +105,13 @@ fn a_crash_after_any_write_ends_in_the_same_objects() {
             if let Err(violation) = outcome.verdict {
                 fail(seed, history, violation.offence);
             }
-            assert_eq!(outcome.converged, undisturbed.converged, "SIMULATION_SEED={seed}, crash after write {writes}");
+            let trace = || play(&history, None, true).trace.join("\n");
+            assert_eq!(
+                outcome.converged,
+                undisturbed.converged,
+                "SIMULATION_SEED={seed}, crash after write {writes}:\n{}",
+                trace()
+            );
             crashes += outcome.counts.crashes;
         }
     }
