@@ -57,10 +57,6 @@ fn no_random_history_breaks_a_promise() {
         {
             let run::Outcome { verdict, counts, .. } = play(&history::random(seed), None, false);
             if let Err(violation) = verdict {
-                if std::env::var_os("SURVEY").is_some() {
-                    println!("{seed} {violation:?}");
-                    continue;
-                }
                 *failure.lock() = Some((seed, violation.offence));
             }
             let counts = [counts.requests, counts.writes, counts.faults, counts.crashes];
