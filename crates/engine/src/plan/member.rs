@@ -142,7 +142,7 @@ impl<'a> Planner<'a> {
         self.update_entry(key, |entry| entry.status = Some(Readiness::Terminating));
         let holder = self.holder(key, live)?;
         // Every Component uses the same finalizer, and another's is not ours to lift.
-        if live.has_type_finalizer && (matches!(holder, Holder::Us) || self.is_unlabelled_member(key, live, &holder)) {
+        if live.has_type_finalizer && self.is_held(key, live, &holder) {
             return self.write(
                 member,
                 Step::Unblock { key: key.clone(), version: member.version.clone(), live: live.clone() },
@@ -153,10 +153,13 @@ impl<'a> Planner<'a> {
         Err(Blocker::new(key, &live.health.detail, Trouble::None))
     }
 
-    /// The very object that we delivered, with its label removed.
-    pub(super) fn is_unlabelled_member(&self, key: &ObjectKey, live: &Live, holder: &Holder) -> bool {
-        matches!(holder, Holder::Nobody)
-            && self.inventory.get(key).is_some_and(|entry| entry.uid.as_ref() == Some(&live.uid))
+    /// Whether it has our label, or is the very object that we delivered with its label removed.
+    pub(super) fn is_held(&self, key: &ObjectKey, live: &Live, holder: &Holder) -> bool {
+        match holder {
+            Holder::Us => true,
+            Holder::Nobody => self.inventory.get(key).is_some_and(|entry| entry.uid.as_ref() == Some(&live.uid)),
+            Holder::Other(_) => false,
+        }
     }
 
     fn missing(&mut self, member: &Arc<Member>) -> Verdict {

@@ -27,7 +27,7 @@ impl<'a> Planner<'a> {
             if live.terminating
                 && live.has_type_finalizer
                 && let Ok(holder) = self.holder(&key, live)
-                && (matches!(holder, Holder::Us) || self.is_unlabelled_member(&key, live, &holder))
+                && self.is_held(&key, live, &holder)
             {
                 self.attempt(&key, Rank::Prepare, Step::Unblock { key: key.clone(), version, live: live.clone() });
             }

@@ -70,9 +70,9 @@ impl Planner<'_> {
         let failing = failure.is_some_and(|failure| failure.blocks && failure.retry_at > self.now);
         let (delivered, finished) = (entry.is_delivered(), entry.finished);
         let held = match self.observed.objects.get(&member.key) {
-            Some(crate::Seen::Present(live)) => self.holder(&member.key, live).is_ok_and(|holder| {
-                matches!(holder, Holder::Us) || self.is_unlabelled_member(&member.key, live, &holder)
-            }),
+            Some(crate::Seen::Present(live)) => {
+                self.holder(&member.key, live).is_ok_and(|holder| self.is_held(&member.key, live, &holder))
+            }
             Some(crate::Seen::Absent) => true,
             _ => finished,
         };
