@@ -8,6 +8,7 @@ mod journal;
 mod name;
 mod queue;
 mod referenced;
+mod schedule;
 mod secrets;
 mod store;
 

@@ -1,6 +1,6 @@
-//! Decides which object is worked on next. One object never has two passes at once, and waiting holds no worker.
+//! Runs the passes of one controller. One object never has two passes at once, and waiting holds no worker.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -12,11 +12,11 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Name;
+use super::schedule::{LONGEST_SLEEP, Load, Schedule};
 
 /// A pass that takes longer gives up its place and goes on beside the others, so that slow ones cannot starve the rest.
 const PLACE_HELD_FOR: Duration = Duration::from_secs(3);
 const AFTER_A_PANIC: Duration = Duration::from_secs(60);
-const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 3600);
 
 pub trait Controller: Send + Sync + 'static {
     /// What is remembered of one object between passes. It must be possible to carry on without it.
@@ -46,7 +46,7 @@ impl Waker {
 
     /// How many objects of this kind wait for their turn.
     pub fn backlog(&self) -> usize {
-        self.0.0.upgrade().map_or(0, |queue| queue.state.lock().ready.len())
+        self.0.0.upgrade().map_or(0, |queue| queue.schedule.lock().waiting())
     }
 
     pub(super) fn id(&self) -> usize {
@@ -66,86 +66,18 @@ impl WeakWaker {
 
 #[derive(Default)]
 pub struct Queue {
-    state: Mutex<State>,
+    schedule: Mutex<Schedule>,
     changed: Notify,
-}
-
-#[derive(Default)]
-struct State {
-    slots: HashMap<Name, Slot>,
-    ready: VecDeque<Name>,
-    timers: BTreeSet<(Instant, Name)>,
-    turn: usize,
-    /// When an object was last taken from `ready`, or joined it while it was empty.
-    moved_at: Option<Instant>,
-}
-
-pub struct Load {
-    pub waiting: usize,
-    pub running: usize,
-    /// For how long objects have waited without any getting its turn.
-    pub standstill: Duration,
-}
-
-#[derive(Default)]
-struct Slot {
-    /// In `ready`, or due to go there when the running pass ends.
-    woken: bool,
-    running: bool,
-    due: Option<Instant>,
-}
-
-impl State {
-    fn wake(&mut self, name: &Name) {
-        let slot = self.slots.entry(name.clone()).or_default();
-        if let Some(due) = slot.due.take() {
-            self.timers.remove(&(due, name.clone()));
-        }
-        if !std::mem::replace(&mut slot.woken, true) && !slot.running {
-            if self.ready.is_empty() {
-                self.moved_at = Some(Instant::now());
-            }
-            self.ready.push_back(name.clone());
-        }
-    }
-
-    /// Takes the oldest and the newest in turns: a newcomer need not wait behind a whole fleet, and nobody starves.
-    fn next(&mut self) -> Option<Name> {
-        let now = Instant::now();
-        while let Some((_, name)) = self.timers.first().filter(|(due, _)| *due <= now).cloned() {
-            self.wake(&name);
-        }
-        self.turn += 1;
-        let name = if self.turn.is_multiple_of(2) { self.ready.pop_back() } else { self.ready.pop_front() }?;
-        self.moved_at = Some(now);
-        self.slots.insert(name.clone(), Slot { running: true, ..Slot::default() });
-        Some(name)
-    }
-
-    fn finish(&mut self, name: &Name, again_after: Option<Duration>) {
-        if self.slots.remove(name).is_some_and(|slot| slot.woken) {
-            self.wake(name);
-        } else if let Some(delay) = again_after {
-            let due = Instant::now() + delay.min(LONGEST_SLEEP);
-            self.slots.insert(name.clone(), Slot { due: Some(due), ..Slot::default() });
-            self.timers.insert((due, name.clone()));
-        }
-    }
 }
 
 impl Queue {
     pub fn wake(&self, name: &Name) {
-        self.state.lock().wake(name);
+        self.schedule.lock().wake(name, Instant::now());
         self.changed.notify_one();
     }
 
     pub fn load(&self) -> Load {
-        let state = self.state.lock();
-        Load {
-            waiting: state.ready.len(),
-            running: state.slots.values().filter(|slot| slot.running).count(),
-            standstill: state.moved_at.filter(|_| !state.ready.is_empty()).map_or(Duration::ZERO, |at| at.elapsed()),
-        }
+        self.schedule.lock().load()
     }
 
     /// Never returns. Dropping the future ends all passes. Controllers come here through [`super::serve`].
@@ -171,7 +103,7 @@ impl Queue {
                 if memory.is_some() {
                     memories.lock().insert(name.clone(), (waker, memory));
                 }
-                queue.state.lock().finish(&name, again_after);
+                queue.schedule.lock().finish(&name, again_after, Instant::now());
                 queue.changed.notify_one();
             });
         }
@@ -180,11 +112,11 @@ impl Queue {
     async fn next(&self) -> Name {
         loop {
             let due = {
-                let mut state = self.state.lock();
-                if let Some(name) = state.next() {
+                let (mut schedule, now) = (self.schedule.lock(), Instant::now());
+                if let Some(name) = schedule.next(now) {
                     return name;
                 }
-                state.timers.first().map_or(Instant::now() + LONGEST_SLEEP, |(due, _)| *due)
+                schedule.next_due().unwrap_or(now + LONGEST_SLEEP)
             };
             tokio::select! {
                 () = self.changed.notified() => {}
@@ -200,36 +132,5 @@ async fn holding<T>(place: OwnedSemaphorePermit, mut pass: impl Future<Output = 
     match early {
         Ok(output) => output,
         Err(_) => pass.await,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn wakes_during_a_pass_make_one_more_pass_after_it() {
-        let (mut state, name) = (State::default(), Name::new("a", "b"));
-        state.wake(&name);
-        assert_eq!(state.next(), Some(name.clone()));
-        state.wake(&name);
-        state.wake(&name);
-        assert_eq!(state.next(), None);
-        state.finish(&name, Some(Duration::from_secs(60)));
-        assert_eq!(state.next(), Some(name.clone()));
-        state.finish(&name, None);
-        assert_eq!(state.next(), None);
-        assert!(state.slots.is_empty() && state.timers.is_empty());
-    }
-
-    #[test]
-    fn a_newcomer_does_not_wait_behind_a_fleet() {
-        let mut state = State::default();
-        (0..100).for_each(|n| state.wake(&Name::new("fleet", &n.to_string())));
-        state.wake(&Name::new("team", "new"));
-        let first_two = [state.next(), state.next()];
-        assert!(
-            first_two.contains(&Some(Name::new("team", "new"))) && first_two.contains(&Some(Name::new("fleet", "0")))
-        );
     }
 }
