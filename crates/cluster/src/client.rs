@@ -28,6 +28,9 @@ const PAGE_SIZE: usize = 250;
 /// A kubeconfig may lead to a server that never stops sending.
 const LARGEST_REPLY: usize = 256 << 20;
 const JSON: &str = "application/json";
+/// An apply refuses unknown fields regardless. Validation only adds a second parse, in search of duplicate keys, which
+/// a body of ours cannot have; that is a sixth of the server's work for a ConfigMap.
+const PARSE_ONCE: &str = "fieldValidation=Ignore";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -211,12 +214,12 @@ impl Client {
         body: &impl serde::Serialize,
         view: View,
     ) -> Result<Value, ApiError> {
-        let content_type = match patch {
-            Patch::Apply => "application/apply-patch+yaml",
-            Patch::Merge => "application/merge-patch+json",
-            Patch::Json => "application/json-patch+json",
+        let (path, content_type) = match patch {
+            Patch::Apply => (with_option(path, PARSE_ONCE), "application/apply-patch+yaml"),
+            Patch::Merge => (path.to_owned(), "application/merge-patch+json"),
+            Patch::Json => (path.to_owned(), "application/json-patch+json"),
         };
-        self.write(Method::PATCH, path, content_type, body, view).await
+        self.write(Method::PATCH, &path, content_type, body, view).await
     }
 
     /// Answers with the object or with a `Status`, as the kind pleases.
@@ -239,8 +242,8 @@ impl Client {
             if method == Method::DELETE {
                 return Ok(Value::Null);
             }
-            let (is_post, separator) = (method == Method::POST, if path.contains('?') { '&' } else { '?' });
-            let (dry_path, content) = (format!("{path}{separator}dryRun=All"), (content_type, body.clone().into()));
+            let is_post = method == Method::POST;
+            let (dry_path, content) = (with_option(path, "dryRun=All"), (content_type, body.clone().into()));
             let reply =
                 self.call(method, &dry_path, view.of_one(), Some(content)).await.and_then(|reply| parse(&reply));
             return reply.inspect(|reply| dry_runs.note(path, is_post, &body, reply));
@@ -323,6 +326,10 @@ impl Client {
         measure::tell(Measurement::Request { method: &method, code, took: started.elapsed() });
         answer.map_err(|error| ApiError::transport(&error))
     }
+}
+
+fn with_option(path: &str, option: &str) -> String {
+    format!("{path}{}{option}", if path.contains('?') { '&' } else { '?' })
 }
 
 async fn whole(body: Body) -> Result<Bytes, ApiError> {

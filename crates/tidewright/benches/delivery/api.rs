@@ -44,7 +44,8 @@ impl Api {
     }
 
     pub async fn apply(&self, object: &Value) -> Result<()> {
-        let params = PatchParams::apply(MANAGER).force();
+        // It spares the server a second parse. Tidewright does so, and the floor must not be the slower for it.
+        let params = PatchParams::apply(MANAGER).force().validation_ignore();
         answered(self.like(object).patch(name(object), &params, &Patch::Apply(object)).await, "apply", object)
     }
 

@@ -95,6 +95,19 @@ fn an_object_that_the_server_refuses_backs_off_and_does_not_stop_its_neighbours(
 }
 
 #[test]
+fn a_misspelt_field_of_a_custom_resource_is_refused_and_not_dropped() {
+    let scene = Scene::shared("misspelt");
+    let blueprint = object("core.cs.sap.com/v1alpha1", "Blueprint", "inner").with("/spec/files", json!({"a": ""}));
+    let cases = [("/spec/flies", ".spec.flies"), ("/metadata/lables", ".metadata.lables")];
+    scene.component("app", json!({}));
+    for (pointer, field) in cases {
+        scene.publish("app", &[blueprint.clone().with(pointer, json!({"a": "b"}))]);
+        scene.await_state("app", "Error", field);
+        assert!(!scene.exists("Blueprint", "inner"));
+    }
+}
+
+#[test]
 fn no_secret_value_reaches_the_status_the_events_or_the_log() {
     let scene = Scene::shared("leak");
     let secret = object("v1", "Secret", "s");
