@@ -57,6 +57,7 @@ pub struct Delivery {
     history: History,
     inbox: Arc<Inbox>,
     subscriptions: Option<Subscriptions>,
+    is_brief: bool,
     polls: u32,
     warnings: HashSet<String>,
     wave: WaveTimer,
@@ -80,11 +81,17 @@ impl Delivery {
             history: History::new(clock()),
             inbox: Arc::new(Inbox { wake: Box::new(wake), departed: Default::default() }),
             subscriptions: None,
+            is_brief: false,
             polls: 0,
             warnings: HashSet::new(),
             wave: WaveTimer::default(),
             mask: Mask::default(),
         }
+    }
+
+    /// For an owner that ends once it has settled. It is spared the watches that only a repair would need.
+    pub(crate) fn brief(self) -> Self {
+        Self { is_brief: true, ..self }
     }
 
     pub fn inventory(&self) -> &Inventory {
@@ -151,7 +158,7 @@ impl Delivery {
         if self.subscriptions.as_ref().is_some_and(|known| !known.target.is_same(target)) {
             self.subscriptions = None;
         }
-        let new = || Subscriptions::new(target.clone(), marks.id.clone(), self.inbox.clone());
+        let new = || Subscriptions::new(target.clone(), marks.id.clone(), self.inbox.clone(), self.is_brief);
         let subscriptions = self.subscriptions.get_or_insert_with(new);
         let may_exist = |entry: &&Entry| {
             entry.uid.is_some() || !matches!(entry.phase, Phase::ScheduledForApplication | Phase::Completed)
@@ -217,7 +224,8 @@ impl Delivery {
         let is_present = |entry: &&Entry| matches!(observed.objects.get(&entry.key), Some(Seen::Present(_)));
         let present: Vec<_> =
             self.inventory.iter().filter(is_present).map(|entry| (&entry.key, &entry.version)).collect();
-        if subscriptions.cover(present.into_iter(), marks).await {
+        let is_over = self.is_brief && last.next == Next::Settled;
+        if !is_over && subscriptions.cover(present.into_iter(), marks).await {
             (self.inbox.wake)();
         }
         subscriptions.trim(&self.inventory);

@@ -35,13 +35,15 @@ struct Subscription {
 pub(crate) struct Subscriptions {
     pub target: Target,
     pub inbox: Arc<Inbox>,
+    /// The owner ends once it has settled, so a watch is of use only while it waits.
+    pub is_brief: bool,
     owner: Arc<str>,
     shelves: HashMap<Shelf, Subscription>,
 }
 
 impl Subscriptions {
-    pub fn new(target: Target, owner: Arc<str>, inbox: Arc<Inbox>) -> Self {
-        Self { target, inbox, owner, shelves: HashMap::new() }
+    pub fn new(target: Target, owner: Arc<str>, inbox: Arc<Inbox>, is_brief: bool) -> Self {
+        Self { target, inbox, is_brief, owner, shelves: HashMap::new() }
     }
 
     /// The watch whose summaries can be relied on for `key`.

@@ -17,7 +17,7 @@ use tidewright_engine::{GroupKind, Live, Mask, ObjectKey, Outcome, Settings, Ste
 
 use crate::client::REQUESTS_IN_FLIGHT;
 use crate::subscriptions::Subscriptions;
-use crate::{ApiError, Client, Discovery, Resource, encode, owners};
+use crate::{ApiError, Client, Discovery, Resource, View, encode, owners};
 
 type Resolved = Result<Option<Arc<Resource>>, ApiError>;
 
@@ -68,11 +68,11 @@ impl<'a> Executor<'a> {
                 });
             }
         }
-        let is_served = |(key, version): &(&ObjectKey, &Arc<str>)| {
-            matches!(resources.get(&(key.group_kind(), Arc::clone(version))), Some(Ok(Some(_))))
-        };
+        // A brief owner watches kinds without a status only if it comes to wait, and a list then tells what it has missed.
+        let is_wanted = |resource: &Resource| !subscriptions.is_brief || resource.readiness_view() == View::Whole;
+        let is_to_be_watched = |(key, version): &(&ObjectKey, &Arc<str>)| matches!(resources.get(&(key.group_kind(), Arc::clone(version))), Some(Ok(Some(it))) if is_wanted(it));
         let written: Vec<_> =
-            steps.iter().filter(|step| !step.only_reads()).filter_map(subject).filter(is_served).collect();
+            steps.iter().filter(|step| !step.only_reads()).filter_map(subject).filter(is_to_be_watched).collect();
         // The replies of dry runs must not get into a watch's summaries.
         if !subscriptions.target.client.is_dry() {
             subscriptions.cover(written.into_iter(), &settings.marks).await;

@@ -105,7 +105,7 @@ async fn execute(
     steps: Vec<Step>,
 ) -> (Vec<(Step, Outcome)>, Vec<String>) {
     let inbox = Arc::new(Inbox { wake: Box::new(|| {}), departed: Default::default() });
-    let mut subscriptions = Subscriptions::new(target.clone(), settings.marks.id.clone(), inbox);
+    let mut subscriptions = Subscriptions::new(target.clone(), settings.marks.id.clone(), inbox, true);
     let executor = Executor::prepare(&mut subscriptions, settings, mask, &steps).await;
     let outcomes = executor.run(steps).await.collect().await;
     (outcomes, executor.warnings().collect())

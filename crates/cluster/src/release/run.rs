@@ -94,7 +94,7 @@ impl<'a, O: Observer> Run<'a, O> {
         let woken = Arc::new(Notify::new());
         let waker = woken.clone();
         let book = Book { release, record, unsaved_render: None, set_aside: None, saved_at: None, observer };
-        Self { delivery: Delivery::new(members, move || waker.notify_one()), woken, book, waiting_for: None }
+        Self { delivery: Delivery::new(members, move || waker.notify_one()).brief(), woken, book, waiting_for: None }
     }
 
     /// For a deletion. The Namespace that holds the record can only go after it, so it is returned and not touched.

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 pub use components::{entry, message, reason};
 pub use scene::{Scene, uid};
 use tokio::runtime::Runtime;
-pub use world::World;
+pub use world::{OPERATOR_USER, World};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tidewright");
 

@@ -8,7 +8,7 @@ use tidewright_sandbox::{Options, Process, Request, Sandbox};
 
 use super::{BINARY, Scene, block_on, eventually};
 
-const OPERATOR_USER: &str = "operator";
+pub const OPERATOR_USER: &str = "operator";
 
 pub struct World {
     operator: Mutex<Option<Process>>,
