@@ -35,10 +35,11 @@ const OMITTED_CONTROLLERS: [&str; 4] = [
 
 pub(crate) struct ControlPlane {
     // Dropped in this order.
-    controllers: Process,
+    controllers: Mutex<Process>,
     api_server: Mutex<Arc<Process>>,
     etcd: Process,
     api_server_launch: Launch,
+    controllers_launch: Launch,
     credentials: Credentials,
     _ports: [Port; 3],
 }
@@ -61,15 +62,17 @@ impl ControlPlane {
 
         // Before the controllers: the garbage collector looks for new kinds only every 30 seconds.
         install(crds, &client, &api_server).await?;
-        let controllers = controllers(directory).spawn()?;
+        let controllers_launch = controllers(directory);
+        let controllers = controllers_launch.spawn()?;
         let accounts = Api::<ServiceAccount>::namespaced(client, "default");
         controllers.wait_until(|| async { Ok(accounts.get("default").await.map(drop)?) }).await?;
 
         Ok(Self {
-            controllers,
+            controllers: Mutex::new(controllers),
             api_server: Mutex::new(Arc::new(api_server)),
             etcd,
             api_server_launch,
+            controllers_launch,
             credentials,
             _ports: [etcd_port, peer_port, api_port],
         })
@@ -80,6 +83,8 @@ impl ControlPlane {
     }
 
     pub async fn restart_api_server(&self) -> Result<()> {
+        // The controller manager gives up if the server goes while it is still starting, and nothing tells when that is over.
+        self.controllers.lock().kill();
         let successor = {
             let mut current = self.api_server.lock();
             current.kill();
@@ -87,13 +92,15 @@ impl ControlPlane {
             Arc::clone(&current)
         };
         let client = self.credentials.client(ADMIN);
-        successor.wait_until(|| is_ready(&client)).await
+        successor.wait_until(|| is_ready(&client)).await?;
+        *self.controllers.lock() = self.controllers_launch.spawn()?;
+        Ok(())
     }
 
     pub fn check(&self) -> Result<()> {
         self.etcd.check()?;
         self.api_server.lock().check()?;
-        self.controllers.check()
+        self.controllers.lock().check()
     }
 }
 

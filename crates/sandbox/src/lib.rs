@@ -131,7 +131,7 @@ impl Sandbox {
         self.registry.as_ref().map(Registry::address)
     }
 
-    /// Kills the API server, and returns once a new one serves at the same address.
+    /// Kills the API server, and returns once a new one serves at the same address. The controllers start anew too.
     pub async fn restart_api_server(&self) -> Result<()> {
         self.control_plane.restart_api_server().await
     }
