@@ -68,9 +68,13 @@ impl<'a> Executor<'a> {
                 });
             }
         }
-        // A brief owner watches kinds without a status only if it comes to wait, and a list then tells what it has missed.
-        let is_wanted = |resource: &Resource| !subscriptions.is_brief || resource.readiness_view() == View::Whole;
-        let is_to_be_watched = |(key, version): &(&ObjectKey, &Arc<str>)| matches!(resources.get(&(key.group_kind(), Arc::clone(version))), Some(Ok(Some(it))) if is_wanted(it));
+        // A brief owner watches kinds without a status only once it waits. A list then tells what it has missed.
+        let is_to_be_watched = |(key, version): &(&ObjectKey, &Arc<str>)| {
+            let Some(Ok(Some(resource))) = resources.get(&(key.group_kind(), Arc::clone(version))) else {
+                return false;
+            };
+            !subscriptions.is_brief || resource.readiness_view() == View::Whole
+        };
         let written: Vec<_> =
             steps.iter().filter(|step| !step.only_reads()).filter_map(subject).filter(is_to_be_watched).collect();
         // The replies of dry runs must not get into a watch's summaries.
