@@ -2,7 +2,7 @@ FROM rust:1.95-slim-trixie AS build
 WORKDIR /src
 COPY Cargo.toml ./
 COPY crates crates
-RUN cargo build --release --package tidewright
+RUN cargo build --locked --release --package tidewright
 
 # The versions that the tests run with.
 FROM mambaorg/micromamba:2 AS renderers

@@ -29,24 +29,24 @@ demo: toolchain tools ## Deliver an application to a local control plane
 
 test: toolchain tools ## Run all tests, against a real control plane
 	@scripts/require.sh gpg
-	cargo test --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
+	cargo test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
 
 soak: toolchain tools ## Run the simulation, the fuzzers and the real faults at length
 	SIMULATION_HISTORIES=$(SOAK_HISTORIES) FUZZ_CASES=$(SOAK_CASES) \
-		cargo test --profile soak -p tidewright-simulation --test simulation -- --nocapture
-	FAULT_RUNS=$(SOAK_FAULT_RUNS) cargo test --workspace --test e2e faults:: -- --nocapture
+		cargo test --locked --profile soak -p tidewright-simulation --test simulation -- --nocapture
+	FAULT_RUNS=$(SOAK_FAULT_RUNS) cargo test --locked --workspace --test e2e faults:: -- --nocapture
 
 lint: toolchain tools ## Run rustfmt, clippy and shellcheck
 	@scripts/require.sh rustfmt clippy
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh
 
 bench: toolchain tools ## Measure delivery; ARGS=--help lists the choices
-	cargo bench -p tidewright --bench delivery -- $(ARGS)
+	cargo bench --locked -p tidewright --bench delivery -- $(ARGS)
 
 generate: toolchain tools ## Write the chart's CRDs and deploy/install.yaml
-	cargo build -p tidewright
+	cargo build --locked -p tidewright
 	scripts/generate.sh $(or $(CARGO_TARGET_DIR),target)/debug/tidewright .
 
 tools: ## Install the pinned programs into .tools

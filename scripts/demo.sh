@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 if [[ -z ${TIDEWRIGHT:-} ]]; then
-  cargo build -p tidewright
+  cargo build --locked -p tidewright
   TIDEWRIGHT=${CARGO_TARGET_DIR:-$PWD/target}/debug/tidewright
 fi
 DEMO_DIR=$(mktemp -d -t tidewright-demo.XXXXXX)
