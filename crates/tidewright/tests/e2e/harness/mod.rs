@@ -3,6 +3,7 @@
 mod components;
 pub mod manifests;
 mod scene;
+mod user;
 mod world;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 pub use components::{entry, message, reason};
 pub use scene::{Scene, uid};
 use tokio::runtime::Runtime;
+pub use user::{Ran, Running, User};
 pub use world::{OPERATOR_USER, World};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tidewright");

@@ -1,0 +1,1 @@
+//! The same chart and steps through Helm and through Tidewright, compared.

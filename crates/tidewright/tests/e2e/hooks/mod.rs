@@ -1,0 +1,1 @@
+//! Hooks, lookups and wishes to keep, for releases and Components alike.

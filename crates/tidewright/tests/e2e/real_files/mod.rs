@@ -1,0 +1,1 @@
+//! Values, charts and directories, read as Helm and kubectl read them.
