@@ -70,6 +70,10 @@ pub struct Request {
 #[derive(Clone, Debug, Default)]
 pub struct Rendered {
     pub manifests: Vec<Manifest>,
+    /// A chart's test hooks, with their waves and policies. One that is another kind of hook too is in `manifests` also.
+    pub tests: Vec<Manifest>,
+    /// A chart's `NOTES.txt`, without those of its subcharts. It is not masked.
+    pub notes: Option<String>,
     /// False for a chart, and for templates that used randomness, the clock or a lookup. Such a result must be kept.
     pub repeatable: bool,
     /// Objects were read from a cluster.
@@ -143,6 +147,8 @@ async fn steps(job: &Arc<Job>) -> Result<Vec<Manifest>, Error> {
     for manifest in manifests.iter().filter(|manifest| manifest.body["sops"]["mac"].is_string()) {
         job.warn(format!("{} is encrypted with SOPS and was not decrypted", manifest.origin));
     }
-    let manifests = post_build::apply(job, manifests).await?;
-    Ok(if chart.is_some() { helm::translate_hooks(manifests, job.revision()) } else { manifests })
+    match chart {
+        Some(_) => helm::finish(job, manifests).await,
+        None => Ok(post_build::apply(job, manifests, Vec::new()).await?.0),
+    }
 }

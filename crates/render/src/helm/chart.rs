@@ -23,6 +23,7 @@ pub fn prepare(job: &Job, chart: &Files) -> Result<Files, Error> {
     // `helm template` has no flags for these fields. All templates share one `.Release`, and the deepest runs first.
     let name = format!("templates{}{RELEASE_TEMPLATE}", "/tidewright".repeat(check.deepest_path));
     files.push((name, release_template(job).into()));
+    super::notes::capture(&mut files);
     Files::from_pairs(files)
 }
 

@@ -13,24 +13,28 @@ const DELETE_POLICY: &str = "component-operator.cs.sap.com/delete-policy";
 const DELETE_HOOK: &str = "tidewright.dev/hook";
 const DELETE_ON_FAILURE: &str = "tidewright.dev/delete-on-failure";
 
+const EVERY_REVISION: &str = "on-object-or-component-change";
+
 const HOOK: &str = "helm.sh/hook";
 const EVENTS: [&str; 6] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete"];
 
 /// Whether the object is a hook only for tests or rollbacks.
-pub fn is_never_run(body: &Value) -> bool {
+pub fn is_never_delivered(body: &Value) -> bool {
     list(body, HOOK).is_some_and(|events| !events.iter().any(|event| EVENTS.contains(&event.as_str())))
 }
 
-/// An annotation that the object already has is kept. An object that hooks both a deletion and an install or upgrade
-/// comes out twice.
+pub fn is_test(body: &Value) -> bool {
+    list(body, HOOK).is_some_and(|events| events.iter().any(|event| event == "test" || event == "test-success"))
+}
+
+/// An annotation that the object already has is kept. An object comes out once for each time that it runs: before the
+/// revision, after it, and at a deletion.
 pub fn translate_hooks(manifests: Vec<Manifest>, revision: i64) -> Vec<Manifest> {
     let hooks = manifests.iter().filter(|manifest| list(&manifest.body, HOOK).is_some());
     let waves = Waves::new(hooks.map(|manifest| weight(&manifest.body)).collect());
     let mut translated = Vec::with_capacity(manifests.len());
     for mut manifest in manifests {
-        if list(&manifest.body, "helm.sh/resource-policy").is_some_and(|policy| policy == ["keep"]) {
-            annotate(&mut manifest, DELETE_POLICY, "orphan");
-        }
+        translate_resource_policy(&mut manifest);
         let Some(events) = list(&manifest.body, HOOK) else {
             translated.push(manifest);
             continue;
@@ -38,14 +42,15 @@ pub fn translate_hooks(manifests: Vec<Manifest>, revision: i64) -> Vec<Manifest>
         let has = |event: &str| events.iter().any(|listed| listed == event);
         let (before, after) = waves.of(weight(&manifest.body));
         let on_install = (has("pre-install"), has("post-install"), "once");
-        let on_upgrade = (has("pre-upgrade"), has("post-upgrade"), "on-object-or-component-change");
+        let on_upgrade = (has("pre-upgrade"), has("post-upgrade"), EVERY_REVISION);
         let (is_pre, is_post, policy) =
             if revision > 1 && (on_upgrade.0 || on_upgrade.1) { on_upgrade } else { on_install };
-        if is_pre || is_post {
-            let purge = if is_post { waves.last() } else { LAST_BEFORE };
-            let mut hook = as_hook(&manifest, if is_pre { before } else { after }, purge);
-            annotate(&mut hook, RECONCILE_POLICY, policy);
-            translated.push(hook);
+        for (runs, apply_order, purge_order) in [(is_pre, before, LAST_BEFORE), (is_post, after, waves.last())] {
+            if runs {
+                let mut hook = as_hook(&manifest, apply_order, purge_order);
+                annotate(&mut hook, RECONCILE_POLICY, policy);
+                translated.push(hook);
+            }
         }
         let on_delete: Vec<_> = ["pre-delete", "post-delete"].into_iter().filter(|event| has(event)).collect();
         if !on_delete.is_empty() {
@@ -56,6 +61,27 @@ pub fn translate_hooks(manifests: Vec<Manifest>, revision: i64) -> Vec<Manifest>
         }
     }
     translated
+}
+
+/// Tests run apart from all else, so their weights are ranked among themselves.
+pub fn translate_tests(tests: Vec<Manifest>) -> Vec<Manifest> {
+    let waves = Waves::new(tests.iter().map(|test| weight(&test.body)).collect());
+    let translate = |mut test: Manifest| {
+        translate_resource_policy(&mut test);
+        let mut hook = as_hook(&test, waves.of(weight(&test.body)).0, LAST_BEFORE);
+        annotate(&mut hook, RECONCILE_POLICY, EVERY_REVISION);
+        hook
+    };
+    tests.into_iter().map(translate).collect()
+}
+
+fn translate_resource_policy(manifest: &mut Manifest) {
+    match list(&manifest.body, "helm.sh/resource-policy") {
+        Some(policy) if policy == ["keep"] => annotate(manifest, DELETE_POLICY, "orphan"),
+        // Helm prunes such an object at an upgrade, but `helm uninstall` passes over it.
+        Some(_) if list(&manifest.body, HOOK).is_none() => annotate(manifest, DELETE_POLICY, "orphan-on-delete"),
+        _ => {}
+    }
 }
 
 fn as_hook(manifest: &Manifest, apply_order: i64, purge_order: i64) -> Manifest {
@@ -123,7 +149,8 @@ fn weight(body: &Value) -> i64 {
 }
 
 fn list(body: &Value, annotation: &str) -> Option<Vec<String>> {
-    let text = body["metadata"]["annotations"][annotation].as_str()?;
+    let value = body["metadata"]["annotations"].get(annotation)?;
+    let text = if value.is_null() { "" } else { value.as_str()? };
     Some(text.split(',').map(|item| item.trim().to_lowercase()).collect())
 }
 

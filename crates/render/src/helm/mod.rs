@@ -3,6 +3,7 @@
 mod chart;
 mod gateway;
 mod hooks;
+mod notes;
 
 use std::sync::Arc;
 
@@ -11,9 +12,8 @@ use tidewright_engine::Manifest;
 use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::process::{HELM, Workspace};
-use crate::{Error, ErrorKind, Files, SourceLimits, parse_one_of_many};
+use crate::{Error, ErrorKind, Files, SourceLimits, parse_one_of_many, post_build};
 use gateway::Gateway;
-pub use hooks::translate_hooks;
 
 /// The directory of the chart that `path` means, if it means one. A packaged chart has its files in one directory, so
 /// the root of a source that holds nothing else counts too.
@@ -27,7 +27,16 @@ pub fn find_chart(files: &Files, path: &str) -> Option<String> {
     is_packaged.then(|| first.to_owned())
 }
 
-/// The chart's objects with their `helm.sh/` annotations still untranslated, and without tests and rollback hooks.
+/// Applies the post-build steps to what [`render`] gave, sets the tests aside, and translates the hooks.
+pub async fn finish(job: &Arc<Job>, mut manifests: Vec<Manifest>) -> Result<Vec<Manifest>, Error> {
+    let tests = manifests.iter().filter(|manifest| hooks::is_test(&manifest.body)).cloned().collect();
+    manifests.retain(|manifest| !hooks::is_never_delivered(&manifest.body));
+    let (manifests, tests) = post_build::apply(job, manifests, tests).await?;
+    job.outcome.lock().tests = hooks::translate_tests(tests);
+    Ok(hooks::translate_hooks(manifests, job.revision()))
+}
+
+/// The chart's objects with their `helm.sh/` annotations still untranslated.
 pub async fn render(job: &Arc<Job>, files: &Files, directory: &str) -> Result<Vec<Manifest>, Error> {
     {
         let mut outcome = job.outcome.lock();
@@ -63,7 +72,7 @@ pub async fn render(job: &Arc<Job>, files: &Files, directory: &str) -> Result<Ve
     let output = output?;
     if !output.status.success() {
         let kind = if refusal.is_some() { ErrorKind::Cluster } else { ErrorKind::Invalid };
-        return Err(Error::new(kind, workspace.complaint(&output)));
+        return Err(Error::new(kind, notes::with_own_name(&workspace.complaint(&output))));
     }
     let job = job.clone();
     blocking(move || read_output(&job, &workspace)).await
@@ -80,11 +89,13 @@ fn read_output(job: &Job, workspace: &Workspace) -> Result<Vec<Manifest>, Error>
     }
     let (mut manifests, mut budget) = (Vec::new(), Default::default());
     for (name, content) in output.iter() {
+        if let Some(notes) = notes::read(name, content) {
+            job.outcome.lock().notes = Some(notes).filter(|notes| !notes.trim().is_empty());
+        }
         for manifest in parse_one_of_many(&format!("output of {name}"), content, &mut budget)? {
             // A line of the output would only mislead someone who opens the template.
             manifests.push(Manifest { origin: name.to_owned(), ..manifest });
         }
     }
-    manifests.retain(|manifest| !hooks::is_never_run(&manifest.body));
     Ok(manifests)
 }

@@ -1,16 +1,18 @@
 //! Changes to rendered objects: variables first, then patches and images.
 
 mod expand;
+mod patches;
 mod substitute;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tidewright_engine::Manifest;
 
 use crate::job::{Job, blocking};
-use crate::{Error, Files, kustomize};
+use crate::{Error, ErrorKind};
+use patches::Patcher;
 
 #[derive(Clone, Default)]
 pub struct PostBuild {
@@ -31,65 +33,39 @@ pub struct Patch {
     pub target: Option<Value>,
 }
 
-pub async fn apply(job: &Arc<Job>, mut manifests: Vec<Manifest>) -> Result<Vec<Manifest>, Error> {
+/// Changes the objects to deliver, and a chart's tests. Tests that cannot be changed are left out with a warning, since
+/// no delivery depends on them.
+pub async fn apply(
+    job: &Arc<Job>,
+    manifests: Vec<Manifest>,
+    tests: Vec<Manifest>,
+) -> Result<(Vec<Manifest>, Vec<Manifest>), Error> {
+    let manifests = substituted(job, manifests).await?;
+    let tests = without_faulty_tests(job, substituted(job, tests).await)?;
     let post_build = &job.request.post_build;
-    if !post_build.substitute.is_empty() || post_build.substitute_from.iter().any(|layer| !layer.is_empty()) {
-        let job = job.clone();
-        manifests = blocking(move || substitute::in_all(&job, &mut manifests).map(|()| manifests)).await?;
-    }
     if post_build.patches.is_empty() && post_build.images.is_empty() {
+        return Ok((manifests, tests));
+    }
+    let mut patcher = Patcher::new(job, manifests.iter().chain(&tests));
+    let manifests = patcher.patch(manifests).await?;
+    Ok((manifests, without_faulty_tests(job, patcher.patch(tests).await)?))
+}
+
+async fn substituted(job: &Arc<Job>, mut manifests: Vec<Manifest>) -> Result<Vec<Manifest>, Error> {
+    let post_build = &job.request.post_build;
+    if post_build.substitute.is_empty() && post_build.substitute_from.iter().all(BTreeMap::is_empty) {
         return Ok(manifests);
     }
-    let mut patched = Vec::new();
-    for (index, batch) in batches(manifests).into_iter().enumerate() {
-        let result = patch(job, batch, index == 0).await;
-        patched.extend(result.map_err(|error| Error::new(error.kind, format!("postBuild: {error}")))?);
-    }
-    Ok(patched)
+    let job = job.clone();
+    blocking(move || substitute::in_all(&job, &mut manifests).map(|()| manifests)).await
 }
 
-/// Kustomize refuses an object that it has seen already, but a chart may use one name for several hooks. The first
-/// batch has one object of every name, and further ones the repeats.
-fn batches(manifests: Vec<Manifest>) -> Vec<Vec<Manifest>> {
-    let mut batches: Vec<Vec<Manifest>> = Vec::new();
-    let mut times_seen = HashMap::new();
-    for manifest in manifests {
-        let seen: &mut usize = times_seen.entry(identity(&manifest.body)).or_default();
-        if *seen == batches.len() {
-            batches.push(Vec::new());
+fn without_faulty_tests(job: &Job, tests: Result<Vec<Manifest>, Error>) -> Result<Vec<Manifest>, Error> {
+    match tests {
+        Err(error) if error.kind == ErrorKind::Invalid => {
+            job.warn(format!("the chart's tests are left out: {error}"));
+            Ok(Vec::new())
         }
-        batches[*seen].push(manifest);
-        *seen += 1;
+        tests => tests,
     }
-    batches
-}
-
-fn identity(body: &Value) -> String {
-    json!([body["apiVersion"], body["kind"], body["metadata"]["namespace"], body["metadata"]["name"]]).to_string()
-}
-
-async fn patch(job: &Arc<Job>, batch: Vec<Manifest>, is_first: bool) -> Result<Vec<Manifest>, Error> {
-    let origins: HashMap<_, _> =
-        batch.iter().map(|manifest| (identity(&manifest.body), manifest.origin.clone())).collect();
-    let names_one_of_batch = |patch: &Patch| {
-        tidewright_yaml::value(patch.patch.as_bytes()).is_ok_and(|body| origins.contains_key(&identity(&body)))
-    };
-    let post_build = &job.request.post_build;
-    let patches =
-        post_build.patches.iter().filter(|patch| is_first || patch.target.is_some() || names_one_of_batch(patch));
-    let kustomization = json!({
-        "resources": ["objects.yaml"],
-        "sortOptions": {"order": "fifo"},
-        "patches": patches.map(|patch| json!({"patch": patch.patch, "target": patch.target})).collect::<Value>(),
-        "images": post_build.images,
-    });
-    let files = blocking(move || {
-        let objects: Vec<_> = batch.iter().map(|manifest| tidewright_yaml::to_string(&manifest.body)).collect();
-        Files::from_pairs([("kustomization.yaml", kustomization.to_string()), ("objects.yaml", objects.join("---\n"))])
-    });
-    let mut patched = kustomize::build(job, files.await?, "").await?;
-    for manifest in &mut patched {
-        manifest.origin = origins.get(&identity(&manifest.body)).map_or("postBuild.patches", String::as_str).to_owned();
-    }
-    Ok(patched)
 }

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 use tar::EntryType::Regular;
+use tidewright_engine::Manifest;
 use tidewright_render::{Files, Request};
 
 use crate::support::*;
@@ -97,6 +98,10 @@ fn hook(name: &str, events: &str, weight: &str, policies: &str) -> String {
 /// Each object's name and our annotations on it, without their prefixes.
 async fn marks(template: &str, revision: i64) -> Vec<String> {
     let rendered = render(Request { revision, ..chart(&[("templates/hooks.yaml", template)]) }).await;
+    marks_of(&rendered.manifests)
+}
+
+fn marks_of(manifests: &[Manifest]) -> Vec<String> {
     let describe = |body: &Value| {
         let annotations =
             body["metadata"]["annotations"].as_object().unwrap().iter().filter(|(key, _)| !key.starts_with("helm.sh/"));
@@ -104,7 +109,7 @@ async fn marks(template: &str, revision: i64) -> Vec<String> {
             annotations.map(|(key, value)| format!(" {}={}", key.split_once('/').unwrap().1, value.as_str().unwrap()));
         format!("{}:{}", body["metadata"]["name"].as_str().unwrap(), marks.collect::<String>())
     };
-    let mut marks: Vec<_> = rendered.manifests.iter().map(|manifest| describe(&manifest.body)).collect();
+    let mut marks: Vec<_> = manifests.iter().map(|manifest| describe(&manifest.body)).collect();
     marks.sort();
     marks
 }
@@ -120,12 +125,13 @@ async fn hooks_become_waves_and_policies() {
     ]
     .concat();
     let a = "a: apply-order=-106 reconcile-policy=once update-policy=recreate";
-    let d = "d: apply-order=-101 purge-order=201 reconcile-policy=once";
+    let d_before = "d: apply-order=-101 purge-order=-1 reconcile-policy=once";
+    let d_after = "d: apply-order=101 purge-order=201 reconcile-policy=once";
     let b = "b: apply-order=106 purge-order=201 reconcile-policy=once delete-on-failure=true";
-    assert_eq!(marks(&template, 1).await, [a, b, d]);
+    assert_eq!(marks(&template, 1).await, [a, b, d_before, d_after]);
     let b = "b: apply-order=-96 purge-order=-1 reconcile-policy=on-object-or-component-change delete-on-failure=true";
     let c = "c: apply-order=101 purge-order=201 reconcile-policy=on-object-or-component-change update-policy=recreate";
-    assert_eq!(marks(&template, 2).await, [a, b, c, d]);
+    assert_eq!(marks(&template, 2).await, [a, b, c, d_before, d_after]);
 }
 
 #[tokio::test]
@@ -162,4 +168,59 @@ async fn keep_orphans_own_annotations_win_and_a_hook_never_deletes_a_namespace()
         "c: apply-order=-101 reconcile-policy=once",
     ];
     assert_eq!(marks(&template.concat(), 1).await, expected);
+}
+
+#[tokio::test]
+async fn odd_annotations_mean_what_they_mean_to_helm() {
+    let annotated = |name, annotations| format!("---\n{}  annotations: {{{annotations}}}\n", config_map(name));
+    let template = [
+        annotated("a", "helm.sh/resource-policy: ' Keep '"),
+        annotated("b", "helm.sh/resource-policy: other"),
+        annotated("c", "helm.sh/hook: 'pre-install,crd-install'"),
+        annotated("d", "helm.sh/hook: ''"),
+        annotated("e", "helm.sh/hook: Pre-Install, helm.sh/hook-delete-policy: ''"),
+        annotated("f", "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: null"),
+    ];
+    let expected = [
+        "a: delete-policy=orphan",
+        "b: delete-policy=orphan-on-delete",
+        "e: apply-order=-101 reconcile-policy=once",
+        "f: apply-order=-101 reconcile-policy=once",
+    ];
+    assert_eq!(marks(&template.concat(), 1).await, expected);
+}
+
+#[tokio::test]
+async fn tests_are_set_aside_and_move_no_other_hook() {
+    let template = [hook("a", "test,post-install", "1", ""), hook("b", "test-success", "5000", "hook-succeeded")];
+    let rendered = render(chart(&[("templates/hooks.yaml", &template.concat())])).await;
+    assert_eq!(marks_of(&rendered.manifests), ["a: apply-order=102 reconcile-policy=once update-policy=recreate"]);
+    let expected = [
+        "a: apply-order=-2 reconcile-policy=on-object-or-component-change update-policy=recreate",
+        "b: apply-order=-1 purge-order=-1 reconcile-policy=on-object-or-component-change",
+    ];
+    assert_eq!(marks_of(&rendered.tests), expected);
+}
+
+#[tokio::test]
+async fn the_notes_are_those_of_the_top_chart_and_run_once() {
+    let notes = "{{ define \"n\" }}#{{ end }}{{ $_ := set .Values \"runs\" (add1 .Values.runs) -}}
+        {{ .Template.Name }} {{ include \"n\" . }} {{ .Values.drawn }}{{ .Values.absent }}\n---\n: {{ .Release.Name }}\n";
+    let source = chart(&[
+        ("templates/NOTES.txt", notes),
+        ("templates/a.yaml", "{{ $_ := set .Values \"drawn\" (randAlpha 9) }}"),
+        ("templates/A.yaml", &with_data("{{ toJson .Values }}")),
+        ("charts/sub/Chart.yaml", SUBCHART_YAML),
+        ("charts/sub/templates/NOTES.txt", "of the subchart"),
+    ]);
+    let rendered = render(source).await;
+    let data = &rendered.manifests[0].body["data"];
+    assert_eq!(data["runs"], 1);
+    let expected = format!("app/templates/NOTES.txt # {}\n---\n: shop\n", data["drawn"].as_str().unwrap());
+    assert_eq!(rendered.notes, Some(expected));
+
+    assert_eq!(render(chart(&[("templates/NOTES.txt", "{{/* none */}}\n")])).await.notes, None);
+    let error = refusal(chart(&[("templates/NOTES.txt", "\n{{ required \"no host\" .Values.host }}")])).await;
+    assert_says(&error, "(app/templates/NOTES.txt:");
+    assert_says(&error, "no host");
 }

@@ -124,3 +124,42 @@ async fn patches_reach_every_hook_of_one_name() {
     let manifests = render(source).await.manifests;
     assert_eq!(manifests.iter().map(|manifest| &manifest.body["data"]["k"]).collect::<Vec<_>>(), ["new"; 3]);
 }
+
+#[tokio::test]
+async fn namesakes_keep_their_origins_through_patches_that_rename_them() {
+    let hook = format!("{}  namespace: default\n  annotations: {{helm.sh/hook: pre-install}}\n", config_map("probe"));
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: r, namespace: NS}}";
+    let mut source = chart(&[
+        ("crds/a.yaml", &role.replace("NS", "apps")),
+        ("crds/b.yaml", &role.replace("NS", "''")),
+        ("templates/a.yaml", &config_map("probe")),
+        ("templates/b.yaml", &hook),
+        ("templates/c.yaml", &config_map("other")),
+    ]);
+    let rename =
+        "- {op: replace, path: /metadata/name, value: new}\n- {op: add, path: /metadata/annotations, value: {}}";
+    source.post_build.patches = vec![
+        patch(&format!("{}---\n{}data: {{k: new}}", with_data("{k: new}"), config_map("other")), None),
+        patch(rename, Some(json!({"name": "probe"}))),
+    ];
+    let manifests = render(source).await.manifests;
+    let origins = ["crds/a", "crds/b", "templates/a", "templates/b", "templates/c"].map(|at| format!("app/{at}.yaml"));
+    assert_eq!(manifests.iter().map(|manifest| manifest.origin.clone()).collect::<Vec<_>>(), origins);
+    assert_eq!(names(&manifests), ["r", "r", "new", "new", "other"]);
+    assert!(manifests[2..].iter().all(|manifest| manifest.body["data"]["k"] == "new"));
+    assert!(manifests.iter().all(|manifest| manifest.body["metadata"].get("annotations").is_none()));
+}
+
+#[tokio::test]
+async fn tests_are_changed_too_but_cannot_fail_a_delivery() {
+    let test = format!("{}  annotations: {{helm.sh/hook: test}}\ndata: {{v: '${{V}}'}}", config_map("probe"));
+    let mut source = chart(&[("templates/a.yaml", &config_map("a")), ("templates/test.yaml", &test)]);
+    source.post_build.substitute = variables(&[("V", "x")]);
+    source.post_build.patches = vec![patch(&with_data("{k: new}"), None)];
+    assert_eq!(render(source.clone()).await.tests[0].body["data"], json!({"k": "new", "v": "x"}));
+
+    source.post_build.patches = vec![patch("- {op: remove, path: /absent}", Some(json!({"name": "probe"})))];
+    let rendered = render(source).await;
+    assert_eq!((names(&rendered.manifests), rendered.tests.len()), (vec!["a"], 0));
+    assert!(rendered.warnings[0].starts_with("the chart's tests are left out: postBuild: "));
+}
