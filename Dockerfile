@@ -1,6 +1,6 @@
 FROM rust:1.95-slim-trixie AS build
 WORKDIR /src
-COPY Cargo.toml ./
+COPY Cargo.lock Cargo.toml ./
 COPY crates crates
 RUN cargo build --locked --release --package tidewright
 
