@@ -584,6 +584,14 @@ spec:
                     group:
                       description: API group; empty for the core group.
                       type: string
+                    hook:
+                      description: 'Of a chart''s hook: a hash of its manifest, and
+                        the revision that last scheduled it.'
+                      type: string
+                    inCrdsFolder:
+                      description: Whether the object comes from a chart's `crds/`.
+                        A CRD without it was recorded before that was told apart.
+                      type: boolean
                     kind:
                       description: Kind of the object.
                       type: string
@@ -1883,6 +1891,14 @@ spec:
                     group:
                       description: API group; empty for the core group.
                       type: string
+                    hook:
+                      description: 'Of a chart''s hook: a hash of its manifest, and
+                        the revision that last scheduled it.'
+                      type: string
+                    inCrdsFolder:
+                      description: Whether the object comes from a chart's `crds/`.
+                        A CRD without it was recorded before that was told apart.
+                      type: boolean
                     kind:
                       description: Kind of the object.
                       type: string
@@ -2243,6 +2259,14 @@ spec:
                     group:
                       description: API group; empty for the core group.
                       type: string
+                    hook:
+                      description: 'Of a chart''s hook: a hash of its manifest, and
+                        the revision that last scheduled it.'
+                      type: string
+                    inCrdsFolder:
+                      description: Whether the object comes from a chart's `crds/`.
+                        A CRD without it was recorded before that was told apart.
+                      type: boolean
                     kind:
                       description: Kind of the object.
                       type: string

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tidewright_engine::{Claim, Scheme};
+use tidewright_engine::{Claim, Marks, Scheme};
 
-use crate::release::{MARK_PREFIX, Release};
+use crate::release::Release;
 use crate::{ApiError, Cluster, View, encode};
 
 /// When in doubt the owner exists: the object is then left alone.
@@ -33,7 +33,7 @@ async fn deployer_exists(cluster: &Cluster, claim: &Claim) -> Result<bool, ApiEr
 async fn component_or_release_exists(cluster: &Arc<Cluster>, claim: &Claim) -> Result<bool, ApiError> {
     let parts: Vec<_> = claim.name.as_deref().unwrap_or_default().split('/').collect();
     match parts[..] {
-        [MARK_PREFIX, namespace, name] => Release::new(cluster, namespace, name).exists().await,
+        [Marks::RELEASE_PREFIX, namespace, name] => Release::new(cluster, namespace, name).exists().await,
         [cluster_id, namespace, name] if cluster_id == cluster.id().await? => {
             let path =
                 format!("/apis/core.cs.sap.com/v1alpha1/namespaces/{}/components/{}", encode(namespace), encode(name));

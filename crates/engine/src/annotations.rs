@@ -22,5 +22,10 @@ pub const RERENDER: &str = "tidewright.dev/rerender";
 pub const ABANDON_CLUSTER: &str = "tidewright.dev/abandon-cluster";
 /// On a Component: `true` lets a deletion go ahead without its hooks.
 pub const SKIP_DELETE_HOOKS: &str = "tidewright.dev/skip-delete-hooks";
+/// On a Component: `true` has its deletion keep every member. The operator sets it for `--cascade=orphan`.
+pub const ORPHAN_MEMBERS: &str = "tidewright.dev/orphan-members";
 pub const HOOK: &str = "tidewright.dev/hook";
 pub const DELETE_ON_FAILURE: &str = "tidewright.dev/delete-on-failure";
+
+pub const HELM_HOOK: &str = "helm.sh/hook";
+pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";

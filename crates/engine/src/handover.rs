@@ -96,7 +96,10 @@ impl Inventory {
                         .get(&member.key)
                         .is_none_or(|entry| object_part(&entry.digest) == object_part(&member.digest))
             });
-        for member in desired.members.iter().filter(|member| is_unchanged || member.is_once()) {
+        // Of the members that share an object, the entry stands for the last.
+        let mut seen = HashSet::new();
+        let last_turns = desired.members.iter().rev().filter(|member| seen.insert(&member.key));
+        for member in last_turns.filter(|member| is_unchanged || member.is_once()) {
             match self.get_mut(&member.key) {
                 Some(entry) if member.digest.contains('@') => entry.stand_for(member),
                 None if member.purge_order.is_some() => {
@@ -123,8 +126,9 @@ impl Desired {
         for (at, member) in self.members.iter().enumerate() {
             let Some(entry) = inventory.get(&member.key).filter(|entry| entry.is_wanted()) else { continue };
             let ours = entry.same_as.as_ref().unwrap_or(&entry.digest);
-            let has_run = (entry.finished && entry.status == Some(Readiness::Current)) || entry.is_purged();
-            if entry.same_as.as_ref() == Some(&member.digest) || (has_run && member.differs_only_in_stamps(ours)) {
+            if entry.same_as.as_ref() == Some(&member.digest)
+                || (entry.has_run() && member.differs_only_in_stamps(ours))
+            {
                 Arc::make_mut(&mut recorded.to_mut().members[at]).digest = entry.digest.clone();
             }
         }

@@ -87,6 +87,12 @@ pub struct Entry {
     /// The Job or Pod has run for this digest, and is not run again when it disappears.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub finished: bool,
+    /// Of a chart's hook: a hash of its manifest, and the revision that last scheduled it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hook: Option<Arc<str>>,
+    /// Whether the object comes from a chart's `crds/`. A CRD without it was recorded before that was told apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_crds_folder: Option<bool>,
 }
 
 impl Entry {
@@ -118,6 +124,8 @@ impl Entry {
             applied_version: None,
             shared: false,
             finished: false,
+            hook: None,
+            in_crds_folder: None,
         }
     }
 
@@ -151,6 +159,11 @@ impl Entry {
             self.same_as = None;
             self.start_over();
         }
+        // An install hook has one digest in all revisions, so only this tells which of them started it.
+        if !(member.is_install_hook() && self.is_delivered()) {
+            self.hook = member.hook.as_ref().map(|hook| hook.run.clone());
+        }
+        self.in_crds_folder = (member.key.is_crd() || member.is_in_crds_folder()).then(|| member.is_in_crds_folder());
     }
 
     pub(crate) fn start_over(&mut self) {
@@ -190,6 +203,11 @@ impl Entry {
         matches!(self.phase, Phase::ScheduledForCompletion | Phase::Completing | Phase::Completed)
     }
 
+    /// Whether it is a Job or Pod that has succeeded, or anything that was purged.
+    pub fn has_run(&self) -> bool {
+        self.is_purged() || (self.finished && self.status == Some(Readiness::Current))
+    }
+
     /// Whether a restart from `stored` could leak this object, destroy it, or run it twice.
     fn is_unsafe_to_lose(&self, stored: &Self) -> bool {
         self.digest != stored.digest
@@ -197,6 +215,8 @@ impl Entry {
             || self.delete_policy != stored.delete_policy
             || self.delete_order != stored.delete_order
             || self.shared != stored.shared
+            || self.hook.is_some() != stored.hook.is_some()
+            || self.in_crds_folder != stored.in_crds_folder
             || self.finished != stored.finished
             || self.is_purged() != stored.is_purged()
             || (self.key.runs_to_completion()
@@ -274,8 +294,17 @@ impl Inventory {
 
     /// Gives Jobs that failed, or whose outcome was never seen, another run if they are gone. For a new revision.
     pub fn retry_failed_runs(&mut self) {
+        self.retry(|_| true);
+    }
+
+    /// Gives a chart's hooks that failed another run, within the same revision.
+    pub fn retry_failed_hooks(&mut self) {
+        self.retry(|entry| entry.hook.is_some() && entry.status == Some(Readiness::Failed));
+    }
+
+    fn retry(&mut self, is_meant: impl Fn(&Entry) -> bool) {
         for entry in self.iter_mut().filter(|entry| entry.finished && entry.is_delivered()) {
-            if entry.status != Some(Readiness::Current) {
+            if entry.status != Some(Readiness::Current) && is_meant(entry) {
                 entry.start_over();
             }
         }

@@ -21,8 +21,10 @@ mod observed;
 mod plan;
 mod policy;
 mod record;
+pub mod steady;
 mod step;
 pub mod storage;
+mod wish;
 pub mod write;
 
 pub use desired::{Desired, Hook, InputError, Member, Scope, Scopes, Settings, kinds_to_resolve};
@@ -40,3 +42,4 @@ pub use plan::{Blocker, Goal, Next, Note, Plan, Stage, Trouble, Wait, plan, some
 pub use policy::{AdoptionPolicy, DeletePolicy, DriftPolicy, ReconcilePolicy, UpdatePolicy, parse_policy};
 pub use record::{Action, Outcome, record};
 pub use step::{Step, Why};
+pub use wish::Wish;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::fields::{Manager, managers};
-use crate::{Claim, Health, ObjectKey, Readiness, Scheme, health, storage};
+use crate::{Claim, Health, ObjectKey, Readiness, Scheme, Wish, annotations, health, storage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
@@ -28,6 +28,10 @@ pub struct Live {
     /// How a Job or Pod ended. Unlike `health`, it shows while the object terminates.
     pub outcome: Option<Readiness>,
     pub terminating: bool,
+    pub wish: Option<Wish>,
+    pub is_helm_hook: bool,
+    /// Of a claim that is not bound and that no Pod has asked for: its storage class.
+    pub unclaimed_class: Option<Arc<str>>,
     pub has_type_finalizer: bool,
     /// Whether a workload has created Pods.
     pub has_pods: bool,
@@ -69,6 +73,9 @@ impl Live {
             health: health::assess(key, object),
             outcome: health::outcome(key, object),
             terminating: metadata["deletionTimestamp"].is_string(),
+            wish: Wish::of(object, scheme),
+            is_helm_hook: metadata["annotations"][annotations::HELM_HOOK].is_string(),
+            unclaimed_class: unclaimed_class(key, object).map(Arc::from),
             has_type_finalizer: key.defines_types() && !scheme.drop_finalizer(metadata).is_empty(),
             has_pods: ["replicas", "currentNumberScheduled"].iter().any(|n| object["status"][n].as_i64() > Some(0)),
             applied_by_us_alone: !written_whole && others.iter().all(Manager::only_holds_finalizers),
@@ -87,10 +94,23 @@ impl Live {
         Self { content: Some(content_hash(object)), ..Self::of(key, object, scheme) }
     }
 
+    /// Whether someone has asked, on the object itself, that it be kept.
+    pub fn is_protected(&self) -> bool {
+        self.wish.is_some_and(|wish| wish.is_added && wish.keeps())
+    }
+
     /// Whether the planner could decide differently for `self` than for `earlier`.
     pub fn matters_since(&self, earlier: &Self) -> bool {
         *self != Self { resource_version: self.resource_version.clone(), content: self.content, ..earlier.clone() }
     }
+}
+
+fn unclaimed_class<'a>(key: &ObjectKey, object: &'a Value) -> Option<&'a str> {
+    let is_unclaimed = key.is("", "PersistentVolumeClaim")
+        && object["status"]["phase"] == "Pending"
+        && object["spec"]["volumeName"].is_null()
+        && object["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].is_null();
+    is_unclaimed.then(|| object["spec"]["storageClassName"].as_str().filter(|name| !name.is_empty()))?
 }
 
 /// Hashes what a manifest can set: not the status, and not the server's bookkeeping.

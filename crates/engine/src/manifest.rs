@@ -8,3 +8,41 @@ pub struct Manifest {
     pub origin: String,
     pub body: Value,
 }
+
+impl Manifest {
+    /// Whether the object comes from `templates/` or `crds/`, if it comes from a chart. A chart's origins have no line.
+    pub(crate) fn chart_folder(&self) -> Option<ChartFolder> {
+        let has_line = self.origin.rsplit('/').next().is_some_and(|file| file.contains(':'));
+        let mut folders = self.origin.split('/').skip(1).step_by(2);
+        match folders.find(|folder| *folder != "charts").filter(|_| !has_line)? {
+            "templates" => Some(ChartFolder::Templates),
+            "crds" => Some(ChartFolder::Crds),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ChartFolder {
+    Templates,
+    Crds,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_charts_own_crds_folder_counts_as_one() {
+        for (origin, folder) in [
+            ("app/crds/a.yaml", Some(ChartFolder::Crds)),
+            ("app/charts/crds/crds/more/a.yaml", Some(ChartFolder::Crds)),
+            ("app/charts/crds/templates/a.yaml", Some(ChartFolder::Templates)),
+            ("app/templates/crds/a.yaml", Some(ChartFolder::Templates)),
+            ("base/crds/a.yaml:1", None),
+            ("crds/a.yaml", None),
+        ] {
+            assert_eq!(Manifest { origin: origin.to_owned(), body: Value::Null }.chart_folder(), folder, "{origin}");
+        }
+    }
+}

@@ -160,6 +160,9 @@ pub struct OwnerLink {
 }
 
 impl Marks {
+    /// Starts a release's name where a Component's has its cluster's UID, which it can never equal.
+    pub const RELEASE_PREFIX: &'static str = "release";
+
     /// Marks by the `owner-id` label. `name` is unique across clusters.
     pub fn owner_id(name: String) -> Self {
         let id = data_encoding::BASE32_NOPAD.encode(&Sha256::digest(&name)).to_ascii_lowercase();
@@ -171,6 +174,11 @@ impl Marks {
         let hash = Sha256::digest(format!("{name}.{}.{kind}.{group}", namespace.unwrap_or_default()));
         let id = format!("applyset-{}-v1", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(hash));
         Self::bare(Scheme::APPLY_SET, &id, namespace.map(|namespace| format!("{namespace}/{name}")))
+    }
+
+    pub(crate) fn is_of_release(&self) -> bool {
+        self.scheme == Scheme::OWNER_ID
+            && self.name.as_ref().is_some_and(|name| name.split('/').next() == Some(Self::RELEASE_PREFIX))
     }
 
     pub fn is_ours(&self, claim: &Claim) -> bool {

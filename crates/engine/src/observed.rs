@@ -90,6 +90,8 @@ pub struct Observed {
     pub censuses: HashMap<Census, Result<Vec<Occupant>, String>>,
     /// Whether owners of other schemes still exist.
     pub rivals: HashMap<Claim, bool>,
+    /// Whether storage classes bind a claim only for its first consumer.
+    pub late_binding: HashMap<Arc<str>, bool>,
     /// How often each write had to be planned again.
     pub(crate) conflicts: HashMap<ObjectKey, u8>,
 }

@@ -17,6 +17,7 @@ pub enum Outcome {
     Seen(Seen),
     Counted(Result<Vec<Occupant>, String>),
     OwnerExists(bool),
+    BindsLate(bool),
     /// The object now matches its manifest. `editor` is who had changed it.
     Written {
         live: Arc<Live>,
@@ -71,6 +72,7 @@ pub fn record(
     match (step, outcome) {
         (Step::Count(census), Outcome::Counted(found)) => drop(observed.censuses.insert(census.clone(), found)),
         (Step::FindOwner(claim), Outcome::OwnerExists(exists)) => drop(observed.rivals.insert(claim.clone(), exists)),
+        (Step::ReadClass(name), Outcome::BindsLate(late)) => drop(observed.late_binding.insert(name.clone(), late)),
         (step, outcome) => {
             return Recorder { key: step.key()?, inventory, observed, history, now }.record(step, outcome);
         }
@@ -135,7 +137,7 @@ impl Recorder<'_> {
                 self.fail(step, message.clone(), if forbidden { Trouble::Forbidden } else { Trouble::Failed });
                 return Some(Action::Failed { message, deleting: matches!(step, Step::Delete { .. }) });
             }
-            Outcome::Counted(_) | Outcome::OwnerExists(_) => {}
+            Outcome::Counted(_) | Outcome::OwnerExists(_) | Outcome::BindsLate(_) => {}
         }
         None
     }

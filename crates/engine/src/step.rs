@@ -34,6 +34,8 @@ pub enum Step {
     },
     Count(Census),
     FindOwner(Claim),
+    /// Asks whether the storage class of this name binds late.
+    ReadClass(Arc<str>),
     /// Creates a Namespace that the set uses and does not declare, unless it exists. It does not become a member.
     EnsureNamespace(ObjectKey),
     /// Fails if the object exists.
@@ -87,7 +89,7 @@ pub enum Step {
 impl Step {
     pub fn key(&self) -> Option<&ObjectKey> {
         match self {
-            Self::Count(_) | Self::FindOwner(_) => None,
+            Self::Count(_) | Self::FindOwner(_) | Self::ReadClass(_) => None,
             Self::Read { key, .. }
             | Self::EnsureNamespace(key)
             | Self::Delete { key, .. }
@@ -102,6 +104,6 @@ impl Step {
     }
 
     pub fn only_reads(&self) -> bool {
-        matches!(self, Self::Read { .. } | Self::Count(_) | Self::FindOwner(_))
+        matches!(self, Self::Read { .. } | Self::Count(_) | Self::FindOwner(_) | Self::ReadClass(_))
     }
 }

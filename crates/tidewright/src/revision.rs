@@ -6,8 +6,9 @@ use tidewright_cluster::preview::{Preview, preview};
 use tidewright_cluster::release::{KeptRender, Policies, Record, Release};
 use tidewright_engine::{
     AdoptionPolicy, DeletePolicy, Desired, DriftPolicy, Goal, Manifest, Mask, Settings, UpdatePolicy, annotations,
-    parse_policy,
+    parse_policy, steady,
 };
+use tidewright_render::Renderer;
 
 use crate::source::Source;
 use crate::source::lookups::{self, Answers, Lookups};
@@ -30,9 +31,10 @@ pub struct Args {
     /// How to change an object: ssa-override, ssa-merge, replace or recreate
     #[arg(long, value_name = "POLICY", default_value = "ssa-override", value_parser = policy!(UpdatePolicy))]
     update_policy: UpdatePolicy,
-    /// What becomes of an object that is no longer wanted: delete, orphan, orphan-on-apply or orphan-on-delete
-    #[arg(long, value_name = "POLICY", default_value = "delete", value_parser = policy!(DeletePolicy))]
-    delete_policy: DeletePolicy,
+    /// What becomes of an object that is no longer wanted: delete, orphan, orphan-on-apply or orphan-on-delete.
+    /// It stays until it is given again [default: delete]
+    #[arg(long, value_name = "POLICY", value_parser = policy!(DeletePolicy))]
+    delete_policy: Option<DeletePolicy>,
     /// The answer to changes by others: repair, report or ignore
     #[arg(long, value_name = "POLICY", default_value = "repair", value_parser = policy!(DriftPolicy))]
     drift: DriftPolicy,
@@ -45,6 +47,9 @@ pub struct Args {
     /// Start a new revision from unchanged inputs: values are generated anew, and upgrade hooks run again
     #[arg(long)]
     rerender: bool,
+    /// Run none of a chart's install or upgrade hooks in this revision
+    #[arg(long)]
+    no_hooks: bool,
 }
 
 /// A render that cannot be repeated, that holds secrets, or that a deletion needs.
@@ -85,25 +90,33 @@ impl Args {
         let cluster = release.target().cluster;
         let lookups = Lookups::new(lookups::reader(&cluster), release.marks());
         let mut mask = Mask::default();
-        let mut is_new = self.rerender || record.inputs != source.digest;
-        let mut reusable = None;
+        let is_new = self.rerender || record.inputs != source.digest;
+        let mut delivered = None;
         if let Some(name) = &record.render {
             match release.read_render::<Kept>(name).await? {
                 Some(kept) => {
                     mask.absorb(&kept.mask);
-                    is_new = is_new || !lookups.would_repeat(&kept.answers).await.map_err(|cause| anyhow!(cause))?;
-                    reusable = Some(kept).filter(|_| !is_new);
+                    delivered = Some(kept).filter(|_| !is_new);
                 }
                 None => terminal::warn("the stored render is missing or damaged, so generated values may change"),
             }
         }
         record.revision += i64::from(is_new);
 
-        let (kept, render) = match reusable {
-            Some(kept) => (kept, None),
-            None => {
+        let (kept, render) = match delivered {
+            Some(kept) if lookups.would_repeat(&kept.answers).await.map_err(|cause| anyhow!(cause))? => (kept, None),
+            delivered => {
                 let request = source.request(&release.name, &release.namespace, record.revision, Some(lookups.clone()));
-                let rendered = source.render(request).await?;
+                let mut rendered = source.render(request.clone()).await?;
+                if let Some(delivered) = delivered {
+                    if rendered.manifests != delivered.manifests {
+                        let control = source.explain(Renderer::default().render(request).await)?;
+                        rendered.manifests =
+                            steady::merge(&delivered.manifests, &rendered.manifests, &control.manifests);
+                    }
+                    rendered.mask.absorb(&delivered.mask);
+                    rendered.repeatable = false;
+                }
                 // The next diff needs the mask, to hide a secret that the cluster holds and the source no longer does.
                 let must_keep =
                     !rendered.repeatable || !rendered.mask.is_empty() || rendered.manifests.iter().any(is_delete_hook);
@@ -115,14 +128,24 @@ impl Args {
             }
         };
         source.refuse_empty(kept.manifests.len())?;
-        record.policies =
-            Policies { adoption: self.adoption_policy, update: self.update_policy, delete: self.delete_policy };
+        // A forgotten flag must not take back a wish to keep.
+        let delete = self.delete_policy.unwrap_or(record.policies.delete);
+        record.policies = Policies { adoption: self.adoption_policy, update: self.update_policy, delete };
+        // Or the next apply of the same inputs would run them, long after their time.
+        record.skips_hooks = self.no_hooks || (record.skips_hooks && !is_new);
+        if !is_new {
+            let mut inventory = record.to_inventory();
+            inventory.retry_failed_hooks();
+            record.inventory = inventory.iter().cloned().collect();
+        }
         (record.inputs, record.source) = (source.digest.clone(), source.label.clone());
         let settings = Settings {
             drift: self.drift,
             recreate_on_immutable: self.recreate_on_immutable,
             create_namespaces: !self.no_create_namespaces,
             allow_empty: true,
+            is_upgrade: record.revision > 1,
+            skips_hooks: record.skips_hooks,
             ..settings_of(release, &record)
         };
         let scopes = cluster.scopes(&kept.manifests).await?;

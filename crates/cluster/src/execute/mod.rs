@@ -33,7 +33,11 @@ pub(crate) struct Executor<'a> {
 /// The object that a step is about, and its API version.
 fn subject(step: &Step) -> Option<(&ObjectKey, &Arc<str>)> {
     match step {
-        Step::Count(_) | Step::FindOwner(_) | Step::EnsureNamespace(_) | Step::Release { live: None, .. } => None,
+        Step::Count(_)
+        | Step::FindOwner(_)
+        | Step::ReadClass(_)
+        | Step::EnsureNamespace(_)
+        | Step::Release { live: None, .. } => None,
         Step::Read { key, version }
         | Step::Delete { key, version, .. }
         | Step::Unblock { key, version, .. }
@@ -117,6 +121,7 @@ impl<'a> Executor<'a> {
             Step::FindOwner(claim) => {
                 return Outcome::OwnerExists(owners::exists(&self.subscriptions.target.cluster, claim).await);
             }
+            Step::ReadClass(name) => return Outcome::BindsLate(self.binds_late(name).await),
             Step::Read { key, version } => ("read", self.read(key, version).await),
             Step::EnsureNamespace(key) => ("created", self.ensure_namespace(&key.name).await),
             Step::Create { member, .. } => ("created", self.create(member).await),

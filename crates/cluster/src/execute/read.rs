@@ -10,7 +10,7 @@ use tidewright_engine::{Live, ObjectKey, Outcome, Seen, Step};
 
 use super::Executor;
 use crate::subscriptions::Shelf;
-use crate::{ApiError, Resource, View};
+use crate::{ApiError, Resource, View, encode};
 
 /// From this many objects of one kind in one namespace, a list is cheaper than reading each.
 const WORTH_A_LIST: usize = 4;
@@ -58,6 +58,13 @@ impl Executor<'_> {
             View::Whole => self.take_in(key, object),
             View::Metadata => self.remember(key, Live::of(key, object, self.settings.marks.scheme)),
         }
+    }
+
+    /// Not under the owner's identity: few tenants may read storage classes, and only this one fact is taken.
+    pub(super) async fn binds_late(&self, class: &str) -> bool {
+        let path = format!("/apis/storage.k8s.io/v1/storageclasses/{}", encode(class));
+        let class = self.subscriptions.target.cluster.client.get(&path, View::Whole).await;
+        class.is_ok_and(|class| class["volumeBindingMode"] == "WaitForFirstConsumer")
     }
 
     /// Only the watch can tell how a Job that is gone has ended, and it may be a moment behind.

@@ -17,8 +17,6 @@ pub use record::{Policies, Record, State};
 pub use render::KeptRender;
 pub use run::{End, Observer, Run};
 
-/// Takes the place of the cluster's UID in a Component's mark, which it can never equal.
-pub(crate) const MARK_PREFIX: &str = "release";
 const NAME_LABEL: &str = "tidewright.dev/release";
 const PART_LABEL: &str = "tidewright.dev/release-part";
 
@@ -44,7 +42,7 @@ impl Release {
     }
 
     pub fn marks(&self) -> Marks {
-        Marks::owner_id(format!("{MARK_PREFIX}/{}/{}", self.namespace, self.name))
+        Marks::owner_id(format!("{}/{}/{}", Marks::RELEASE_PREFIX, self.namespace, self.name))
     }
 
     pub fn target(&self) -> Target {

@@ -50,6 +50,9 @@ pub struct Record {
     pub message: String,
     pub updated_at: Timestamp,
     pub policies: Policies,
+    /// This revision runs no install or upgrade hook.
+    #[serde(default)]
+    pub skips_hooks: bool,
     pub render: Option<KeptRender>,
     pub inventory: Vec<Entry>,
     /// Absent until the record is stored.

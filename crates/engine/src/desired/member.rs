@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::scopes::{Resolver, provided_types};
-use super::{InputError, Settings, normalise};
+use super::{Hook, InputError, Settings, normalise};
 use crate::health::Hints;
+use crate::manifest::ChartFolder;
 use crate::{
     AdoptionPolicy, DeletePolicy, DriftPolicy, GroupKind, ManagedType, Manifest, Marks, ObjectKey, ReconcilePolicy,
     UpdatePolicy, annotations as keys, duration, parse_policy,
@@ -20,7 +21,7 @@ const ONCE: &str = "__once__";
 const SHORTEST_REAPPLY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hook {
+pub(crate) enum DeleteHook {
     PreDelete,
     PostDelete,
 }
@@ -31,6 +32,17 @@ pub(crate) enum WaveStage {
     Ordinary,
     ApiService,
     Instance,
+    /// One hook Job or Pod, by its place among those of its weight.
+    Run(usize),
+}
+
+/// What a member must reach before the next wave starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Awaited {
+    Existence,
+    Readiness,
+    /// A Pod is ready while it runs, and a Job while it is suspended. Neither has done its work then.
+    Success,
 }
 
 #[derive(Clone, PartialEq)]
@@ -51,7 +63,13 @@ pub struct Member {
     pub recreate_on_immutable: bool,
     pub delete_on_failure: bool,
     pub managed_types: Vec<ManagedType>,
-    pub(crate) hooks: Vec<Hook>,
+    pub hook: Option<Hook>,
+    pub(crate) delete_hooks: Vec<DeleteHook>,
+    pub(crate) folder: Option<ChartFolder>,
+    pub(crate) chose_its_wave: bool,
+    /// Other members of the set have the same key.
+    pub(crate) takes_turns: bool,
+    pub(crate) awaits: Awaited,
     pub(crate) stage: WaveStage,
     pub(crate) ignored_fields: Vec<Vec<String>>,
     pub(crate) sets_replicas: bool,
@@ -70,6 +88,7 @@ impl std::fmt::Debug for Member {
 
 impl Member {
     pub(super) fn new(manifest: Manifest, settings: &Settings, resolver: &mut Resolver) -> Result<Self, InputError> {
+        let folder = manifest.chart_folder();
         let Manifest { origin, body } = manifest;
         let (key, version) = identify(&body, settings, resolver).map_err(|cause| {
             let named = body["kind"].as_str().zip(body["metadata"]["name"].as_str());
@@ -80,14 +99,14 @@ impl Member {
         })?;
         let is_instance = ManagedType::covers(&resolver.own_types, &key, &version);
         let subject = format!("{origin}: {key}");
-        Self::read(key, version, origin, body, settings, is_instance)
+        Self::read(key, version, (origin, folder), body, settings, is_instance)
             .map_err(|cause| InputError { origin: subject, cause })
     }
 
     fn read(
         key: ObjectKey,
         version: Arc<str>,
-        origin: String,
+        (origin, folder): (String, Option<ChartFolder>),
         mut body: Value,
         settings: &Settings,
         is_instance: bool,
@@ -99,7 +118,7 @@ impl Member {
             normalise::check_config_map(&mut body)?;
         }
         let annotations = Annotations(&body["metadata"]["annotations"]);
-        annotations.read(keys::STATUS_HINT, Hints::parse)?;
+        let has_hints = annotations.read(keys::STATUS_HINT, Hints::parse)? != Hints::default();
         let purge_order = annotations.read(keys::PURGE_ORDER, parse_order)?;
         if purge_order.is_some() && key.is_container() {
             return Err(format!("annotation {}: purging a {} would delete what it holds", keys::PURGE_ORDER, key.kind));
@@ -109,20 +128,42 @@ impl Member {
         })?;
         // An owner's consent does not reach objects that may hold data: those must give their own.
         let may_recreate = annotations.read(keys::RECREATE_ON_IMMUTABLE, parse_switch)?;
-        let may_recreate = may_recreate.unwrap_or(settings.recreate_on_immutable && key.is_stateless());
+        let reconcile = annotations.read(keys::RECONCILE_POLICY, parse_policy)?.unwrap_or_default();
+        let apply_order = annotations.read(keys::APPLY_ORDER, parse_order)?;
+        let delete_hooks = annotations.read(keys::HOOK, parse_hooks)?;
+        // The output of `helm template`, checked in, has Helm's annotations without the policies that make a hook.
+        let is_hook = annotations.0[keys::HELM_HOOK].is_string()
+            && folder != Some(ChartFolder::Crds)
+            && (folder.is_some() || reconcile != ReconcilePolicy::OnObjectChange);
+        let is_hook_run = is_hook && key.runs_to_completion();
+        let may_recreate =
+            may_recreate.unwrap_or(is_hook_run || (settings.recreate_on_immutable && key.is_stateless()));
+        let ends = matches!(body["spec"]["restartPolicy"].as_str(), Some("Never" | "OnFailure")) || &*key.kind == "Job";
+        let is_task = key.runs_to_completion() && ends && (purge_order.is_some() || !delete_hooks.is_empty());
         let mut member = Self {
             adoption: annotations.read(keys::ADOPTION_POLICY, parse_policy)?.unwrap_or(settings.adoption),
-            reconcile: annotations.read(keys::RECONCILE_POLICY, parse_policy)?.unwrap_or_default(),
+            reconcile,
             update: annotations.read(keys::UPDATE_POLICY, parse_policy)?.unwrap_or(settings.update),
             delete: annotations.read(keys::DELETE_POLICY, parse_policy)?.unwrap_or(settings.delete),
             drift: annotations.read(keys::DRIFT, parse_policy)?.unwrap_or(settings.drift),
-            apply_order: annotations.read(keys::APPLY_ORDER, parse_order)?.unwrap_or(0),
+            apply_order: apply_order.unwrap_or(0),
+            chose_its_wave: apply_order.is_some(),
             delete_order: annotations.read(keys::DELETE_ORDER, parse_order)?.unwrap_or(0),
             purge_order,
             reapply_interval: reapply.unwrap_or(settings.reapply_interval).max(SHORTEST_REAPPLY),
             recreate_on_immutable: may_recreate && !key.is_container(),
             delete_on_failure: annotations.read(keys::DELETE_ON_FAILURE, parse_switch)?.unwrap_or(false),
-            hooks: annotations.read(keys::HOOK, parse_hooks)?,
+            hook: is_hook.then(|| Hook::new(&body, reconcile == ReconcilePolicy::Once, settings)),
+            delete_hooks,
+            folder,
+            takes_turns: false,
+            awaits: if is_hook_run || is_task {
+                Awaited::Success
+            } else if is_hook && !has_hints && !key.is_crd() {
+                Awaited::Existence
+            } else {
+                Awaited::Readiness
+            },
             ignored_fields: annotations.read(keys::IGNORE_FIELDS, parse_pointers)?,
             managed_types: provided_types(&key, &body),
             stage: match (key.is_api_service(), is_instance) {
@@ -185,7 +226,7 @@ impl Member {
     }
 
     /// An object that serves both delete hooks needs a digest for each, to run twice.
-    pub(super) fn for_hook(&self, hook: Hook) -> Self {
+    pub(super) fn for_hook(&self, hook: DeleteHook) -> Self {
         Self { digest: format!("{}@{hook:?}", self.digest).into(), ..self.clone() }
     }
 
@@ -210,6 +251,19 @@ impl Member {
 
     pub fn is_once(&self) -> bool {
         self.reconcile == ReconcilePolicy::Once
+    }
+
+    pub(crate) fn is_install_hook(&self) -> bool {
+        self.hook.as_ref().is_some_and(|hook| hook.is_of_install)
+    }
+
+    pub(crate) fn is_in_crds_folder(&self) -> bool {
+        self.folder == Some(ChartFolder::Crds)
+    }
+
+    /// Whether some field of the manifest is exactly `name`.
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.json.contains(&format!(":{}", json!(name)))
     }
 }
 
@@ -261,10 +315,10 @@ fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty())
 }
 
-fn parse_hooks(text: &str) -> Result<Vec<Hook>, String> {
+fn parse_hooks(text: &str) -> Result<Vec<DeleteHook>, String> {
     let parse = |name| match name {
-        "pre-delete" => Ok(Hook::PreDelete),
-        "post-delete" => Ok(Hook::PostDelete),
+        "pre-delete" => Ok(DeleteHook::PreDelete),
+        "post-delete" => Ok(DeleteHook::PostDelete),
         _ => Err(format!("unknown hook {name:?}; use pre-delete or post-delete")),
     };
     list(text).map(parse).collect()

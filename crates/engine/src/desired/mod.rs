@@ -1,18 +1,20 @@
 //! The checked set of objects that an owner wants.
 
+mod hook;
 mod member;
 mod normalise;
+mod order;
 mod scopes;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{
-    AdoptionPolicy, DeletePolicy, DriftPolicy, ManagedType, Manifest, Marks, ObjectKey, UpdatePolicy, annotations,
-};
+use crate::{AdoptionPolicy, DeletePolicy, DriftPolicy, ManagedType, Manifest, Marks, UpdatePolicy, annotations};
 
-pub use member::{Hook, Member};
+pub use hook::Hook;
+pub(crate) use member::Awaited;
+use member::DeleteHook;
+pub use member::Member;
 pub(crate) use scopes::provided_types;
 pub use scopes::{Scope, Scopes, kinds_to_resolve};
 
@@ -39,6 +41,10 @@ pub struct Settings {
     pub additional_types: Vec<ManagedType>,
     /// Identifies the owner's inputs, for members that are written whenever those change.
     pub revision_digest: String,
+    /// The revision is not the owner's first, so install hooks run only if the install still owes them.
+    pub is_upgrade: bool,
+    /// A chart's install and upgrade hooks do not run.
+    pub skips_hooks: bool,
     /// Whether a deleted member stays until its own dependents are gone.
     pub foreground: bool,
     /// Whether the owner names its members once more beside the inventory, which leaves room for fewer.
@@ -61,6 +67,8 @@ impl Settings {
             await_last_wave: true,
             additional_types: Vec::new(),
             revision_digest: String::new(),
+            is_upgrade: false,
+            skips_hooks: false,
             foreground: false,
             lists_members_twice: false,
         }
@@ -89,7 +97,7 @@ pub struct InputError {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Desired {
     pub settings: Settings,
-    /// In the order of application.
+    /// In the order of application. A hook may share its key with other members.
     pub members: Vec<Arc<Member>>,
     pub pre_delete: Vec<Arc<Member>>,
     pub post_delete: Vec<Arc<Member>>,
@@ -111,53 +119,19 @@ impl Desired {
         let (mut members, mut pre_delete, mut post_delete) = (Vec::new(), Vec::new(), Vec::new());
         for manifest in manifests {
             let member = Member::new(manifest, &settings, &mut resolver)?;
-            if member.hooks.is_empty() {
+            if member.delete_hooks.is_empty() {
                 members.push(member);
                 continue;
             }
-            for hook in &member.hooks {
+            for hook in &member.delete_hooks {
                 match hook {
-                    Hook::PreDelete => pre_delete.push(member.for_hook(*hook)),
-                    Hook::PostDelete => post_delete.push(member.for_hook(*hook)),
+                    DeleteHook::PreDelete => pre_delete.push(member.for_hook(*hook)),
+                    DeleteHook::PostDelete => post_delete.push(member.for_hook(*hook)),
                 }
             }
         }
-        let [members, pre_delete, post_delete] = [members, pre_delete, post_delete].map(arrange);
+        let [members, pre_delete, post_delete] = [members, pre_delete, post_delete].map(order::arrange);
         let guessed_a_scope = resolver.guessed;
         Ok(Self { settings, members: members?, pre_delete: pre_delete?, post_delete: post_delete?, guessed_a_scope })
-    }
-}
-
-fn arrange(mut members: Vec<Member>) -> Result<Vec<Arc<Member>>, InputError> {
-    members.sort_by_key(|member| (member.apply_order, member.stage, member.key.apply_rank()));
-    let mut by_key = HashMap::<&ObjectKey, &Member>::with_capacity(members.len());
-    for member in &members {
-        if let Some(first) = by_key.insert(&member.key, member) {
-            return Err(member.error(format!("duplicate of the object at {}", first.origin)));
-        }
-    }
-    let providers: Vec<_> = members.iter().filter(|member| member.key.defines_types()).collect();
-    for member in &members {
-        let namespace = member.key.namespace.as_ref().and_then(|name| by_key.get(&ObjectKey::of_namespace(name)));
-        let provides = |provider: &&&Member| ManagedType::covers(&provider.managed_types, &member.key, &member.version);
-        for container in namespace.into_iter().chain(providers.iter().filter(provides)) {
-            check_fits_in(member, container)?;
-        }
-    }
-    Ok(members.into_iter().map(Arc::new).collect())
-}
-
-fn check_fits_in(member: &Member, container: &Member) -> Result<(), InputError> {
-    let (key, apply, delete) = (&container.key, container.apply_order, container.delete_order);
-    if member.apply_order < apply {
-        Err(member
-            .error(format!("apply order {} is lower than the {apply} of {key}, which it needs", member.apply_order)))
-    } else if member.delete_order > delete {
-        Err(member.error(format!(
-            "delete order {} is higher than the {delete} of {key}, which it needs",
-            member.delete_order
-        )))
-    } else {
-        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Blocker, Holder, Next, Planner, Progress, Stage, Trouble, Verdict, Wait};
 use crate::AdoptionPolicy::{Always, IfUnowned, Never};
-use crate::{Entry, Member, ObjectKey, Seen};
+use crate::{Desired, Entry, Member, ObjectKey, Seen};
 
 /// The inventory must fit into its owner, and etcd stores no more than 1.5 MiB in one object.
 const INVENTORY_BYTES: usize = 1_450_000;
@@ -15,8 +15,8 @@ const ENTRY_BYTES: usize = 405;
 const MENTION_BYTES: usize = 105;
 
 impl Planner<'_> {
-    pub(super) fn admit(&mut self, members: &[Arc<Member>]) -> Progress {
-        if members.is_empty() && !self.settings.allow_empty {
+    pub(super) fn refuse_if_emptied(&self, desired: &Desired) -> Progress {
+        if desired.members.is_empty() && !self.settings.allow_empty {
             let deployed = self.inventory.iter().filter(|entry| entry.is_wanted()).count();
             if deployed > 0 {
                 return refuse(format!(
@@ -25,7 +25,14 @@ impl Planner<'_> {
                 ));
             }
         }
-        let new: Vec<_> = members.iter().filter(|member| self.inventory.get(&member.key).is_none()).collect();
+        Ok(())
+    }
+
+    pub(super) fn admit(&mut self, members: &[Arc<Member>]) -> Progress {
+        self.learn_turns(members);
+        let mut seen = HashSet::new();
+        let new = members.iter().filter(|member| self.inventory.get(&member.key).is_none());
+        let new: Vec<_> = new.filter(|member| !member.takes_turns || seen.insert(&member.key)).collect();
         if !new.is_empty() {
             self.check_room(&new)?;
         }
@@ -34,6 +41,9 @@ impl Planner<'_> {
             return Err(Next::Refused(Wait::new(Stage::Checks, blockers)));
         }
         for member in members {
+            if self.turn_against(member).is_some_and(std::cmp::Ordering::is_ne) {
+                continue;
+            }
             match self.inventory.get_mut(&member.key) {
                 Some(entry) => entry.follow(member),
                 None => {
@@ -43,13 +53,6 @@ impl Planner<'_> {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn mark_dropped(&mut self, members: &[Arc<Member>]) {
-        if self.inventory.len() > members.len() {
-            let wanted: HashSet<_> = members.iter().map(|member| &member.key).collect();
-            self.inventory.iter_mut().filter(|entry| !wanted.contains(&entry.key)).for_each(Entry::schedule_deletion);
-        }
     }
 
     fn check_room(&self, new: &[&Arc<Member>]) -> Progress {
@@ -90,8 +93,13 @@ impl Planner<'_> {
             (Holder::Us | Holder::Nobody, IfUnowned | Always) | (Holder::Other(_), Always) => return Ok(()),
             (Holder::Us | Holder::Nobody, Never) => "already exists, and its adoption policy is Never".to_owned(),
             (Holder::Other(owner), policy @ (Never | IfUnowned)) => {
+                let how = match self.settings.marks.is_of_release() {
+                    true => "--adoption-policy always",
+                    false => "spec.adoptionPolicy, or the adoption-policy annotation",
+                };
                 format!(
-                    "already exists and is owned by {owner}; its adoption policy is {policy:?}, and only Always takes it"
+                    "already exists and is owned by {owner}, or was left behind by it; \
+                     its adoption policy is {policy:?}, and only Always takes it ({how})"
                 )
             }
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Blocker, Holder, Planner, Rank, Trouble, Verdict};
-use crate::{Entry, Live, Member, ObjectKey, Phase, Readiness, Seen, Step, UpdatePolicy, Why, storage};
+use crate::{Entry, Live, Member, ObjectKey, Phase, Readiness, Seen, Step, UpdatePolicy, Why, Wish, storage};
 
 impl<'a> Planner<'a> {
     /// `Ok` when the member is ready. `wave` holds its neighbours.
@@ -83,10 +83,17 @@ impl<'a> Planner<'a> {
             return self.migrate(member, live);
         }
         let (member_, live_) = (member.clone(), live.clone());
+        // A chart marks a hook to be kept for what it holds. A Job or Pod holds nothing.
+        let is_kept = live.is_protected()
+            || (member.hook.is_some() && !member.key.runs_to_completion() && live.wish.is_some_and(Wish::keeps));
+        if self.is_spent(member, live) && !is_kept {
+            return self.write(member, Step::Recreate { member: member_, live: live_ });
+        }
         if live.digest.as_ref() != Some(&member.digest) {
             // Deleting a Namespace or CRD would take all that it holds, so those are always changed in place.
             let is_restamped = live.digest.as_ref().is_some_and(|digest| member.differs_only_in_stamps(digest));
-            let step = if member.update == UpdatePolicy::Recreate && !member.key.is_container() && !is_restamped {
+            let must_stay = member.key.is_container() || is_restamped || is_kept;
+            let step = if member.update == UpdatePolicy::Recreate && !must_stay {
                 Step::Recreate { member: member_, live: live_ }
             } else {
                 Step::Write { member: member_, live: live_, why: Why::Update, report_only: false }
@@ -181,7 +188,7 @@ impl<'a> Planner<'a> {
         self.recorded_outcome(key).unwrap_or_else(|| self.restore(member))
     }
 
-    fn note_outcome(&mut self, member: &Member, live: &Live) {
+    pub(super) fn note_outcome(&mut self, member: &Member, live: &Live) {
         let Some(outcome) = live.outcome.filter(|_| live.digest.as_ref() == Some(&member.digest)) else { return };
         self.update_entry(&member.key, |entry| {
             if entry.is_delivered() && entry.uid.as_ref().is_none_or(|uid| *uid == live.uid) {
@@ -199,29 +206,6 @@ impl<'a> Planner<'a> {
             _ => "removed itself before its outcome was seen; a new revision runs it again",
         };
         Some(Err(Blocker::new(key, detail, Trouble::Failed)))
-    }
-
-    fn assess(&mut self, member: &Member, live: &Arc<Live>) -> Verdict {
-        let key = &member.key;
-        self.note_outcome(member, live);
-        let readiness = live.health.at(self.now);
-        if let Some(at) = live.health.fails_at {
-            self.is_ahead(at);
-        }
-        self.update_entry(key, |entry| {
-            entry.enter(if readiness == Readiness::Current { Phase::Ready } else { entry.phase }, Some(readiness));
-        });
-        if member.delete_on_failure && live.outcome == Some(Readiness::Failed) && live.holder.is_some() {
-            return self
-                .write(member, Step::Delete { key: key.clone(), version: member.version.clone(), live: live.clone() });
-        }
-        // The watch does not show an object that has lost its label.
-        self.must_poll |= readiness != Readiness::Current && live.holder.is_none();
-        match readiness {
-            Readiness::Current => Ok(()),
-            Readiness::Failed => Err(Blocker::new(key, &live.health.detail, Trouble::Failed)),
-            _ => Err(Blocker::new(key, &live.health.detail, Trouble::None)),
-        }
     }
 
     pub(super) fn live_of(&self, key: &ObjectKey) -> Option<&'a Arc<Live>> {

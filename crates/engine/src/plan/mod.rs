@@ -2,8 +2,11 @@
 
 mod admit;
 mod drift;
+mod dropped;
 mod guards;
+mod hooks;
 mod member;
+mod readiness;
 mod remove;
 #[cfg(test)]
 mod tests;
@@ -11,7 +14,7 @@ mod wait;
 mod waves;
 mod webhooks;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -67,6 +70,7 @@ pub fn plan(goal: Goal, inventory: Inventory, observed: &Observed, history: &His
         now,
         steps: Vec::new(),
         asked: HashSet::new(),
+        turns: HashMap::new(),
         unready: None,
         notes: history.warnings.iter().cloned().map(Note::Warning).collect(),
         wake_at: None,
@@ -74,7 +78,7 @@ pub fn plan(goal: Goal, inventory: Inventory, observed: &Observed, history: &His
     };
     let next = match goal {
         Goal::Deliver(desired) => planner.deliver(desired),
-        Goal::Hold(desired) => planner.hold(&desired.members),
+        Goal::Hold(desired) => planner.hold(&desired.due(&planner.inventory)),
         Goal::Remove { last, keep_all, .. } => planner.tear_down(last, keep_all),
     };
     let Planner { inventory, mut steps, unready, notes, wake_at, must_poll, .. } = planner;
@@ -111,8 +115,10 @@ struct Planner<'a> {
     history: &'a History,
     now: Timestamp,
     steps: Vec<(Rank, Step)>,
-    /// Owners and Namespaces that a step of this plan already asks about.
+    /// Owners, Namespaces and classes that a step of this plan already asks about.
     asked: HashSet<Arc<str>>,
+    /// The digests of members that share an object, in their order.
+    turns: HashMap<ObjectKey, Vec<Arc<str>>>,
     unready: Option<Wait>,
     notes: Vec<Note>,
     wake_at: Option<Timestamp>,
@@ -121,9 +127,11 @@ struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     fn deliver(&mut self, desired: &Desired) -> Progress {
-        self.admit(&desired.members)?;
-        self.mark_dropped(&desired.members);
-        self.apply_waves(&desired.members, self.settings.await_last_wave).inspect_err(|_| self.unblock_dropped())?;
+        self.refuse_if_emptied(desired)?;
+        let due = desired.due(&self.inventory);
+        self.admit(&due)?;
+        self.mark_dropped(desired, &due);
+        self.apply_waves(&due, self.settings.await_last_wave).inspect_err(|_| self.unblock_dropped())?;
         self.prune()
     }
 

@@ -1,6 +1,6 @@
 //! Pruning, and the deletion of a whole owner.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Blocker, Holder, Next, Planner, Progress, Rank, Stage, Trouble, Verdict, wait_for};
@@ -37,8 +37,10 @@ impl<'a> Planner<'a> {
     /// Hooks stay in the inventory until the end, which is how a restart knows that they have run.
     pub(super) fn tear_down(&mut self, last: Option<&Desired>, keep_all: bool) -> Progress {
         let keeps = |entry: &Entry| keep_all || entry.delete_policy.keeps_when_owner_goes();
+        // Delete hooks clean up after the members, which may mean destroying them.
+        let runs_hooks = !keep_all && !self.settings.delete.keeps_when_owner_goes();
         let (pre, post) =
-            last.filter(|_| !keep_all).map_or((&[][..], &[][..]), |last| (&last.pre_delete, &last.post_delete));
+            last.filter(|_| runs_hooks).map_or((&[][..], &[][..]), |last| (&last.pre_delete, &last.post_delete));
         if self.inventory.iter().any(Entry::is_wanted) && !(pre.is_empty() && post.is_empty()) {
             let hooks: HashSet<_> = pre.iter().chain(post).map(|hook| hook.key.clone()).collect();
             let homes: HashSet<_> =
@@ -60,7 +62,9 @@ impl<'a> Planner<'a> {
     fn is_before_end_of(&self, pre: &[Arc<Member>], post: &[Arc<Member>]) -> bool {
         let entry_of = |hook: &Arc<Member>| self.inventory.get(&hook.key).filter(|entry| entry.digest == hook.digest);
         let has_run = |entry: &Entry| matches!(entry.phase, Phase::Ready | Phase::Completed);
-        post.iter().all(|hook| entry_of(hook).is_none()) && !pre.iter().all(|hook| entry_of(hook).is_some_and(has_run))
+        let last_turns: HashMap<_, _> = pre.iter().map(|hook| (&hook.key, hook)).collect();
+        post.iter().all(|hook| entry_of(hook).is_none())
+            && !last_turns.values().all(|hook| entry_of(hook).is_some_and(has_run))
     }
 
     fn admit_hooks(&mut self, hooks: &[Arc<Member>]) -> Progress {
@@ -92,8 +96,15 @@ impl<'a> Planner<'a> {
         }
         let wanted_uids: HashSet<_> =
             self.inventory.iter().filter(|entry| entry.is_wanted()).filter_map(|entry| entry.uid.clone()).collect();
-        let leavers: Vec<_> =
+        let mut leavers: Vec<_> =
             leaving.into_iter().filter_map(|(entry, keep)| self.still_ours(entry, keep, &wanted_uids)).collect();
+        // The inventory may be older than a wish on the object or its owner. The object's own overrules its owner's.
+        for leaver in &mut leavers {
+            if let Ok(Some(live)) = leaver.live {
+                let policy = live.wish.map_or(self.settings.delete, |wish| wish.policy);
+                leaver.keep |= if is_teardown { policy.keeps_when_owner_goes() } else { policy.keeps_when_pruned() };
+            }
+        }
         if self.steps.iter().any(|(rank, _)| *rank == Rank::Look) {
             return wait_for(Stage::Checks, leavers.into_iter().filter_map(|leaver| leaver.live.err()).collect());
         }

@@ -24,7 +24,7 @@ impl Planner<'_> {
                     failures_behind_gate.extend(self.keep_delivered(stage));
                     continue;
                 }
-                let blockers: Vec<_> = stage.iter().filter_map(|member| self.advance(member, wave).err()).collect();
+                let blockers: Vec<_> = stage.iter().filter_map(|member| self.take_turn(member, wave).err()).collect();
                 gate = (!blockers.is_empty()).then(|| Wait::new(Stage::Apply(order), blockers));
             }
             to_purge.extend(wave.iter().filter(|member| member.purge_order.is_some()));
@@ -53,6 +53,7 @@ impl Planner<'_> {
                 .inventory
                 .get(&member.key)
                 .is_some_and(|entry| entry.digest == member.digest && entry.is_delivered())
+                && !self.is_left_by_the_install(member)
             {
                 failures.extend(self.advance(member, &[]).err().filter(|blocker| blocker.trouble > Trouble::None));
             }
@@ -63,7 +64,9 @@ impl Planner<'_> {
     /// Whether nothing is left to write for a member, ready or not.
     fn is_applied(&mut self, member: &Member) -> bool {
         let Some(entry) = self.inventory.get(&member.key) else { return false };
-        if member.purge_order.is_some() {
+        if let Some(turn) = self.turn_against(member).filter(|turn| turn.is_ne()) {
+            return turn.is_gt();
+        } else if member.purge_order.is_some() {
             return entry.phase == Phase::Completed;
         }
         let failure = self.history_of(&member.key).and_then(|history| history.failure.as_ref());
@@ -86,12 +89,15 @@ impl Planner<'_> {
 
     fn purge_one(&mut self, member: &Member) -> Verdict {
         let key = &member.key;
+        if self.turn_against(member).is_some_and(std::cmp::Ordering::is_gt) {
+            return Ok(());
+        }
         match self.inventory.get_mut(key) {
             Some(entry) if entry.phase == Phase::Completed => return Ok(()),
             Some(entry) if !entry.is_purged() => entry.phase = Phase::ScheduledForCompletion,
             _ => {}
         }
-        let Some(live) = self.look(key, &member.version)? else {
+        let Some(live) = self.look(key, &member.version)?.filter(|live| !live.is_protected()) else {
             if let Some(entry) = self.inventory.get_mut(key) {
                 entry.enter(Phase::Completed, None);
                 (entry.uid, entry.fingerprint, entry.applied_version) = (None, None, None);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tidewright_api::go_json;
 use tidewright_cluster::{Client, Target, View};
-use tidewright_engine::Scheme;
+use tidewright_engine::steady;
 use tidewright_render::{self as render, Discovery};
 
 use super::catalogue::Catalogue;
@@ -56,13 +56,13 @@ impl ClusterAccess {
         Self { owner: Some(id), ..self }
     }
 
-    /// The version of a list moves with every write in the cluster, so only its items count. The owner's own Secret
-    /// counts as absent: a chart looks for it to keep what it generated, and finding it must not restart anything.
+    /// The version of a list moves with every write in the cluster, so only its items count.
     fn digest_of(&self, answer: Option<&Value>) -> String {
-        let is_own =
-            |it: &Value| self.owner.as_ref().is_some_and(|id| it["metadata"]["labels"][Scheme::OWNER_ID.label] == **id);
-        let answer = answer.filter(|answer| answer["kind"] != "Secret" || !is_own(answer));
-        go_json::digest(&answer.map(|answer| answer.get("items").filter(|items| items.is_array()).unwrap_or(answer)))
+        let mut objects = steady::foreign_objects(answer, self.owner.as_deref().unwrap_or_default());
+        match answer.is_some_and(|answer| answer["items"].is_array()) {
+            true => go_json::digest(&objects.collect::<Vec<_>>()),
+            false => go_json::digest(&objects.next()),
+        }
     }
 
     /// The reads since the last call.

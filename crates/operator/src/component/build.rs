@@ -5,15 +5,15 @@ use std::sync::Arc;
 use k8s_openapi::ByteString;
 use tidewright_api::core::{Component, ComponentStatus, StoredRender};
 use tidewright_cluster::Target;
-use tidewright_engine::{Desired, Mask, Settings};
+use tidewright_engine::{Desired, Mask, Settings, steady};
 use tidewright_render::ErrorKind;
 
 use super::access::Lookup;
 use super::inputs::Inputs;
 use super::services::{Destination, Services};
+use super::settings;
 use super::source::{Offer, Source, ocm};
 use super::stored::{Render, Vault};
-use super::{settings, steady};
 
 /// One set of inputs, rendered.
 pub struct Revision {
@@ -91,9 +91,16 @@ impl Order {
     pub async fn build(&self) -> Result<Built, Failure> {
         let settings = self.settings()?;
         if let Some(render) = self.load().await? {
+            // Any new annotation is how users of component-operator have lookups repeated.
+            if !self.is_current
+                && !render.lookups.is_empty()
+                && let Ok((Some(built), lookups)) = self.refresh(render.lookups.clone()).await
+            {
+                return Ok(Built { lookups, ..built });
+            }
             return self.check(render, self.stored.clone(), settings).await;
         }
-        let (mut render, is_repeatable) = self.render().await?;
+        let (mut render, is_repeatable) = self.render(self.number).await?;
         if self.stored.is_some() && self.is_current {
             render.warnings.push("the stored render was lost, so this revision was rendered anew".to_owned());
         }
@@ -107,15 +114,16 @@ impl Order {
             return Ok((None, lookups));
         }
         let delivered = self.load().await?.ok_or("the stored render is lost".to_owned())?;
-        let (mut fresh, _) = self.render().await?;
+        let (mut fresh, _) = self.render(delivered.number).await?;
         if fresh.manifests != delivered.manifests {
-            let (control, _) = self.render().await?;
-            fresh.manifests = steady::merge(&delivered.manifests, fresh.manifests, &control.manifests);
+            let (control, _) = self.render(delivered.number).await?;
+            fresh.manifests = steady::merge(&delivered.manifests, &fresh.manifests, &control.manifests);
         }
         if fresh.manifests == delivered.manifests {
             return Ok((None, fresh.lookups));
         }
         fresh.digest = delivered.digest;
+        fresh.mask.absorb(&delivered.mask);
         let mut built = self.seal(fresh, false, self.settings()?).await?;
         let lookups = std::mem::take(&mut built.lookups);
         Ok((Some(built), lookups))
@@ -144,7 +152,7 @@ impl Order {
         Ok(built)
     }
 
-    async fn render(&self) -> Result<(Render, bool), Failure> {
+    async fn render(&self, number: i64) -> Result<(Render, bool), Failure> {
         let (services, component) = (&self.services, &self.component);
         let source = Source::of(component, &services.tenancy).map_err(|outcome| outcome.message)?;
         let content = source.fetch(&self.offer, services).await?;
@@ -153,7 +161,7 @@ impl Order {
         request.files = content.files;
         content.images.iter().try_for_each(|images| ocm::lend_images(images, &mut request))?;
         request.cluster = Some(access.clone());
-        (request.revision, request.component_digest) = (self.number, self.digest.clone());
+        (request.revision, request.component_digest) = (number, self.digest.clone());
         let (namespace, is_chart) = (request.namespace.clone(), request.is_chart());
         let rendered = services.renderer.render(request).await;
         let rendered = rendered
@@ -161,7 +169,7 @@ impl Order {
         let render = Render {
             digest: self.digest.clone(),
             substance: (is_chart || !rendered.uses_revision).then(|| self.substance()),
-            number: self.number,
+            number,
             namespace,
             manifests: rendered.manifests,
             warnings: [content.warnings, rendered.warnings].concat(),
@@ -203,7 +211,8 @@ pub async fn check(
     target: &Target,
 ) -> Result<Built, String> {
     let Render { digest, number, namespace, manifests, warnings, mask, lookups, .. } = render;
-    let settings = Settings { revision_digest: digest.clone(), default_namespace: namespace, ..settings };
+    let settings =
+        Settings { revision_digest: digest.clone(), default_namespace: namespace, is_upgrade: number > 1, ..settings };
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| mask.apply(&error.message))?;
     let desired = Desired::new(manifests, settings, &scopes).map_err(|error| mask.apply(&error.to_string()))?;
     Ok(Built { revision: Revision { digest, number, desired, mask, warnings, stored }, packed: None, lookups })

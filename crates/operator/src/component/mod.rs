@@ -10,6 +10,7 @@ mod destination;
 mod handover;
 mod inputs;
 mod kubeconfig;
+mod orphaning;
 mod outcome;
 mod preview;
 mod progress;
@@ -19,7 +20,6 @@ mod services;
 mod settings;
 mod source;
 mod status;
-mod steady;
 mod stored;
 mod task;
 mod teardown;
@@ -61,13 +61,16 @@ pub fn references(component: &Component) -> Vec<Reference> {
 
 pub async fn run(context: Arc<Context>) {
     let queue = Arc::new(Queue::default());
-    let listener = queue.clone();
-    context.components.listen(move |component| listener.wake(&Name::of(component)));
     let (tenancy, account) = (context.options.tenancy.clone(), context.options.default_service_account.clone());
     let mut services = Services::new(&context.cluster, &context.cluster_id, tenancy, account);
     services.cluster_ids.former.clone_from(&context.options.former_cluster_ids);
     services.flux = FluxSources::new(&context.cluster.client, context.options.scope.namespace.as_deref());
     let services = Arc::new(services);
+    let (listener, orphaning) = (queue.clone(), services.orphaning.clone());
+    context.components.listen(move |component| {
+        orphaning.notice(component);
+        listener.wake(&Name::of(component));
+    });
     tokio::join!(
         serve(&context.options, &context.components, queue, Components(context.clone(), services, Crowd::default())),
         sweep_strays(&context)

@@ -101,6 +101,7 @@ impl Pass<'_> {
         if self.links.request.replace(request.clone()).as_ref() != Some(request) {
             self.revisions.retry_now();
             self.delivery.request_check();
+            self.delivery.inventory_mut().retry_failed_hooks();
         }
         Some(request.clone())
     }

@@ -9,6 +9,7 @@ use tidewright_render::Renderer;
 
 use super::ClusterAccess;
 use super::connection::{Connection, Remotes};
+use super::orphaning::Orphaning;
 use super::settings::ClusterIds;
 use super::source::{FluxSources, Probes};
 use crate::Tenancy;
@@ -26,6 +27,7 @@ pub struct Services {
     pub web: Web,
     pub flux: FluxSources,
     pub probes: Probes,
+    pub orphaning: Orphaning,
     remotes: Remotes,
 }
 
@@ -47,6 +49,7 @@ impl Services {
             web: Web::new(tidewright_ocm::Options { cache_bytes: CACHE_BYTES, ..Default::default() }),
             flux: FluxSources::new(&cluster.client, None),
             probes: Probes::default(),
+            orphaning: Orphaning::default(),
             remotes: Remotes::default(),
         }
     }

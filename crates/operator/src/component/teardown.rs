@@ -11,7 +11,7 @@ use tidewright_engine::{Goal, Next, Trouble, annotations, some_of};
 use super::build::{self, Revision};
 use super::destination::how_to_abandon;
 use super::outcome::Outcome;
-use super::{OPERATOR, Pass, settings};
+use super::{OPERATOR, Pass, orphaning, settings};
 use crate::runtime::Event;
 
 /// How far a deletion has come in this process.
@@ -29,6 +29,7 @@ impl Pass<'_> {
         self.status.draft.processing_digest.clear();
         self.status.draft.processing_since = None;
         self.revisions.stop_rendering();
+        self.services.orphaning.write_down(&mut self.status.handle).await?;
         if let Some(message) = self.dependents() {
             let outcome = Outcome::new(State::DeletionPending, "DeletionRetrying", message);
             return match self.destination().await {
@@ -79,13 +80,15 @@ impl Pass<'_> {
             self.delivery.start_afresh();
         }
         let settings = settings::for_deletion(self.component, &self.services.cluster_ids);
+        let keep_all = orphaning::is_asked_of(&self.status.handle.latest);
         loop {
-            let last = match self.delete_hooks(&target).await {
+            let runs_hooks = !keep_all && !settings.delete.keeps_when_owner_goes();
+            let last = match if runs_hooks { self.delete_hooks(&target).await } else { Ok(None) } {
                 Ok(last) => last,
                 Err(cause) => return Ok(Some(with_way_past_hooks(Outcome::mishap(cause)))),
             };
             let desired = last.as_ref().map(|last| &last.desired);
-            let goal = Goal::Remove { settings: &settings, last: desired, keep_all: false };
+            let goal = Goal::Remove { settings: &settings, last: desired, keep_all };
             let report = self.work_towards(&target, goal, last.as_deref()).await?;
             let (Next::Wait(wait) | Next::Refused(wait)) = &report.next else { return Ok(None) };
             let is_homeless = self.teardown.as_ref().is_some_and(|teardown| teardown.is_homeless);

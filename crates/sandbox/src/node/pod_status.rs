@@ -15,6 +15,8 @@ pub(super) enum Stage {
     Held,
     Misconfigured(String),
     Starting,
+    /// A Pod that will end is at work. Without a readiness probe it is ready meanwhile.
+    Working,
     Ready,
     CrashLooping,
     Succeeded,
@@ -32,6 +34,7 @@ impl Stage {
             Self::Held => &format!("held by {HOLD_ANNOTATION}"),
             Self::Misconfigured(problem) => problem,
             Self::Starting => &format!("slowed by {DELAY_ANNOTATION}"),
+            Self::Working => "working",
             Self::Ready => "ready",
             Self::CrashLooping => &format!("crashing because of {FAIL_ANNOTATION}"),
             Self::Succeeded => "succeeded",
@@ -41,13 +44,15 @@ impl Stage {
     }
 
     pub fn status(&self, pod: &Pod) -> Value {
-        let (now, message, ready) = (Time(Timestamp::now()), self.message(), *self == Self::Ready);
+        let is_probed = pod.spec.iter().flat_map(|spec| &spec.containers).any(|it| it.readiness_probe.is_some());
+        let ready = *self == Self::Ready || (*self == Self::Working && !is_probed);
+        let (now, message) = (Time(Timestamp::now()), self.message());
         let waiting = |reason| json!({"waiting": {"reason": reason, "message": message}});
         let ended = |code, reason| json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": now, "finishedAt": now}});
         let (phase, state) = match self {
             Self::Held => ("Pending", waiting("ContainerCreating")),
             Self::Misconfigured(_) => ("Pending", waiting("CreateContainerConfigError")),
-            Self::Starting | Self::Ready => ("Running", json!({"running": {"startedAt": now}})),
+            Self::Starting | Self::Working | Self::Ready => ("Running", json!({"running": {"startedAt": now}})),
             Self::CrashLooping => ("Running", waiting("CrashLoopBackOff")),
             Self::Succeeded => ("Succeeded", ended(0, "Completed")),
             Self::Failed => ("Failed", ended(1, "Error")),

@@ -66,21 +66,26 @@ impl Kubelet {
         if is_pending && is_set(HOLD_ANNOTATION) {
             return (Stage::Held, Action::await_change());
         }
-        if is_pending || Stage::Starting.is_reported_by(pod) {
+        let restart_policy = pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref());
+        let ends = matches!(restart_policy, Some("Never" | "OnFailure"));
+        let running = if ends { Stage::Working } else { Stage::Starting };
+        if is_pending || running.is_reported_by(pod) {
             match delay(pod) {
                 Err(problem) => return (Stage::Misconfigured(problem), Action::await_change()),
                 Ok(delay) => {
                     let elapsed = self.started.lock().entry(pod.uid()).or_insert_with(Instant::now).elapsed();
                     if elapsed < delay {
-                        return (Stage::Starting, Action::requeue(delay - elapsed));
+                        return (running, Action::requeue(delay - elapsed));
+                    } else if ends && is_pending {
+                        // However short its work, it is seen running first.
+                        return (running, Action::await_change());
                     }
                 }
             }
         } else {
             self.started.lock().remove(&pod.uid());
         }
-        let restart_policy = pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref());
-        let stage = match (matches!(restart_policy, Some("Never" | "OnFailure")), is_set(FAIL_ANNOTATION)) {
+        let stage = match (ends, is_set(FAIL_ANNOTATION)) {
             (true, false) => Stage::Succeeded,
             (true, true) => Stage::Failed,
             (false, false) => Stage::Ready,

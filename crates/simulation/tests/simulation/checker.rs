@@ -318,7 +318,8 @@ impl Checker {
             // A Component's orphans keep its label.
             let may_be_orphan = key.kind == Kind::Namespace
                 || matches!(record.about, Wish::Remove { keep_all: true })
-                || record.policies[&key].iter().any(|policy| !policy.is_empty());
+                || record.policies[&key].iter().any(|policy| !policy.is_empty())
+                || store.objects.get(&key).is_some_and(|object| own_policy(object).starts_with("orphan"));
             ensure(!is_left || (may_be_orphan && !is_deployer(owner)), Offence::Forgot, || {
                 format!("owner {owner} forgot {key:?}, which it still holds")
             })?;
@@ -339,4 +340,9 @@ impl Checker {
             })
         })
     }
+}
+
+/// The delete policy on the object itself, which an earlier owner may have left there.
+fn own_policy(object: &Object) -> &str {
+    object["metadata"]["annotations"]["component-operator.cs.sap.com/delete-policy"].as_str().unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tidewright_engine::Marks;
+use tidewright_engine::{Marks, steady};
 use tidewright_render::{Cluster, Discovery, Target};
 
 /// The digests of the answers that a render got, by the path that it asked for.
@@ -46,15 +46,9 @@ impl Lookups {
         Ok(!answers.asked_another_cluster)
     }
 
-    /// Leaves out the release's own members. A chart that looks for its Secret finds it from the second apply on, and
-    /// that is no reason to generate its other passwords anew.
     fn digest(&self, answer: Option<&Value>) -> String {
-        let objects =
-            answer.map_or(&[][..], |one| one["items"].as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
         let mut hasher = Sha256::new();
-        for object in
-            objects.iter().filter(|object| object["metadata"]["labels"][self.marks.scheme.label] != *self.marks.id)
-        {
+        for object in steady::foreign_objects(answer, &self.marks.id) {
             let content = json!([object["metadata"]["uid"], tidewright_engine::content_hash(object), object["status"]]);
             hasher.update(content.to_string());
         }

@@ -1,6 +1,7 @@
 //! The planner alone, with a map for a cluster.
 
 mod applying;
+mod hooks;
 mod removing;
 
 use std::collections::BTreeMap;
@@ -56,8 +57,14 @@ impl Bench {
     }
 
     fn desired(&self, manifests: &[Value]) -> Desired {
+        self.check(manifests).unwrap()
+    }
+
+    /// A manifest may give its origin in a field of that name.
+    fn check(&self, manifests: &[Value]) -> Result<Desired, crate::InputError> {
+        let origin = |body: &Value| body["origin"].as_str().unwrap_or("test").to_owned();
         let manifests: Vec<_> =
-            manifests.iter().map(|body| Manifest { origin: "test".to_owned(), body: body.clone() }).collect();
+            manifests.iter().map(|body| Manifest { origin: origin(body), body: body.clone() }).collect();
         let scope = |kind: &GroupKind| {
             if kind.kind.ends_with("Definition") || &*kind.kind == "Namespace" {
                 Scope::Cluster
@@ -67,7 +74,7 @@ impl Bench {
         };
         let scopes: Scopes =
             crate::kinds_to_resolve(&manifests).into_iter().map(|key| (key.clone(), scope(&key.0))).collect();
-        Desired::new(manifests, self.settings.clone(), &scopes).unwrap()
+        Desired::new(manifests, self.settings.clone(), &scopes)
     }
 
     /// The writes of one pass, with `|` between those that wait for each other, and then how the pass ended.
@@ -130,6 +137,10 @@ impl Bench {
             Step::Write { member, why: Why::Repair, .. } => ("repair", self.store(member)),
             Step::Write { live, .. } => ("check", Outcome::Unchanged(live.clone())),
             Step::Delete { key, .. } => ("delete", Outcome::Deleted(self.objects.remove(&*key.name).and(None))),
+            Step::Recreate { member, .. } => {
+                ("replace", Outcome::Deleted(self.objects.remove(&*member.key.name).and(None)))
+            }
+            Step::ReadClass(name) => ("", Outcome::BindsLate(&**name == "late")),
             Step::Release { .. } => ("release", Outcome::Done),
             other => panic!("unexpected {other:?}"),
         }
