@@ -243,10 +243,10 @@ impl Client {
                 return Ok(Value::Null);
             }
             let is_post = method == Method::POST;
-            let (dry_path, content) = (with_option(path, "dryRun=All"), (content_type, body.clone().into()));
+            let (dry_path, content) = (with_option(path, "dryRun=All"), (content_type, body.into()));
             let reply =
                 self.call(method, &dry_path, view.of_one(), Some(content)).await.and_then(|reply| parse(&reply));
-            return reply.inspect(|reply| dry_runs.note(path, is_post, &body, reply));
+            return reply.inspect(|reply| dry_runs.note(path, is_post, reply));
         }
         parse(&self.call(method, path, view.of_one(), Some((content_type, body.into()))).await?)
     }

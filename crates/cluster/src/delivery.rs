@@ -14,6 +14,7 @@ use tidewright_engine::{
 use crate::execute::Executor;
 use crate::measure::WaveTimer;
 use crate::members::Inbox;
+use crate::preview::Foresight;
 use crate::subscriptions::Subscriptions;
 use crate::{ApiError, Target};
 
@@ -37,6 +38,11 @@ pub trait Ledger: Send {
 
     /// The API server warned of something, such as a deprecated version. Each text comes once in a revision.
     fn warned(&mut self, warning: &str);
+
+    /// Objects were adopted from a Helm release. Each release is told of once in a revision.
+    fn took_from_helm(&mut self, warning: &str) {
+        self.warned(warning);
+    }
 }
 
 /// How a pass ended.
@@ -55,6 +61,7 @@ pub struct Delivery {
     inventory: Inventory,
     stored: Inventory,
     history: History,
+    foresight: Foresight,
     inbox: Arc<Inbox>,
     subscriptions: Option<Subscriptions>,
     is_brief: bool,
@@ -79,6 +86,7 @@ impl Delivery {
             inventory: stored.clone(),
             stored,
             history: History::new(clock()),
+            foresight: Foresight::default(),
             inbox: Arc::new(Inbox { wake: Box::new(wake), departed: Default::default() }),
             subscriptions: None,
             is_brief: false,
@@ -127,12 +135,14 @@ impl Delivery {
     pub fn start_afresh(&mut self) {
         self.polls = 0;
         self.warnings.clear();
+        self.foresight.forget_refusal();
         self.history.start_afresh(&self.inventory);
         self.inventory.retry_failed_runs();
     }
 
     /// Has the next pass check every member by a dry run, as at the reapply interval.
     pub fn request_check(&mut self) {
+        self.foresight.forget_refusal();
         self.history.request_check((self.clock)());
     }
 
@@ -170,11 +180,27 @@ impl Delivery {
         // One time for the whole pass, so that no backoff runs out within it and the loop is sure to end.
         let now = (self.clock)();
         let mut writes = HashMap::<ObjectKey, u8>::new();
+        let mut unchecked = match goal {
+            Goal::Deliver(desired) if self.foresight.is_due(desired, &self.inventory) => {
+                Some((desired, self.inventory.clone()))
+            }
+            _ => None,
+        };
 
         let last = loop {
             observed.departed = departed(&self.inbox, &self.inventory);
             let mut planned = plan(goal, std::mem::take(&mut self.inventory), &observed, &self.history, now);
             self.inventory = std::mem::take(&mut planned.inventory);
+            if let Some((desired, before)) = unchecked.take_if(|_| !matches!(planned.next, Next::Refused(_))) {
+                // The pass may be cancelled meanwhile, and the revision must not then count as taken on.
+                let admitted = std::mem::replace(&mut self.inventory, before);
+                let known = (&self.inventory, &observed);
+                if let Some(refused) = self.foresight.check(target, desired, known, &self.mask, now).await {
+                    let (next, wake_at) = (Next::Refused(refused.wait.clone()), Some(refused.retry_at));
+                    break Plan { next, wake_at, steps: Vec::new(), unready: None, notes: Vec::new(), ..planned };
+                }
+                self.inventory = admitted;
+            }
             self.wave.follow(&planned);
             if planned.steps.is_empty() {
                 break planned;
@@ -216,6 +242,11 @@ impl Delivery {
             for warning in executor.warnings() {
                 if self.warnings.len() < WARNINGS_PER_REVISION && self.warnings.insert(warning.clone()) {
                     ledger.warned(&warning);
+                }
+            }
+            for warning in executor.take_findings().warnings() {
+                if self.warnings.insert(warning.clone()) {
+                    ledger.took_from_helm(&warning);
                 }
             }
         };

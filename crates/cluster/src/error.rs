@@ -10,11 +10,13 @@ pub struct ApiError {
     pub message: String,
     /// The name of the object that the answer is about.
     subject: Option<String>,
+    /// The fields that the refusal names, as in `spec.ports[0].port`.
+    pub(crate) fields: Box<[String]>,
 }
 
 impl ApiError {
     pub fn other(message: impl Into<String>) -> Self {
-        Self { code: 0, reason: String::new(), message: message.into(), subject: None }
+        Self { code: 0, reason: String::new(), message: message.into(), subject: None, fields: Box::default() }
     }
 
     pub(crate) fn transport(error: &dyn std::error::Error) -> Self {
@@ -34,7 +36,9 @@ impl ApiError {
 
     pub(crate) fn from_status(status: &Value) -> Self {
         let text = |value: &Value| value.as_str().map(str::to_owned);
+        let causes = status["details"]["causes"].as_array().into_iter().flatten();
         Self {
+            fields: causes.filter_map(|cause| text(&cause["field"])).collect(),
             code: status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(0),
             reason: text(&status["reason"]).unwrap_or_default(),
             message: text(&status["message"]).unwrap_or_default(),
@@ -57,6 +61,11 @@ impl ApiError {
 
     pub fn is_invalid(&self) -> bool {
         self.code == 422
+    }
+
+    /// Whether an apply failed in merging, before validation and admission. The server gives such errors no reason.
+    pub(crate) fn is_failed_merge(&self) -> bool {
+        self.code == 500 && self.reason.is_empty()
     }
 
     /// Whether RBAC refused. Admission and terminating Namespaces answer 403 too, but no grant would help there.

@@ -2,16 +2,18 @@
 
 mod census;
 mod delete;
+mod in_place;
 mod migrate;
 mod read;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tidewright_engine::{GroupKind, Live, Mask, ObjectKey, Outcome, Settings, Step};
 
@@ -28,6 +30,27 @@ pub(crate) struct Executor<'a> {
     settings: &'a Settings,
     mask: &'a Mask,
     resources: HashMap<(GroupKind, Arc<str>), Resolved>,
+    findings: Mutex<Findings>,
+}
+
+/// What the outcomes do not tell.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// Those that objects were adopted from.
+    pub helm_releases: BTreeSet<String>,
+    /// The answers behind the steps that failed.
+    pub errors: HashMap<ObjectKey, ApiError>,
+}
+
+impl Findings {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.helm_releases.iter().map(|release| {
+            format!(
+                "Helm release {release} loses the objects that are adopted from it; \
+                 `helm upgrade` and `helm uninstall` would still change or delete them"
+            )
+        })
+    }
 }
 
 /// The object that a step is about, and its API version.
@@ -94,7 +117,12 @@ impl<'a> Executor<'a> {
             settings,
             mask,
             resources,
+            findings: Mutex::default(),
         }
+    }
+
+    pub fn take_findings(&self) -> Findings {
+        std::mem::take(&mut self.findings.lock())
     }
 
     /// What the API server has warned of, such as deprecated versions.
@@ -150,6 +178,7 @@ impl<'a> Executor<'a> {
         {
             self.discovery.forget(resource);
         }
+        self.findings.lock().errors.extend(step.key().map(|key| (key.clone(), error.clone())));
         let mut mask = self.mask.clone();
         if let Step::Create { member, .. } | Step::Write { member, .. } | Step::Recreate { member, .. } = step
             && member.key.is_secret()

@@ -1,8 +1,9 @@
 //! What a delivery would do in all its waves, found by running the planner and the executor without writing.
 
 mod dry_run;
+mod foresight;
+mod lifting;
 mod present;
-mod reclaimed;
 mod rehearsal;
 
 use std::collections::HashMap;
@@ -12,12 +13,13 @@ use futures::StreamExt;
 use serde_json::Value;
 use tidewright_engine::{Goal, Inventory, Mask, ObjectKey, Outcome, Seen, Settings, Stage, Step};
 
-use crate::execute::Executor;
+use crate::execute::{Executor, Findings};
 use crate::members::Inbox;
 use crate::subscriptions::Subscriptions;
 use crate::{ApiError, Target};
 
 pub(crate) use dry_run::DryRuns;
+pub(crate) use foresight::Foresight;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verb {
@@ -84,7 +86,7 @@ pub async fn inspect(
     inventory: &Inventory,
 ) -> HashMap<ObjectKey, Result<Seen, String>> {
     let target = Target { client: target.client.dry_running(Arc::default()), ..target.clone() };
-    let (outcomes, _) = execute(&target, settings, &Mask::default(), reads_of(inventory)).await;
+    let (outcomes, ..) = execute(&target, settings, &Mask::default(), reads_of(inventory)).await;
     let seen = outcomes.into_iter().filter_map(|(step, outcome)| match outcome {
         Outcome::Seen(seen) => Some((step.key()?.clone(), Ok(seen))),
         Outcome::Failed { message, .. } => Some((step.key()?.clone(), Err(message))),
@@ -97,16 +99,16 @@ fn reads_of(inventory: &Inventory) -> Vec<Step> {
     inventory.iter().map(|entry| Step::Read { key: entry.key.clone(), version: entry.version.clone() }).collect()
 }
 
-/// The outcomes, and the API server's warnings.
+/// The outcomes, the API server's warnings, and what else was found.
 async fn execute(
     target: &Target,
     settings: &Settings,
     mask: &Mask,
     steps: Vec<Step>,
-) -> (Vec<(Step, Outcome)>, Vec<String>) {
+) -> (Vec<(Step, Outcome)>, Vec<String>, Findings) {
     let inbox = Arc::new(Inbox { wake: Box::new(|| {}), departed: Default::default() });
     let mut subscriptions = Subscriptions::new(target.clone(), settings.marks.id.clone(), inbox, true);
     let executor = Executor::prepare(&mut subscriptions, settings, mask, &steps).await;
     let outcomes = executor.run(steps).await.collect().await;
-    (outcomes, executor.warnings().collect())
+    (outcomes, executor.warnings().collect(), executor.take_findings())
 }

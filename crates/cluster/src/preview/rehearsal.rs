@@ -7,8 +7,8 @@ use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use serde_json::json;
 use tidewright_engine::{
-    Action, Blocker, Goal, Health, History, Inventory, Live, ManagedType, Mask, Member, Next, ObjectKey, Observed,
-    Outcome, Seen, Stage, Step, Trouble, plan, record, write,
+    Action, Blocker, Goal, Health, History, Inventory, Live, ManagedType, Mask, Member, Next, Note, ObjectKey,
+    Observed, Outcome, Seen, Stage, Step, Trouble, plan, record, write,
 };
 
 use super::present::{narrow, tidy};
@@ -39,6 +39,18 @@ pub(super) struct Rehearsal<'a> {
     gone: HashMap<ObjectKey, Arc<str>>,
     waits: HashMap<ObjectKey, u8>,
     warnings: BTreeSet<String>,
+    /// When only refusals are sought: the members still to be put to the server. All else is taken to succeed.
+    suspects: Option<HashSet<ObjectKey>>,
+    refusals: Vec<Refusal>,
+}
+
+/// A dry run that failed, and that no earlier change is known to explain.
+pub(super) struct Refusal {
+    pub member: Arc<Member>,
+    /// The object exists, and was to be changed in place.
+    pub is_update: bool,
+    pub error: ApiError,
+    pub blocker: Blocker,
 }
 
 impl<'a> Rehearsal<'a> {
@@ -60,6 +72,8 @@ impl<'a> Rehearsal<'a> {
             gone: HashMap::new(),
             waits: HashMap::new(),
             warnings: BTreeSet::new(),
+            suspects: None,
+            refusals: Vec::new(),
             dry_runs,
             goal,
             mask,
@@ -71,22 +85,8 @@ impl<'a> Rehearsal<'a> {
     pub async fn run(mut self) -> Result<Preview, ApiError> {
         self.carry_out(reads_of(&self.inventory)).await?;
         let notes = loop {
-            self.round += 1;
-            let planned = plan(self.goal, std::mem::take(&mut self.inventory), &self.observed, &self.history, self.now);
-            self.inventory = planned.inventory;
-            let (wait, is_refused) = match planned.next {
-                Next::Settled if planned.steps.is_empty() => break planned.notes,
-                Next::Settled => (None, false),
-                Next::Wait(wait) => (Some(wait), false),
-                Next::Refused(wait) => (Some(wait), true),
-            };
-            self.stage = wait.as_ref().map_or(Stage::Checks, |wait| wait.stage);
-            if !planned.steps.is_empty() {
-                self.carry_out(planned.steps).await?;
-                continue;
-            }
-            for blocker in wait.into_iter().flat_map(|wait| wait.on) {
-                self.look_past(blocker, is_refused)?;
+            if let Some(notes) = self.advance().await? {
+                break notes;
             }
         };
         let unchanged = self.inventory.iter().filter(|entry| !self.changes.contains_key(&entry.key)).count();
@@ -94,6 +94,40 @@ impl<'a> Rehearsal<'a> {
         changes.sort_by(|(a, first), (b, second)| (a, &first.key).cmp(&(b, &second.key)));
         let changes = changes.into_iter().map(|(_, change)| change).collect();
         Ok(Preview { changes, unchanged, notes: notes.iter().map(ToString::to_string).chain(self.warnings).collect() })
+    }
+
+    /// Goes on from what is `observed`, until the server has been asked about each of `suspects`.
+    pub async fn refusals(mut self, observed: Observed, suspects: HashSet<ObjectKey>) -> Vec<Refusal> {
+        (self.observed, self.suspects) = (observed, Some(suspects));
+        while self.suspects.as_ref().is_some_and(|left| !left.is_empty()) {
+            // What cannot be foreseen is left for the delivery to find.
+            if !matches!(self.advance().await, Ok(None)) {
+                break;
+            }
+        }
+        self.refusals
+    }
+
+    /// Plans and carries out one round. Gives the planner's notes once it has settled.
+    async fn advance(&mut self) -> Result<Option<Vec<Note>>, ApiError> {
+        self.round += 1;
+        let planned = plan(self.goal, std::mem::take(&mut self.inventory), &self.observed, &self.history, self.now);
+        self.inventory = planned.inventory;
+        let (wait, is_refused) = match planned.next {
+            Next::Settled if planned.steps.is_empty() => return Ok(Some(planned.notes)),
+            Next::Settled => (None, false),
+            Next::Wait(wait) => (Some(wait), false),
+            Next::Refused(wait) => (Some(wait), true),
+        };
+        self.stage = wait.as_ref().map_or(Stage::Checks, |wait| wait.stage);
+        if planned.steps.is_empty() {
+            for blocker in wait.into_iter().flat_map(|wait| wait.on) {
+                self.look_past(blocker, is_refused)?;
+            }
+        } else {
+            self.carry_out(planned.steps).await?;
+        }
+        Ok(None)
     }
 
     async fn carry_out(&mut self, steps: Vec<Step>) -> Result<(), ApiError> {
@@ -104,17 +138,28 @@ impl<'a> Rehearsal<'a> {
                 None => for_the_server.push(step),
             }
         }
-        let (outcomes, warnings) = execute(&self.target, self.goal.settings(), self.mask, for_the_server).await;
-        self.warnings.extend(warnings);
+        let (outcomes, warnings, mut findings) =
+            execute(&self.target, self.goal.settings(), self.mask, for_the_server).await;
+        self.warnings.extend(warnings.into_iter().chain(findings.warnings()));
         for (step, outcome) in outcomes {
-            self.take(step, outcome).await?;
+            let error = step.key().and_then(|key| findings.errors.remove(key));
+            self.take(step, outcome, error).await?;
         }
-        self.fetch_present_states().await
+        if self.suspects.is_some() { Ok(()) } else { self.fetch_present_states().await }
     }
 
     /// The outcome of a step that the server cannot be asked about.
     async fn foresee(&mut self, step: &Step) -> Result<Option<Outcome>, ApiError> {
         Ok(Some(match step {
+            Step::Count(_) if self.suspects.is_some() => Outcome::Counted(Ok(Vec::new())),
+            Step::Create { member, .. }
+            | Step::Write { member, .. }
+            | Step::Mark { member, .. }
+            | Step::Recreate { member, .. }
+                if self.suspects.as_ref().is_some_and(|suspects| !suspects.contains(&member.key)) =>
+            {
+                self.assume(member, if matches!(step, Step::Create { .. }) { Verb::Create } else { Verb::Update }, None)
+            }
             Step::EnsureNamespace(key) => {
                 let path = format!("/api/v1/namespaces/{}", crate::encode(&key.name));
                 if matches!(self.target.client.find(&path, View::Metadata).await, Ok(None)) {
@@ -165,7 +210,7 @@ impl<'a> Rehearsal<'a> {
     }
 
     /// Why a refused dry run may say nothing about the real write.
-    fn excuse(&self, member: &Member, message: &str, reclaims: bool) -> Option<String> {
+    fn excuse(&self, member: &Member, message: &str) -> Option<String> {
         let is_awaited = |change: &&Change| {
             let name = &*change.key.name;
             let is_named = message
@@ -176,14 +221,13 @@ impl<'a> Rehearsal<'a> {
         };
         if let Some(provider) = self.changed_provider(member) {
             Some(format!("{provider} changes first"))
-        } else if let Some(awaited) = self.changes.values().map(|(_, change)| change).find(is_awaited) {
-            Some(format!("{} does not exist yet", awaited.key))
         } else {
-            reclaims.then(|| format!("fields of other managers are removed first; until then it {message}"))
+            let awaited = self.changes.values().map(|(_, change)| change).find(is_awaited);
+            awaited.map(|awaited| format!("{} does not exist yet", awaited.key))
         }
     }
 
-    async fn take(&mut self, step: Step, mut outcome: Outcome) -> Result<(), ApiError> {
+    async fn take(&mut self, step: Step, mut outcome: Outcome, error: Option<ApiError>) -> Result<(), ApiError> {
         let (Step::Create { member, .. }
         | Step::Write { member, .. }
         | Step::Mark { member, .. }
@@ -200,7 +244,10 @@ impl<'a> Rehearsal<'a> {
         };
         let key = &member.key;
         let path = self.path_of(key, &member.version).await?.unwrap_or_default();
-        let (result, reclaims) = self.dry_runs.take(&path, self.goal.settings().marks.scheme.field_manager);
+        let result = self.dry_runs.take(&path);
+        if let Some(suspects) = self.suspects.as_mut().filter(|_| outcome != Outcome::Outdated) {
+            suspects.remove(key);
+        }
         let former = self.live(key).and_then(|live| live.rival.clone().or(live.holder.clone()));
         let verb = match &step {
             Step::Create { .. } => Verb::Create,
@@ -209,21 +256,21 @@ impl<'a> Rehearsal<'a> {
             _ => Verb::Update,
         };
         let outcome = match outcome {
-            Outcome::Failed { message, forbidden } => match self.excuse(member, &message, reclaims) {
+            Outcome::Failed { message, forbidden } => match self.excuse(member, &message) {
                 Some(excuse) => self.assume(member, verb, Some(excuse)),
-                None => Outcome::Failed { message, forbidden },
+                None => {
+                    let trouble = if forbidden { Trouble::Forbidden } else { Trouble::Failed };
+                    let (member, blocker) = (member.clone(), Blocker::new(key, &message, trouble));
+                    let is_update = matches!(step, Step::Write { .. });
+                    self.refusals.extend(error.map(|error| Refusal { member, is_update, error, blocker }));
+                    Outcome::Failed { message, forbidden }
+                }
             },
             Outcome::Deleted(_) => {
                 self.gone.insert(key.clone(), self.live(key).map(|live| live.uid.clone()).unwrap_or_default());
                 Outcome::Deleted(None)
             }
             Outcome::Written { live, editor } => Outcome::Written { live: ready(&live), editor },
-            // The executor compared without the removals that reclaiming brings.
-            Outcome::Unchanged(live)
-                if reclaims && result.as_ref().map(tidewright_engine::content_hash) != live.content =>
-            {
-                Outcome::Written { live: ready(&live), editor: None }
-            }
             outcome => outcome,
         };
         // The server still shows the former owner, so it would refuse the steps that follow the mark.
@@ -266,6 +313,9 @@ impl<'a> Rehearsal<'a> {
             futures::stream::iter(reads).buffered(REQUESTS_IN_FLIGHT).try_collect().await;
         for (key, object) in found?.into_iter().flatten() {
             let Some((_, change)) = self.changes.get_mut(&key) else { continue };
+            if let Some(release) = write::helm_release(&object) {
+                change.detail = Some(format!("is taken from Helm release {release}"));
+            }
             let before = change.before.insert(tidy(object));
             if let (true, Some(manifest)) = (change.verb == Verb::Recreate || change.unchecked.is_some(), &change.after)
             {

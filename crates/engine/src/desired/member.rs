@@ -325,7 +325,7 @@ fn parse_hooks(text: &str) -> Result<Vec<DeleteHook>, String> {
 }
 
 /// JSON pointers, separated by commas or lines, or as a JSON list.
-fn parse_pointers(text: &str) -> Result<Vec<Vec<String>>, String> {
+pub(crate) fn parse_pointers(text: &str) -> Result<Vec<Vec<String>>, String> {
     let pointers: Vec<String> = match text.trim_start().starts_with('[') {
         true => serde_json::from_str(text).map_err(|error| format!("not a JSON list of strings: {error}"))?,
         false => list(text).map(str::to_owned).collect(),

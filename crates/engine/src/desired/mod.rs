@@ -12,9 +12,9 @@ use std::time::Duration;
 use crate::{AdoptionPolicy, DeletePolicy, DriftPolicy, ManagedType, Manifest, Marks, UpdatePolicy, annotations};
 
 pub use hook::Hook;
-pub(crate) use member::Awaited;
 use member::DeleteHook;
 pub use member::Member;
+pub(crate) use member::{Awaited, parse_pointers};
 pub(crate) use scopes::provided_types;
 pub use scopes::{Scope, Scopes, kinds_to_resolve};
 

@@ -9,7 +9,11 @@ use crate::ObjectKey;
 /// The scheduler may call a new Pod unschedulable for a moment, while its volumes are being bound.
 const SCHEDULING_GRACE: SignedDuration = SignedDuration::from_secs(15);
 
-/// A rule returns early with whatever is not yet as it should be.
+/// Kueue suspends the Jobs with this label, and resumes them when their turn comes.
+const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
+const ON_DELETE: &str = "the others are replaced only when they are deleted";
+
+/// A rule returns early with whatever is not yet as it should be, or with the reason why it will stay so.
 type Rule = Result<(), Health>;
 
 pub(super) fn assess(key: &ObjectKey, object: &Value, hints: &Hints) -> Health {
@@ -24,6 +28,9 @@ pub(super) fn assess(key: &ObjectKey, object: &Value, hints: &Hints) -> Health {
         ("", "Service") => {
             let has_address = object["spec"]["clusterIP"].as_str().is_some_and(|ip| !ip.is_empty());
             require(object["spec"]["type"] != "LoadBalancer" || has_address, "has no cluster IP")
+        }
+        ("batch", "CronJob") if object["spec"]["suspend"] == true => {
+            Err(Health::resting("is suspended, and starts no Job"))
         }
         ("", "ConfigMap" | "Secret") | ("batch", "CronJob") | ("policy", "PodDisruptionBudget") => Ok(()),
         _ if key.is_crd() => crd(object),
@@ -67,6 +74,11 @@ fn reach(object: &Value, field: &str, wanted: i64, what: &str) -> Rule {
     if have >= wanted { Ok(()) } else { Err(Health::waiting(format!("has {have} of {wanted} {what}"))) }
 }
 
+/// For a workload whose controller leaves old Pods alone.
+fn rest_short_of(object: &Value, field: &str, wanted: i64, what: &str, reason: &str) -> Rule {
+    reach(object, field, wanted, what).map_err(|short| Health::resting(format!("{}; {reason}", short.detail)))
+}
+
 fn no_surplus(object: &Value, wanted: i64) -> Rule {
     match count(object, "replicas").saturating_sub(wanted) {
         ..=0 => Ok(()),
@@ -87,8 +99,24 @@ fn deployment(object: &Value) -> Rule {
         return Err(Health::failed(format!("exceeded its progress deadline{}", explanation(progressing))));
     }
     let wanted = wanted_replicas(object);
+    let is_paused = object["spec"]["paused"] == true;
+    let has_rolled = !object["metadata"]["annotations"]["deployment.kubernetes.io/revision"].is_null();
+    if is_paused
+        && !has_rolled
+        && progressing["reason"] == "DeploymentPaused"
+        && count(object, "replicas") < wanted.min(1)
+    {
+        return Err(Health::failed(
+            "is paused before its first rollout, so it gets no Pods until spec.paused is false",
+        ));
+    }
     reach(object, "readyReplicas", wanted, "replicas ready")
         .or_else(|short| no_replica_failure(object).and(Err(short)))?;
+    if is_paused {
+        reach(object, "availableReplicas", wanted, "replicas available")?;
+        rest_short_of(object, "updatedReplicas", wanted, "replicas updated", "it is paused")?;
+        return Err(Health::resting("is paused"));
+    }
     reach(object, "replicas", wanted, "replicas")?;
     reach(object, "updatedReplicas", wanted, "replicas updated")?;
     no_surplus(object, wanted)?;
@@ -101,15 +129,17 @@ fn deployment(object: &Value) -> Rule {
 
 fn stateful_set(object: &Value) -> Rule {
     let strategy = &object["spec"]["updateStrategy"];
-    if strategy["type"] == "OnDelete" {
-        return Ok(());
-    }
     let wanted = wanted_replicas(object);
     reach(object, "readyReplicas", wanted, "replicas ready")?;
     reach(object, "replicas", wanted, "replicas")?;
     no_surplus(object, wanted)?;
+    if strategy["type"] == "OnDelete" {
+        return rest_short_of(object, "updatedReplicas", wanted, "replicas updated", ON_DELETE);
+    }
     if let Some(partition) = strategy["rollingUpdate"]["partition"].as_i64() {
-        return reach(object, "updatedReplicas", wanted.saturating_sub(partition), "replicas updated");
+        reach(object, "updatedReplicas", wanted.saturating_sub(partition), "replicas updated")?;
+        let reason = format!("its partition of {partition} holds back the others");
+        return rest_short_of(object, "updatedReplicas", wanted, "replicas updated", &reason);
     }
     reach(object, "currentReplicas", wanted, "replicas current")?;
     require(object["status"]["currentRevision"] == object["status"]["updateRevision"], "is still rolling out")
@@ -125,6 +155,10 @@ fn daemon_set(object: &Value) -> Rule {
     let wanted = count(object, "desiredNumberScheduled");
     reach(object, "numberReady", wanted, "Pods ready")?;
     reach(object, "currentNumberScheduled", wanted, "Pods scheduled")?;
+    if object["spec"]["updateStrategy"]["type"] == "OnDelete" {
+        reach(object, "numberAvailable", wanted, "Pods available")?;
+        return rest_short_of(object, "updatedNumberScheduled", wanted, "Pods updated", ON_DELETE);
+    }
     reach(object, "updatedNumberScheduled", wanted, "Pods updated")?;
     reach(object, "numberAvailable", wanted, "Pods available")
 }
@@ -141,7 +175,20 @@ fn replica_set(object: &Value) -> Rule {
 fn job(object: &Value) -> Rule {
     match condition(object, "Failed").filter(|failed| failed["status"] == "True") {
         Some(failed) => Err(Health::failed(format!("failed{}", explanation(failed)))),
-        None => require(is_true(object, "Complete"), "has not completed"),
+        None if is_true(object, "Complete") => Ok(()),
+        None => Err(idle_job(object).unwrap_or_else(|| Health::waiting("has not completed"))),
+    }
+}
+
+fn idle_job(object: &Value) -> Option<Health> {
+    let spec = &object["spec"];
+    if count(object, "active") > 0 || !object["metadata"]["labels"][QUEUE_LABEL].is_null() {
+        None
+    } else if spec["suspend"] == true {
+        is_true(object, "Suspended").then(|| Health::resting("is suspended, and has not completed"))
+    } else {
+        (spec["parallelism"] == 0 && spec["completions"] != 0)
+            .then(|| Health::resting("has a parallelism of 0, and has not completed"))
     }
 }
 

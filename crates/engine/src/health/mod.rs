@@ -27,7 +27,8 @@ pub enum Readiness {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Health {
     readiness: Readiness,
-    /// Continues a sentence that starts with the object's name. Empty when it is ready.
+    /// Continues a sentence that starts with the object's name. For one that is ready it is empty, or says why
+    /// it rests short of its manifest.
     pub detail: String,
     /// When waiting turns into failure without any event.
     pub fails_at: Option<Timestamp>,
@@ -38,6 +39,11 @@ impl Health {
 
     fn waiting(detail: impl Into<String>) -> Self {
         Self { readiness: Readiness::InProgress, detail: detail.into(), fails_at: None }
+    }
+
+    /// Nothing more will happen by itself, and that is as the manifest wants it.
+    fn resting(detail: impl Into<String>) -> Self {
+        Self { detail: detail.into(), ..Self::CURRENT }
     }
 
     fn failed(detail: impl Into<String>) -> Self {

@@ -89,7 +89,7 @@ fn each_kind_is_judged_by_its_own_rule() {
     let looping = json!({"status": {"containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}});
     let cases = [
         ("Deployment.apps", with_conditions(&[("Progressing", "False", "ProgressDeadlineExceeded")]), Failed),
-        ("StatefulSet.apps", json!({"spec": {"updateStrategy": {"type": "OnDelete"}}}), Current),
+        ("StatefulSet.apps", json!({"spec": {"updateStrategy": {"type": "OnDelete"}}}), InProgress),
         ("Job.batch", json!({"status": {"startTime": "2026-01-01T00:00:00Z"}}), InProgress),
         ("Job.batch", with_conditions(&[("Complete", "True", "")]), Current),
         ("Job.batch", with_conditions(&[("Failed", "True", "")]), Failed),
@@ -115,6 +115,33 @@ fn each_kind_is_judged_by_its_own_rule() {
     for (kind, object, expected) in cases {
         assert_eq!(health(kind, &object).readiness, expected, "{kind} {object}");
     }
+}
+
+#[test]
+fn what_will_not_roll_is_ready_with_a_note_but_never_with_too_few_ready_pods() {
+    let replicas = json!({"replicas": 2, "readyReplicas": 2, "availableReplicas": 2, "updatedReplicas": 1});
+    let pods = json!({"observedGeneration": 1, "desiredNumberScheduled": 2, "currentNumberScheduled": 2,
+                      "numberReady": 2, "numberAvailable": 2});
+    let on_delete = json!({"replicas": 2, "updateStrategy": {"type": "OnDelete"}});
+    let partitioned = json!({"replicas": 2, "updateStrategy": {"rollingUpdate": {"partition": 1}}});
+    let suspended = json!({"active": 0, "conditions": [{"type": "Suspended", "status": "True"}]});
+    let cases = [
+        ("Deployment.apps", json!({"replicas": 2, "paused": true}), &replicas, "readyReplicas", "it is paused"),
+        ("StatefulSet.apps", on_delete.clone(), &replicas, "readyReplicas", "only when they are deleted"),
+        ("StatefulSet.apps", partitioned, &replicas, "readyReplicas", "partition of 1"),
+        ("DaemonSet.apps", on_delete, &pods, "numberReady", "has 0 of 2 Pods updated"),
+        ("Job.batch", json!({"suspend": true}), &suspended, "active", "is suspended"),
+        ("Job.batch", json!({"parallelism": 0}), &json!({"active": 0}), "active", "parallelism of 0"),
+    ];
+    for (kind, spec, status, count, note) in cases {
+        let object = json!({"metadata": {"generation": 1}, "spec": spec, "status": status});
+        assert!(health(kind, &object).detail.contains(note), "{kind}: {:?}", health(kind, &object));
+        each_change_waits(kind, object, &[(&format!("/status/{count}"), json!(1))]);
+    }
+    let queued = json!({"metadata": {"labels": {"kueue.x-k8s.io/queue-name": "a"}}, "spec": {"suspend": true}, "status": suspended});
+    assert_eq!(health("Job.batch", &queued).readiness, InProgress);
+    let cron_job = health("CronJob.batch", &json!({"spec": {"suspend": true}}));
+    assert_eq!(cron_job, Health::resting("is suspended, and starts no Job"));
 }
 
 #[test]

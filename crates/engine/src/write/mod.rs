@@ -1,12 +1,23 @@
 //! Works out the body of a write from a manifest and the object as it is, and which fields to reclaim first.
 
 mod cede;
+mod edits;
+mod forecast;
+mod obstacles;
 mod reclaim;
+#[cfg(test)]
+mod tests;
+mod wishes;
 
 use serde_json::{Value, json};
 
 use crate::fields::{Manager, managers};
 use crate::{Live, Marks, Member, Scheme, UpdatePolicy, Why};
+
+pub use edits::{has_drifted, last_writer};
+pub use forecast::as_merge_patch;
+pub use obstacles::{in_one_version, without_defaults};
+pub use wishes::wishes_to_keep;
 
 /// Tools whose fields are taken over with an object, so that removing a field from the manifest removes it.
 const DELIVERY_TOOLS: [&str; 7] = [
@@ -20,6 +31,7 @@ const DELIVERY_TOOLS: [&str; 7] = [
 ];
 
 /// A write to an existing object.
+#[derive(Clone)]
 pub struct Write {
     pub body: Value,
     /// New `managedFields` to set first, so that the apply removes fields that others added.
@@ -31,9 +43,14 @@ pub struct Write {
 /// Whether [`prepare`] could make more of `member` than [`marked`] does, so that the whole object must be read.
 pub fn needs_object(member: &Member, live: &Live) -> bool {
     !live.applied_by_us_alone
-        || member.update == UpdatePolicy::Replace
+        || !is_applied(member)
         || !member.ignored_fields.is_empty()
         || (live.holds_replicas && !member.sets_replicas)
+}
+
+/// Whether a change in place is a server-side apply. The other policies allow manifests that cannot be applied.
+pub fn is_applied(member: &Member) -> bool {
+    member.update.is_server_side_apply() || (member.update == UpdatePolicy::Recreate && member.key.is_container())
 }
 
 /// The manifest with its owner's marks.
@@ -81,10 +98,28 @@ pub fn former_marks(marks: &Marks, object: &Value) -> serde_json::Map<String, Va
     patch.as_object_mut().map(std::mem::take).unwrap_or_default()
 }
 
-/// Shapes the write of `member` over `object`.
-pub fn prepare(member: &Member, marks: &Marks, object: &Value, why: Why) -> Write {
+/// The Helm release that `object` belongs to, as `NAMESPACE/NAME`, unless an owner has taken it already.
+pub fn helm_release(object: &Value) -> Option<String> {
+    let metadata = &object["metadata"];
+    let [namespace, name] = ["meta.helm.sh/release-namespace", "meta.helm.sh/release-name"]
+        .map(|key| metadata["annotations"][key].as_str());
+    let is_taken = Scheme::ALL.into_iter().any(|scheme| scheme.claim(metadata).is_some());
+    namespace.zip(name).filter(|_| !is_taken).map(|(namespace, name)| format!("{namespace}/{name}"))
+}
+
+/// The body of a PUT of `member` over `object`.
+pub fn replacement(member: &Member, marks: &Marks, object: &Value, why: Why) -> Value {
+    let member = &*wishes::respecting(member, marks.scheme, object, why);
     let mut body = marked(member, marks);
-    let by_put = member.update == UpdatePolicy::Replace && matches!(why, Why::Update | Why::Adopt);
+    cede::leave_to_others(&mut body, member, marks.scheme, object, &|_| false, true);
+    add_finalizers(&mut body["metadata"], object["metadata"]["finalizers"].as_array().map_or(&[], Vec::as_slice));
+    body
+}
+
+/// Shapes the apply of `member` over `object`.
+pub fn prepare(member: &Member, marks: &Marks, object: &Value, why: Why) -> Write {
+    let member = &*wishes::respecting(member, marks.scheme, object, why);
+    let mut body = marked(member, marks);
     let overrides = member.update == UpdatePolicy::SsaOverride;
     let loses_all = |manager: &Manager| {
         let is_tool = || DELIVERY_TOOLS.contains(&manager.name) || Scheme::ALL.iter().any(|scheme| manager.is(scheme));
@@ -97,17 +132,14 @@ pub fn prepare(member: &Member, marks: &Marks, object: &Value, why: Why) -> Writ
             }
     };
     let manifest = body.clone();
-    let cedes = cede::leave_to_others(&mut body, member, marks.scheme, object, &loses_all, by_put);
-    if by_put {
-        add_finalizers(&mut body["metadata"], object["metadata"]["finalizers"].as_array().map_or(&[], Vec::as_slice));
-        return Write { body, managed_fields: None, cedes };
-    }
+    let cedes = cede::leave_to_others(&mut body, member, marks.scheme, object, &loses_all, false);
     let reclaim = reclaim::Reclaim { scheme: marks.scheme, object, manifest: &manifest, member, why };
     Write { body, managed_fields: reclaim.managed_fields(&loses_all), cedes }
 }
 
 /// For a repair that the server refused as invalid: takes everything from those who overwrote a field of ours.
 pub fn reclaim_from_editors(member: &Member, marks: &Marks, object: &Value) -> Option<Value> {
+    let member = &*wishes::respecting(member, marks.scheme, object, Why::Repair);
     let manifest = marked(member, marks);
     let reclaim = reclaim::Reclaim { scheme: marks.scheme, object, manifest: &manifest, member, why: Why::Repair };
     reclaim.managed_fields(&|manager| {

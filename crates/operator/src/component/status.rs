@@ -44,6 +44,10 @@ impl Ledger for StatusWriter<'_> {
         self.journal.tell(true, "ServerWarning", warning);
     }
 
+    fn took_from_helm(&mut self, warning: &str) {
+        self.journal.tell(true, "AdoptedFromHelm", warning);
+    }
+
     fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
         self.journal.member_changed(key, version, uid, action);
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::connection;
 use crate::output::Format;
-use crate::owner::Owner;
+use crate::owner::{Kind, Owner};
 use crate::terminal::{self, Line, Screen, Tone, tree};
 
 #[derive(clap::Args)]
@@ -35,7 +35,12 @@ pub async fn run(args: Args) -> Result<()> {
         return Ok(());
     }
     let fields = || json!({"items": owners, "warnings": warnings});
-    args.output.print("OwnerList", fields, || Screen::stdout().show(table(&owners, args.all_namespaces)))
+    args.output.print("OwnerList", fields, || Screen::stdout().show(table(&owners, args.all_namespaces)))?;
+    if args.output == Format::Text && owners.iter().any(|owner| owner.kind == Kind::Release) {
+        let caveat = "A release's STATE is its last command's outcome; `tidewright status NAME` looks at its objects.";
+        terminal::say([Line::of(Tone::Faint, caveat)]);
+    }
+    Ok(())
 }
 
 fn table(owners: &[Owner], with_namespace: bool) -> Vec<Line> {

@@ -3,6 +3,7 @@
 mod chain;
 pub mod changed;
 mod deployer;
+mod drift;
 pub mod links;
 pub mod status;
 
@@ -115,6 +116,8 @@ pub struct Owner {
     pub name: OwnerName,
     /// Ready, Processing, Pending, Error or Deleting, as last reported.
     pub state: &'static str,
+    /// Who reported the state: `operator`, or `lastCommand` for a release, which nothing watches.
+    pub state_from: &'static str,
     pub suspended: bool,
     pub message: String,
     pub revision: String,
@@ -214,6 +217,7 @@ impl Owner {
                 State::Error => "Error",
                 State::Deleting => "Deleting",
             },
+            state_from: "lastCommand",
             suspended: false,
             message: record.message.clone(),
             revision: record.revision.to_string(),
@@ -247,6 +251,7 @@ impl Owner {
         Self {
             name: OwnerName { kind: kind.name(), namespace, name: text(&metadata["name"]).to_owned() },
             state,
+            state_from: "operator",
             suspended: object["spec"]["suspend"] == true,
             message: message.to_owned(),
             revision: text(&status["lastAppliedRevision"]).to_owned(),

@@ -8,10 +8,10 @@ use serde::Serialize;
 use tidewright_cluster::Target;
 use tidewright_cluster::preview::inspect;
 use tidewright_cluster::release::Release;
-use tidewright_engine::{Entry, Marks, ObjectKey, Readiness, Seen, Settings, Stage};
+use tidewright_engine::{DriftPolicy, Entry, Marks, ObjectKey, Readiness, Seen, Settings, Stage};
 
 use super::links::{self, Link};
-use super::{Kind, Owner};
+use super::{Kind, Owner, drift};
 use crate::connection::Connection;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -39,6 +39,14 @@ pub struct Member {
     pub object: ObjectKey,
     pub health: Health,
     pub message: String,
+    /// Someone has changed or removed a field that its manifest sets.
+    pub drifted: bool,
+}
+
+impl Member {
+    pub fn needs_attention(&self) -> bool {
+        !self.health.is_good() || (self.health == Health::Ready && !self.message.is_empty())
+    }
 }
 
 pub struct Wave {
@@ -68,7 +76,11 @@ impl Status {
         let release =
             (owner.kind == Kind::Release).then(|| Release::new(cluster, &connection.namespace, &owner.name.name));
         let marks = release.as_ref().map(Release::marks);
-        let settings = Settings::new(marks.clone().unwrap_or_else(|| Marks::owner_id(String::new())), "");
+        let anyone = || match owner.kind {
+            Kind::Release | Kind::Component => Marks::owner_id(String::new()),
+            Kind::NamespacedDeployer | Kind::Deployer => Marks::apply_set("", "", None, ""),
+        };
+        let settings = Settings::new(marks.clone().unwrap_or_else(anyone), "");
         // The members of a Component with a kubeconfig are in another cluster, and only its record tells of them.
         let is_here = owner.object["spec"]["kubeConfig"].is_null();
         let seen = if is_here {
@@ -77,11 +89,26 @@ impl Status {
             Default::default()
         };
 
+        let drifts = drift::find(cluster, &owner, settings.marks.scheme, &seen).await;
+        let mut unrepaired = Vec::new();
         let mut waves = BTreeMap::<_, Vec<_>>::new();
         for entry in owner.inventory.iter() {
-            let (health, message) = health_of(entry, seen.get(&entry.key), marks.as_ref());
+            let (health, mut message) = health_of(entry, seen.get(&entry.key), marks.as_ref());
+            let drift = drifts.get(&entry.key);
+            if let Some(drift) = drift {
+                message =
+                    if message.is_empty() { drift.message.clone() } else { format!("{message}; {}", drift.message) };
+                if drift.policy == DriftPolicy::Repair && health.is_good() {
+                    unrepaired.push(Obstacle { object: Some(entry.key.clone()), message: drift.message.clone() });
+                }
+            }
             let id = if entry.is_wanted() { (false, entry.apply_order) } else { (true, entry.delete_order) };
-            waves.entry(id).or_default().push(Member { object: entry.key.clone(), health, message });
+            waves.entry(id).or_default().push(Member {
+                object: entry.key.clone(),
+                health,
+                message,
+                drifted: drift.is_some(),
+            });
         }
         let waves = waves.into_iter().map(|((leaves, order), members)| Wave {
             stage: if leaves { Stage::Delete(order) } else { Stage::Apply(order) },
@@ -91,8 +118,11 @@ impl Status {
             tokio::join!(links::source_chain(cluster, &owner), links::dependencies(cluster, &owner));
         let mut status = Self { owner, sources, dependencies, waves: waves.collect(), blocking: Vec::new() };
         status.blocking = status.obstacles();
+        status.blocking.extend(unrepaired);
         if let Some(release) = release.filter(|_| !status.blocking.is_empty()) {
-            let has_work = status.members().any(|member| matches!(member.health, Health::Pending | Health::Missing));
+            let has_work = status
+                .members()
+                .any(|member| member.drifted || matches!(member.health, Health::Pending | Health::Missing));
             let command = if status.owner.state == "Deleting" { "delete" } else { "apply" };
             let message = match release.writer().await {
                 Ok(Some(writer)) => Some(format!("{writer} is working on it")),

@@ -51,7 +51,7 @@ fn link_node(link: &Link, children: Vec<Node>) -> Node {
 /// The members to show, and how many are left out.
 fn shown(wave: &Wave, all: bool) -> (Vec<&Member>, usize) {
     let is_crowded = !all && wave.members.len() > CROWD;
-    let members = wave.members.iter().filter(|member| !is_crowded || !member.health.is_good());
+    let members = wave.members.iter().filter(|member| !is_crowded || member.needs_attention());
     let members: Vec<_> = members.take(if is_crowded { CROWD } else { usize::MAX }).collect();
     let hidden = wave.members.len() - members.len();
     (members, hidden)
@@ -60,8 +60,13 @@ fn shown(wave: &Wave, all: bool) -> (Vec<&Member>, usize) {
 fn wave_node(wave: &Wave, all: bool) -> Node {
     let leaf = |line| Node { line, children: Vec::new() };
     let (members, hidden) = shown(wave, all);
-    let mut children: Vec<_> =
-        members.iter().map(|member| leaf(described(member.health, &member.object, &member.message))).collect();
+    let line = |member: &Member| match member.drifted && member.health.is_good() {
+        true => Line::of(Tone::Caution, "~ ")
+            .and(Tone::Plain, &member.object)
+            .and(Tone::Caution, format!("  {}", member.message)),
+        false => described(member.health, &member.object, &member.message),
+    };
+    let mut children: Vec<_> = members.iter().map(|member| leaf(line(member))).collect();
     if hidden > 0 {
         children.push(leaf(Line::of(Tone::Faint, format!("{hidden} not shown; --all shows them"))));
     }
@@ -84,6 +89,8 @@ pub fn lines(status: &Status, all: bool, columns: Option<usize>) -> Vec<Line> {
     let owner = &status.owner;
     let state = if owner.state == "Ready" && status.members().any(|member| !member.health.is_good()) {
         "Degraded"
+    } else if owner.state == "Ready" && status.members().any(|member| member.drifted) {
+        "Drifted"
     } else {
         owner.state
     };

@@ -48,6 +48,10 @@ impl<K: Deploys> Ledger for Books<'_, '_, K> {
         self.status.journal.tell(true, "ServerWarning", warning);
     }
 
+    fn took_from_helm(&mut self, warning: &str) {
+        self.status.journal.tell(true, "AdoptedFromHelm", warning);
+    }
+
     fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
         self.status.journal.member_changed(key, version, uid, action);
     }

@@ -71,7 +71,7 @@ fn an_immutable_field_causes_a_recreation_only_with_consent() {
     let moved = deployment("other", 0).with("/metadata/name", "api");
     let secret = |kind: &str| object("v1", "Secret", "data").with("/type", kind);
     let first = scene.deliver("app", json!({}), &[deployment("api", 0), secret("a"), service("web")]);
-    scene.publish("app", &[moved, secret("b"), service("web").with("/spec/ports/0/port", 70000)]);
+    scene.publish("app", &[moved.clone(), secret("b"), service("web").with("/spec/ports/0/port", 70000)]);
     scene.await_state("app", "Error", "Deployment $NS/api cannot be updated");
 
     scene.patch(
@@ -79,8 +79,11 @@ fn an_immutable_field_causes_a_recreation_only_with_consent() {
         "app",
         json!({"metadata": {"annotations": {"tidewright.dev/recreate-on-immutable": "true"}}}),
     );
-    scene.await_that("Deployment", "api", |api| entry(&first, "api")["uid"] != uid(api));
-    scene.await_state("app", "Error", "Secret $NS/data cannot be updated");
+    scene.await_that("Component", "app", |it| {
+        message(it).contains("/data cannot be updated") && !message(it).contains("/api ")
+    });
+    scene.upgrade("app", &[moved, secret("a"), service("web")]);
+    assert_ne!(entry(&first, "api")["uid"], uid(&scene.get("Deployment", "api")));
     assert_eq!(entry(&first, "data")["uid"], uid(&scene.get("Secret", "data")));
     assert_eq!(entry(&first, "web")["uid"], uid(&scene.get("Service", "web")));
 }
