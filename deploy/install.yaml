@@ -512,6 +512,11 @@ spec:
                 description: Stops applying until it is unset. Deleting the Component
                   still works.
                 type: boolean
+              template:
+                description: |-
+                  Whether files outside charts are Go templates. If unset, those of a directory are, and a warning says what that
+                  changed unless there are values or a .component-config.yaml.
+                type: boolean
               timeout:
                 description: How long a rollout may take before it is reported as
                   timed out. Defaults to requeueInterval.
@@ -1690,6 +1695,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    applyset.kubernetes.io/is-parent-type: "true"
   name: deployers.delivery.ocm.software
 spec:
   group: delivery.ocm.software
@@ -2051,6 +2058,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+  labels:
+    applyset.kubernetes.io/is-parent-type: "true"
   name: namespaceddeployers.delivery.ocm.software
 spec:
   group: delivery.ocm.software

@@ -466,6 +466,11 @@ spec:
                 description: Stops applying until it is unset. Deleting the Component
                   still works.
                 type: boolean
+              template:
+                description: |-
+                  Whether files outside charts are Go templates. If unset, those of a directory are, and a warning says what that
+                  changed unless there are values or a .component-config.yaml.
+                type: boolean
               timeout:
                 description: How long a rollout may take before it is reported as
                   timed out. Defaults to requeueInterval.
@@ -1632,6 +1637,8 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  labels:
+    applyset.kubernetes.io/is-parent-type: "true"
   name: deployers.delivery.ocm.software
 spec:
   group: delivery.ocm.software
@@ -1990,6 +1997,8 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  labels:
+    applyset.kubernetes.io/is-parent-type: "true"
   name: namespaceddeployers.delivery.ocm.software
 spec:
   group: delivery.ocm.software

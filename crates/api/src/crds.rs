@@ -18,6 +18,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         // Without this, tools that compare generations take a Component nobody has looked at yet for ready.
         status.default = Some(JSON(json!({"observedGeneration": -1})));
     }
+    let deployer_columns = with_readiness(&[("Resource Ref", ".spec.resourceRef.name")]);
     vec![
         define::<core::Blueprint>(vec![age()]),
         define::<core::BlueprintVersion>(vec![text("Blueprint", ".spec.blueprint"), age()]),
@@ -28,8 +29,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
             ("Version", ".status.component.version"),
         ])),
         define::<delivery::Resource>(with_readiness(&[("Version", ".status.resource.version")])),
-        with_optional_spec(define::<delivery::Deployer>(with_readiness(&[("Resource Ref", ".spec.resourceRef.name")]))),
-        define::<delivery::NamespacedDeployer>(with_readiness(&[("Resource Ref", ".spec.resourceRef.name")])),
+        as_apply_set_parent(with_optional_spec(define::<delivery::Deployer>(deployer_columns.clone()))),
+        as_apply_set_parent(define::<delivery::NamespacedDeployer>(deployer_columns)),
         define::<delivery::Replication>(with_readiness(&[("Version", ".status.lastTransferredVersion")])),
     ]
 }
@@ -58,6 +59,12 @@ fn with_optional_spec(mut crd: CustomResourceDefinition) -> CustomResourceDefini
     if let Some(root) = root_schema(&mut crd) {
         root.required = None;
     }
+    crd
+}
+
+/// kubectl takes a custom resource for the parent of an ApplySet only if its CRD says so.
+fn as_apply_set_parent(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
+    crd.metadata.labels.get_or_insert_default().insert("applyset.kubernetes.io/is-parent-type".into(), "true".into());
     crd
 }
 
@@ -126,6 +133,15 @@ mod tests {
         }
         assert_eq!(serde_json::from_value::<core::Component>(bare.clone()).unwrap().spec, Default::default());
         assert_eq!(serde_json::from_value::<delivery::Deployer>(bare).unwrap().spec, Default::default());
+    }
+
+    #[test]
+    fn only_deployers_are_parents_of_apply_sets() {
+        let is_parent = |crd: &CustomResourceDefinition| {
+            json!(crd.metadata.labels)["applyset.kubernetes.io/is-parent-type"] == "true"
+        };
+        let parents: Vec<_> = crds().into_iter().filter(is_parent).map(|crd| crd.spec.names.kind).collect();
+        assert_eq!(parents, ["Deployer", "NamespacedDeployer"]);
     }
 
     #[test]

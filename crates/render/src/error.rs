@@ -12,7 +12,7 @@ pub enum ErrorKind {
     Invalid,
     /// The source is too large, or rendering it takes too much.
     Limit,
-    /// `helm`, `kustomize` or `sops` is needed and not installed.
+    /// `helm`, `kustomize` or `sops` is needed, and is not installed or of another version.
     MissingProgram,
     /// The cluster did not answer, refused, or lacks an object that a template insists on. A later try may succeed.
     Cluster,

@@ -8,6 +8,8 @@ pub enum Dialect {
     ShellShortest,
     /// `*` stops at `/`, and `**` does not where it is a whole segment.
     GitIgnore,
+    /// `*` stops at `/`, and only `^` negates a class.
+    GoPath,
     /// `*` stops at `/`, `**` never does, and `{a,b}` offers alternatives.
     FileList,
 }
@@ -29,7 +31,7 @@ pub fn to_regex(pattern: &str, dialect: Dialect) -> String {
             ('*', Dialect::FileList) if rest.starts_with("**") => (2, ".*".into()),
             ('*', _) => (1, "[^/]*".into()),
             ('?', _) => (1, if is_shell { "." } else { "[^/]" }.into()),
-            ('[', _) => class(rest).unwrap_or((1, "\\[".into())),
+            ('[', _) => class(rest, dialect).unwrap_or((1, "\\[".into())),
             ('{', Dialect::FileList) => {
                 open_braces += 1;
                 (1, "(?:".into())
@@ -55,8 +57,8 @@ fn literal(character: char) -> String {
 }
 
 /// The length and translation of the `[...]` that `text` starts with, if it is closed.
-fn class(text: &str) -> Option<(usize, String)> {
-    let is_negated = text[1..].starts_with(['!', '^']);
+fn class(text: &str, dialect: Dialect) -> Option<(usize, String)> {
+    let is_negated = text[1..].starts_with('^') || dialect != Dialect::GoPath && text[1..].starts_with('!');
     let start = 1 + usize::from(is_negated);
     // A `]` that comes first is a member.
     let end = start + text[start..].char_indices().skip(1).find(|(_, character)| *character == ']')?.0;

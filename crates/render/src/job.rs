@@ -43,7 +43,10 @@ impl Job {
     }
 
     pub fn warn(&self, warning: String) {
-        self.outcome.lock().warnings.push(self.secrets.presentable(&warning));
+        let (warning, mut outcome) = (self.secrets.presentable(&warning), self.outcome.lock());
+        if !outcome.warnings.contains(&warning) {
+            outcome.warnings.push(warning);
+        }
     }
 
     /// Waits until a program or a template may run. A holder must not ask again, or all could wait for each other.

@@ -15,6 +15,7 @@ use crate::error::size;
 use crate::job::{Job, blocking};
 use crate::scratch::Scratch;
 use crate::turns::Turn;
+use crate::version::{self, Version};
 use crate::{Error, ErrorKind, Files, Limits};
 
 /// Enough for any real complaint; the rest is read and dropped.
@@ -29,22 +30,42 @@ pub struct Program {
     needed_for: &'static str,
     conda_package: &'static str,
     home_page: &'static str,
+    version_arguments: &'static [&'static str],
+    oldest: Version,
 }
 
-pub const HELM: Program =
-    Program { name: "helm", needed_for: "a chart", conda_package: "kubernetes-helm", home_page: "https://helm.sh" };
+/// Helm 3 would render with its default capabilities in place of the cluster's.
+pub const HELM: Program = Program {
+    name: "helm",
+    needed_for: "a chart",
+    conda_package: "kubernetes-helm",
+    home_page: "https://helm.sh",
+    version_arguments: &["version", "--short"],
+    oldest: Version { major: 4, minor: 0 },
+};
 pub const KUSTOMIZE: Program = Program {
     name: "kustomize",
     needed_for: "a kustomization, patches or images",
     conda_package: "kustomize",
     home_page: "https://kustomize.io",
+    version_arguments: &["version"],
+    oldest: Version { major: 5, minor: 0 },
 };
+/// Earlier ones cannot decrypt standard input.
 pub const SOPS: Program = Program {
     name: "sops",
     needed_for: "an encrypted file",
     conda_package: "go-sops",
     home_page: "https://getsops.io",
+    version_arguments: &["--disable-version-check", "--version"],
+    oldest: Version { major: 3, minor: 10 },
 };
+
+impl Program {
+    fn how_to_install(&self) -> String {
+        format!("install it from {}, or with `conda install -c conda-forge {}`", self.home_page, self.conda_package)
+    }
+}
 
 /// One turn to run a program, and a directory for it.
 pub struct Workspace {
@@ -90,8 +111,34 @@ impl Workspace {
         command
     }
 
-    /// An exit code other than 0 is not an error here; passing a limit is.
-    pub async fn run(&self, mut command: Command, input: &[u8]) -> Result<Output, Error> {
+    /// An exit code other than 0 is not an error here; passing a limit is, and so is a version that we do not support.
+    pub async fn run(&self, command: Command, input: &[u8]) -> Result<Output, Error> {
+        // Side by side, so that a command that renders once does not wait for two starts.
+        let (supported, output) = tokio::join!(self.check_version(), self.execute(command, input));
+        supported.and(output)
+    }
+
+    async fn check_version(&self) -> Result<(), Error> {
+        let Program { name, version_arguments, oldest, .. } = self.program;
+        let ask = async {
+            let mut command = self.command();
+            command.args(version_arguments);
+            Ok(self.execute(command, b"").await?.stdout)
+        };
+        let (place, needed) = (self.executable.display(), oldest.and_later());
+        match version::of(&self.executable, ask).await? {
+            Some((found, _)) if found.serves_for(oldest) => {}
+            Some((_, found)) => {
+                let how = self.program.how_to_install();
+                let message = format!("{place} is version {found}, and {name} {needed} is needed; {how}");
+                return Err(Error::new(ErrorKind::MissingProgram, message));
+            }
+            None => self.job.warn(format!("{place} does not tell its version; {name} {needed} is needed")),
+        }
+        Ok(())
+    }
+
+    async fn execute(&self, mut command: Command, input: &[u8]) -> Result<Output, Error> {
         let (name, limits) = (self.program.name, self.job.renderer.limits);
         let failed = |error| Error::host(&format!("run {name}"), error);
         let mut child = command.spawn().map_err(failed)?;
@@ -154,12 +201,12 @@ impl Workspace {
 }
 
 fn find(job: &Job, program: Program) -> Result<PathBuf, Error> {
-    let Program { name, needed_for, conda_package, home_page } = program;
+    let Program { name, needed_for, .. } = program;
     let is_executable =
         |place: &PathBuf| place.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
     let mut places = std::env::split_paths(&job.renderer.search_path).map(|directory| directory.join(name));
     places.find(is_executable).and_then(|place| std::path::absolute(place).ok()).ok_or_else(|| {
-        let how = format!("install it from {home_page}, or with `conda install -c conda-forge {conda_package}`");
+        let how = program.how_to_install();
         Error::new(ErrorKind::MissingProgram, format!("`{name}` is needed for {needed_for} and is not in PATH; {how}"))
     })
 }

@@ -41,8 +41,10 @@ impl Default for Limits {
 #[derive(Clone, Default)]
 pub struct Request {
     pub files: Files,
-    /// The directory to render; empty for the root. A file named here is never a template.
+    /// The directory to render; empty for the root. A file named here is a template only with [`Templating::On`].
     pub path: String,
+    /// The files came as one package, not as the copy of a directory. If that is a chart, `.helmignore` has been applied.
+    pub is_package: bool,
     /// The release name.
     pub name: String,
     /// Given to charts and templates. Objects without a namespace stay without one.
@@ -51,6 +53,9 @@ pub struct Request {
     pub values_from: Vec<Value>,
     /// The highest values: a map, or `null` for none.
     pub values: Value,
+    /// Those leaves of `values`, in the same places, that JSON cannot express. A number here is an `int64`, where all
+    /// others are floats. A string here is base64, and stands for its bytes.
+    pub exact_values: Value,
     /// Counts from 1, which is the install; 0 is taken as 1.
     pub revision: i64,
     pub component_digest: String,
@@ -59,12 +64,37 @@ pub struct Request {
     /// The entries of the decryption Secret: `*.agekey` and `*.asc`. Without any, nothing is decrypted.
     pub decryption_keys: BTreeMap<String, Vec<u8>>,
     pub post_build: PostBuild,
-    /// Takes `{{ }}` outside charts as text.
-    pub no_template: bool,
+    pub templating: Templating,
+    /// Leaves a chart's `crds/` out.
+    pub skip_crds: bool,
     /// Asked only when a chart or a template needs it.
     pub cluster: Option<Arc<dyn Cluster>>,
     /// The version that a chart sees when there is no cluster.
     pub kube_version: Option<String>,
+}
+
+/// Whether `{{ }}` outside charts is meant as a template.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Templating {
+    /// A directory is templated, but unless it has a configuration, the user hears of what that changes.
+    #[default]
+    Unsaid,
+    /// The user gave values, so a directory is templated.
+    Implied,
+    /// A single file is templated too.
+    On,
+    Off,
+}
+
+impl Templating {
+    pub fn new(switch: Option<bool>, has_values: bool) -> Self {
+        match switch {
+            Some(true) => Self::On,
+            Some(false) => Self::Off,
+            None if has_values => Self::Implied,
+            None => Self::Unsaid,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -135,10 +165,14 @@ async fn steps(job: &Arc<Job>) -> Result<Vec<Manifest>, Error> {
     let path = files.locate(&job.request.path)?;
     let chart = helm::find_chart(files, &path);
     let is_selected = |name: &str| path::is_within(name, &path);
-    let files = sops::decrypt(job, files, is_selected).await?;
+    let files = sops::decrypt_what_fits(job, files, is_selected).await?;
+    files.check_readable(&path)?;
     let manifests = if let Some(chart) = &chart {
         helm::render(job, &files, chart).await?
-    } else if let Some(content) = files.get(&path).cloned() {
+    } else if let Some(mut content) = files.get(&path).cloned() {
+        if job.request.templating == Templating::On {
+            content = templated::render_file(job, &path, content).await?;
+        }
         job.check_output_size(content.len())?;
         blocking(move || parse_manifests(&path, &content)).await?
     } else {

@@ -4,13 +4,16 @@ use serde_json::{Map, Value};
 
 use crate::Error;
 
-/// Reads a values file, which must be a map or empty. `name` is what an error calls it.
+/// Reads a values file. As in Helm, its documents are maps that merge in order. `name` is what an error calls it.
 pub fn parse_values(name: &str, content: &[u8]) -> Result<Value, Error> {
-    match tidewright_yaml::value(content).map_err(|error| Error::yaml(name, error))? {
-        Value::Null => Ok(Value::Object(Map::new())),
-        map @ Value::Object(_) => Ok(map),
-        _ => Err(not_a_map(name)),
+    let mut values = Value::Object(Map::new());
+    for document in tidewright_yaml::documents(content).map_err(|error| Error::yaml(name, error))? {
+        if !document.value.is_object() {
+            return Err(not_a_map(name));
+        }
+        merge_values(&mut values, &document.value);
     }
+    Ok(values)
 }
 
 /// Lays `higher` over `base`. Maps merge, and everything else replaces. A `null` is kept, so that Helm still sees it
@@ -39,6 +42,6 @@ pub(crate) fn combine<'a>(layers: impl IntoIterator<Item = &'a Value>) -> Result
     Ok(combined)
 }
 
-fn not_a_map(name: &str) -> Error {
+pub(crate) fn not_a_map(name: &str) -> Error {
     Error::invalid(format!("{name}: expected a map of keys to values"))
 }

@@ -31,6 +31,8 @@ pub struct Rendered {
     /// False once this or an earlier render of the engine has used randomness or the clock. Registered functions
     /// do not affect it.
     pub repeatable: bool,
+    /// The file and line of the first action that printed nil or a missing value, by itself or through a function.
+    pub first_missing: Option<(String, u32)>,
 }
 
 /// The output may hold secrets, so only its length is shown.
@@ -56,6 +58,11 @@ impl<'f> Engine<'f> {
             values: Value::from_json(values),
             delimiters: ("{{".into(), "}}".into()),
         }
+    }
+
+    /// Replaces the dot, for values that JSON cannot express.
+    pub fn set_values(&mut self, values: Value) {
+        self.values = values;
     }
 
     /// Parsing and rendering stop with [`ErrorKind::Cancelled`](crate::ErrorKind) soon after `flag` is set.
@@ -89,9 +96,10 @@ impl<'f> Engine<'f> {
     /// Renders a file or a defined template.
     pub fn render(&self, name: &str) -> Result<Rendered, Error> {
         let tree = self.templates.get(name).ok_or_else(|| fault("there is no such template").at(Some(name), 0))?;
-        let output = with_stack(|| Evaluator::new(self).render(tree, self.values.clone()))?;
+        let mut evaluator = Evaluator::new(self);
+        let output = with_stack(|| evaluator.render(tree, self.values.clone()))?;
         self.context.output_bytes.set(self.context.output_bytes.get() + output.len());
-        Ok(Rendered { output, repeatable: self.context.repeatable.get() })
+        Ok(Rendered { output, repeatable: self.context.repeatable.get(), first_missing: evaluator.first_missing })
     }
 
     pub(crate) fn parse_source(&self, file: Option<Rc<str>>, text: &[u8]) -> Result<(Tree, HashMap<String, Tree>)> {

@@ -12,6 +12,9 @@ use crate::value::{IntType, Value};
 use crate::{format, members};
 
 const NO_VALUE: &[u8] = b"<no value>";
+/// The functions that make text of nil and do not fail.
+const FORMATTERS: &str =
+    "print printf println quote squote cat toString toJson toPrettyJson toRawJson toYaml html js urlquery";
 
 /// `None` is the result of a pipeline that gave nil. Go lets fields of that pass, but not fields of a nil found in
 /// a map, which is why `(.missing).x` works and `.missing.x` does not.
@@ -45,6 +48,9 @@ pub(crate) struct Evaluator<'e, 'f> {
     output: Vec<u8>,
     output_charge: Charge,
     depth: usize,
+    /// One of the [`FORMATTERS`] was given nil since the last action began.
+    formatted_nil: bool,
+    pub first_missing: Option<(String, u32)>,
 }
 
 impl<'e, 'f> Evaluator<'e, 'f> {
@@ -58,6 +64,8 @@ impl<'e, 'f> Evaluator<'e, 'f> {
             output: Vec::new(),
             output_charge: Charge::default(),
             depth: 0,
+            formatted_nil: false,
+            first_missing: None,
         }
     }
 
@@ -113,11 +121,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
         let outer = self.variables.len();
         match &node.kind {
             NodeKind::Text(text) => self.write(text)?,
-            NodeKind::Action(pipeline) => match self.pipeline(pipeline, dot)? {
-                _ if !pipeline.variables.is_empty() => {}
-                None => self.write(NO_VALUE)?,
-                Some(value) => self.write(&format::display(&value, self.budget)?)?,
-            },
+            NodeKind::Action(pipeline) => self.action(pipeline, dot, node.line)?,
             NodeKind::Choice { sets_dot, branches, otherwise } => {
                 let mut chosen = (otherwise, dot.clone());
                 for (condition, body) in branches {
@@ -146,6 +150,21 @@ impl<'e, 'f> Evaluator<'e, 'f> {
             NodeKind::Continue => return Ok(Flow::Continue),
         }
         Ok(Flow::Next)
+    }
+
+    fn action(&mut self, pipeline: &Pipeline, dot: &Slot, line: u32) -> Result<()> {
+        self.formatted_nil = false;
+        let value = self.pipeline(pipeline, dot)?;
+        let formatted_nil = std::mem::take(&mut self.formatted_nil);
+        if !pipeline.variables.is_empty() {
+            return Ok(());
+        } else if self.first_missing.is_none() && (value.is_none() || formatted_nil) {
+            self.first_missing = self.file.as_deref().map(|file| (file.to_owned(), line));
+        }
+        match value {
+            None => self.write(NO_VALUE),
+            Some(value) => self.write(&format::display(&value, self.budget)?),
+        }
     }
 
     /// Tells whether there was any element.
@@ -289,6 +308,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
             return piped.or(last).ok_or_else(|| fault(format!("{name}: wants at least 1 argument")));
         }
         let (arguments, _charge) = self.arguments(operands, piped, dot)?;
+        self.formatted_nil |= arguments.iter().any(Value::is_nil) && FORMATTERS.split(' ').any(|known| known == name);
         let call = Call { arguments: &arguments, context: &self.engine.context };
         let result = match (self.engine.host_functions.get(name), name) {
             (Some(function), _) => function(&arguments).map_err(fault),

@@ -131,7 +131,7 @@ impl<'a> Builder<'a> {
         loop {
             let key = match self.next()? {
                 (Event::MappingEnd, _) => return Ok(Value::Object(entries)),
-                (Event::Scalar(text, ScalarStyle::Plain, _, None), _) if text == "<<" => None,
+                (Event::Scalar(text, style, _, tag), _) if is_merge_key(&text, style, tag.as_deref()) => None,
                 (event, at) => Some(self.key(event, at, depth)?),
             };
             let (event, at) = self.next()?;
@@ -184,6 +184,12 @@ impl<'a> Builder<'a> {
     fn charge(&mut self, size: Size, at: Marker) -> Result<(), Error> {
         self.budget.copy(size.bytes).map_err(|cause| self.error(at, cause))
     }
+}
+
+/// Kustomize and yq write the key with its tag.
+fn is_merge_key(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> bool {
+    let is_merge = |tag: &Tag| matches!(&*format!("{}{}", tag.handle(), tag.suffix()), "tag:yaml.org,2002:merge" | "!");
+    text == "<<" && tag.map_or(style == ScalarStyle::Plain, is_merge)
 }
 
 /// A merge overrides the keys written before it, and in a list of maps the first one wins.

@@ -96,6 +96,10 @@ pub struct ComponentSpec {
     /// Accepts a render of no objects, which prunes everything. Otherwise that is an error.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub allow_empty: bool,
+    /// Whether files outside charts are Go templates. If unset, those of a directory are, and a warning says what that
+    /// changed unless there are values or a .component-config.yaml.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub template: Option<bool>,
 }
 
 optional_spec!(ComponentSpec);

@@ -37,8 +37,9 @@ pub(super) fn type_of(body: &Value) -> Result<(&str, &str, &str), String> {
 /// Namespace, if any, and name.
 pub(super) fn name_of(body: &Value) -> Result<(Option<&str>, &str), String> {
     let metadata = &body["metadata"];
-    if metadata["generateName"].as_str().is_some_and(|prefix| !prefix.is_empty()) {
-        return Err("metadata.generateName cannot be used, since the object could not be found again".to_owned());
+    let is_given = |field: &str| !metadata[field].is_null() && metadata[field] != "";
+    if is_given("generateName") && !is_given("name") {
+        return Err("metadata.generateName needs a name beside it, or the object could not be found again".to_owned());
     }
     let name = path_segment(required(&metadata["name"], "metadata.name")?, "metadata.name")?;
     match &metadata["namespace"] {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tidewright_api::core::{Artifact, Component, SecretKeyReference, SourceStatus, reference_key};
 use tidewright_api::go_json;
 use tidewright_engine::annotations;
-use tidewright_render::{Patch, PostBuild, Request, parse_values};
+use tidewright_render::{Patch, PostBuild, Request, Templating, parse_values};
 
 use super::outcome::Outcome;
 use crate::runtime::{Data, Name, Secrets, Waker};
@@ -131,14 +131,20 @@ impl Inputs {
         let values_from = self.values_from.iter().zip(&spec.values_from).map(|(entry, reference)| {
             let name = format!("spec.valuesFrom: Secret {}/{}, key {}", own.namespace, reference.name, entry.key);
             // The parser's own words may quote the text.
-            parse_values(&name, entry.bytes()).map_err(|_| match tidewright_yaml::value(entry.bytes()) {
+            parse_values(&name, entry.bytes()).map_err(|_| match tidewright_yaml::documents(entry.bytes()) {
                 Err(error) => format!("{name}: not YAML at line {}, column {}", error.line, error.column),
                 Ok(_) => format!("{name}: expected a map of keys to values"),
             })
         });
         let or_own = |given: &str, own: &str| if given.is_empty() { own } else { given }.to_owned();
+        let has_values = !spec.values_from.is_empty() || values.as_object().is_some_and(|values| !values.is_empty());
+        let source = &spec.source_ref;
         Ok(Request {
             path: spec.path.clone(),
+            is_package: source.blueprint.is_none()
+                && source.flux_git_repository.is_none()
+                && source.flux_bucket.is_none(),
+            templating: Templating::new(spec.template, has_values),
             name: or_own(&spec.name, &own.name),
             namespace: or_own(&spec.namespace, &own.namespace),
             values_from: values_from.collect::<Result<_, _>>()?,

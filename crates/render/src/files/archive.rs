@@ -1,9 +1,12 @@
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 
+use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
-use super::{Files, SourceLimits, path};
+use super::links::Links;
+use super::{Files, Gap, SourceLimits, path};
 use crate::Error;
 
 /// Headers, a long name and padding, generously.
@@ -15,7 +18,7 @@ impl Files {
         is_gzip(bytes) || bytes.get(257..262) == Some(b"ustar") && bytes[..257].contains(&0)
     }
 
-    /// Unpacks a tar or tar.gz archive of directories and regular files. Anything else in it is an error.
+    /// Unpacks a tar or tar.gz archive. A link that stays inside it stands for what it leads to.
     pub fn from_archive(archive: &[u8], limits: SourceLimits) -> Result<Self, Error> {
         let stream: Box<dyn Read> =
             if is_gzip(archive) { Box::new(MultiGzDecoder::new(archive)) } else { Box::new(archive) };
@@ -49,7 +52,7 @@ fn damaged(_: io::Error) -> Error {
 
 fn unpack(stream: impl Read, limits: SourceLimits) -> Result<Files, Error> {
     let mut archive = tar::Archive::new(stream);
-    let mut files = Vec::new();
+    let (mut files, mut links, mut special) = (BTreeMap::<String, Bytes>::new(), Links::default(), Vec::new());
     let mut bytes = 0_u64;
     for (index, entry) in archive.entries().map_err(damaged)?.enumerate() {
         let mut entry = entry.map_err(damaged)?;
@@ -61,15 +64,28 @@ fn unpack(stream: impl Read, limits: SourceLimits) -> Result<Files, Error> {
             continue;
         }
         let name = path::file_name(&name)?;
-        if !matches!(kind, EntryType::Regular | EntryType::Continuous) {
-            let what = if kind.is_symlink() || kind.is_hard_link() { "a link" } else { "a special file" };
-            return Err(Error::invalid(format!("{name} is {what}; an archive may hold only files and directories")));
+        let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+        links.remove(&name);
+        // A hard link names an earlier entry, from the root.
+        let original = path::resolve("", &target).filter(|_| kind.is_hard_link());
+        if let Some(content) = original.and_then(|original| files.get(&original).cloned()) {
+            bytes = bytes.saturating_add(content.len() as u64);
+            limits.check(bytes, 0)?;
+            files.insert(name, content);
+        } else if kind.is_symlink() {
+            files.remove(&name);
+            links.add(name, target)?;
+        } else if matches!(kind, EntryType::Regular | EntryType::Continuous) {
+            let mut content = Vec::with_capacity(entry.size() as usize);
+            if entry.read_to_end(&mut content).map_err(damaged)? as u64 != entry.size() {
+                return Err(damaged(io::ErrorKind::UnexpectedEof.into()));
+            }
+            files.insert(name, content.into());
+        } else {
+            let what = if kind.is_hard_link() { "a link to no file of the archive" } else { "a special file" };
+            let gap = Gap { error: Error::invalid(format!("{name} is {what}")), may_be_directory: kind.is_hard_link() };
+            special.push((name, gap));
         }
-        let mut content = Vec::with_capacity(entry.size() as usize);
-        if entry.read_to_end(&mut content).map_err(damaged)? as u64 != entry.size() {
-            return Err(damaged(io::ErrorKind::UnexpectedEof.into()));
-        }
-        files.push((name, content));
     }
-    Files::from_pairs(files)
+    links.follow(&Files::from_pairs(files)?.with_gaps(special), limits)
 }

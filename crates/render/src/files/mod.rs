@@ -2,6 +2,7 @@
 
 mod archive;
 mod directory;
+mod links;
 pub(crate) mod path;
 
 use std::collections::BTreeMap;
@@ -44,7 +45,17 @@ impl SourceLimits {
 
 /// A sorted map from clean relative paths to contents. Clones share the data.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Files(Arc<BTreeMap<String, Bytes>>);
+pub struct Files {
+    contents: Arc<BTreeMap<String, Bytes>>,
+    gaps: Arc<BTreeMap<String, Gap>>,
+}
+
+/// An entry that could not be read, such as a link that leads outside. It fails only a render that would use it.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Gap {
+    pub error: Error,
+    pub may_be_directory: bool,
+}
 
 impl Files {
     /// Refuses a path that is absolute or contains `..`. Of two files with one path, the later one stays.
@@ -53,26 +64,36 @@ impl Files {
         for (name, content) in pairs {
             files.insert(path::file_name(name.as_ref())?, content.into());
         }
-        let files = Self(Arc::new(files));
+        let files = Self { contents: Arc::new(files), gaps: Arc::default() };
         if let Some((name, _)) = files.iter().find(|(name, _)| files.is_directory(name)) {
             return Err(Error::invalid(format!("{name} is both a file and a directory")));
         }
         Ok(files)
     }
 
+    /// Several sources as one, each in its own directory.
+    pub fn from_parts(parts: &[(String, Self)]) -> Result<Self, Error> {
+        let (mut contents, mut gaps) = (Vec::new(), Vec::new());
+        for (directory, part) in parts {
+            contents.extend(part.iter().map(|(name, content)| (path::join(directory, name), content.clone())));
+            gaps.extend(part.gaps_beneath("").map(|(name, gap)| (path::join(directory, name), gap.clone())));
+        }
+        Ok(Self::from_pairs(contents)?.with_gaps(gaps))
+    }
+
     pub fn get(&self, path: &str) -> Option<&Bytes> {
-        self.0.get(path)
+        self.contents.get(path)
     }
 
     /// In the bytewise order of the paths.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Bytes)> {
-        self.0.iter().map(|(name, content)| (name.as_str(), content))
+        self.contents.iter().map(|(name, content)| (name.as_str(), content))
     }
 
     /// The files beneath a clean directory path, named relative to it. The root is the empty path.
     pub fn beneath<'a>(&'a self, directory: &str) -> impl Iterator<Item = (&'a str, &'a Bytes)> + use<'a> {
         let prefix = path::join(directory, "");
-        let from_prefix = self.0.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        let from_prefix = self.contents.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
         from_prefix.map_while(move |(name, content)| Some((name.strip_prefix(&prefix)?, content)))
     }
 
@@ -81,16 +102,17 @@ impl Files {
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.contents.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.contents.is_empty()
     }
 
     /// The bytes of all paths and contents, as a weight for caches.
     pub fn size(&self) -> usize {
-        self.iter().map(|(name, content)| name.len() + content.len()).sum()
+        let gaps = self.gaps.iter().map(|(name, gap)| name.len() + gap.error.message.len());
+        self.iter().map(|(name, content)| name.len() + content.len()).chain(gaps).sum()
     }
 
     /// SHA-256 over all paths and contents, in hexadecimal.
@@ -107,17 +129,45 @@ impl Files {
     pub(crate) fn with_contents(&self, changed: impl IntoIterator<Item = (String, Bytes)>) -> Self {
         let mut copy = self.clone();
         for (name, content) in changed {
-            Arc::make_mut(&mut copy.0).insert(name, content);
+            Arc::make_mut(&mut copy.contents).insert(name, content);
         }
         copy
+    }
+
+    /// A copy in which these entries cannot be read.
+    pub(crate) fn with_gaps(&self, gaps: impl IntoIterator<Item = (impl Into<String>, Gap)>) -> Self {
+        let mut copy = self.clone();
+        for (name, gap) in gaps {
+            let name = name.into();
+            if copy.contents.contains_key(&name) {
+                Arc::make_mut(&mut copy.contents).remove(&name);
+            }
+            Arc::make_mut(&mut copy.gaps).insert(name, gap);
+        }
+        copy
+    }
+
+    /// Named relative to the directory.
+    pub(crate) fn gaps_beneath<'a>(&'a self, directory: &str) -> impl Iterator<Item = (&'a str, &'a Gap)> + use<'a> {
+        let prefix = path::join(directory, "");
+        self.gaps.iter().filter_map(move |(name, gap)| Some((name.strip_prefix(&prefix)?, gap)))
+    }
+
+    /// Fails if the path is a gap, or lies in one.
+    pub(crate) fn check_readable(&self, path: &str) -> Result<(), Error> {
+        let mut places = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+        places.find_map(|place| self.gaps.get(place)).map_or(Ok(()), |gap| Err(gap.error.clone()))
     }
 
     /// Cleans a path that a user gave, and checks that it names a file or a directory here.
     pub(crate) fn locate(&self, given: &str) -> Result<String, Error> {
         let found = path::resolve("", given.trim_start_matches('/'))
             .ok_or_else(|| Error::invalid(format!("path {given:?} leads outside the source")))?;
+        self.check_readable(&found)?;
         if self.get(&found).is_some() || self.is_directory(&found) {
             return Ok(found);
+        } else if let Some((_, gap)) = self.gaps_beneath(&found).next() {
+            return Err(gap.error.clone());
         }
         let mut top: Vec<_> = self.iter().filter_map(|(name, _)| name.split('/').next()).collect();
         top.dedup();
@@ -130,6 +180,6 @@ impl Files {
 /// Leaves the contents out, since they may be secret.
 impl fmt::Debug for Files {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_list().entries(self.0.keys()).finish()
+        formatter.debug_list().entries(self.contents.keys()).finish()
     }
 }

@@ -1,71 +1,132 @@
-//! Makes a chart safe to hand to Helm, and tells it about its release.
+//! Packs a chart for Helm, in a form that is safe to hand over.
 
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::Value;
 
+use super::ignore::{self, Ignore};
+use super::{first_template, notes};
+use crate::error::size;
 use crate::files::path;
 use crate::job::Job;
 use crate::{Error, ErrorKind, Files, SourceLimits};
 
-pub const RELEASE_TEMPLATE: &str = "/tidewright/release.yaml";
-/// `.Release.Service`. Charts put it into labels, also of Pods, so any other name would restart them on a takeover.
-const SERVICE: &str = "component-operator.cs.sap.com";
 const DEEPEST_PACKED_SUBCHART: usize = 8;
+/// Helm's own limits. Of an archive that passes one, it says only that it cannot load it.
+const LARGEST_FILE: usize = 5 << 20;
+const LARGEST_CHART: usize = 100 << 20;
 
-pub fn prepare(job: &Job, chart: &Files) -> Result<Files, Error> {
-    let mut check = Check { job, left: SourceLimits::default(), deepest_path: 0, mentions_lookup: false };
+pub struct Chart {
+    pub archive: Bytes,
+    pub own_crds: Vec<Bytes>,
+    /// Of all subcharts, enabled or not.
+    pub subchart_crds: Vec<Bytes>,
+}
+
+/// The files that Helm would load from `directory`, named relative to it.
+pub fn select(job: &Job, files: &Files, directory: &str) -> Result<Files, Error> {
+    let is_only_directory =
+        !directory.is_empty() && !directory.contains('/') && files.beneath(directory).count() == files.len();
+    let is_packaged = job.request.is_package && is_only_directory;
+    let rules = files.get(&path::join(directory, ignore::FILE_NAME)).filter(|_| !is_packaged);
+    let rules = rules.map_or(&[][..], |rules| rules);
+    if Ignore::is_misread(rules) {
+        job.warn(format!(
+            "{} is not obeyed, as in Helm: save it as UTF-8 with LF or CRLF line ends",
+            ignore::FILE_NAME
+        ));
+    }
+    let ignore = Ignore::parse(rules)?;
+    if let Some((_, gap)) = files.gaps_beneath(directory).find(|(name, gap)| !ignore.covers(name, gap.may_be_directory))
+    {
+        return Err(gap.error.clone());
+    } else if ignore.covers("Chart.yaml", false) {
+        let hint = "a rule with `!` ignores all that it does not match";
+        return Err(Error::invalid(format!("{}: it hides Chart.yaml; {hint}", ignore::FILE_NAME)));
+    }
+    let loaded = files.beneath(directory).filter(|(name, _)| !ignore.covers(name, false));
+    Files::from_pairs(loaded.map(|(name, content)| (name, content.clone())))
+}
+
+pub fn prepare(job: &Job, chart: &Files) -> Result<Chart, Error> {
+    let mut check = Check::new(job, true);
     let mut files = check.files(chart, "", 0)?;
     if check.mentions_lookup && job.request.cluster.is_none() {
         job.warn("the chart uses `lookup`, which finds nothing without a cluster".into());
     }
-    // `helm template` has no flags for these fields. All templates share one `.Release`, and the deepest runs first.
-    let name = format!("templates{}{RELEASE_TEMPLATE}", "/tidewright".repeat(check.deepest_path));
-    files.push((name, release_template(job).into()));
-    super::notes::capture(&mut files);
-    Files::from_pairs(files)
+    files.push((first_template::name(check.deepest_path), first_template::text(job).into()));
+    notes::capture(&mut files);
+    Ok(Chart {
+        archive: pack("the chart", "chart", files)?,
+        own_crds: check.own_crds,
+        subchart_crds: check.subchart_crds,
+    })
 }
 
-fn release_template(job: &Job) -> String {
-    let revision = job.revision();
-    let fields: [(&str, Value); 6] = [
-        ("Name", job.request.name.as_str().into()),
-        ("Namespace", job.request.namespace.as_str().into()),
-        ("Service", SERVICE.into()),
-        ("Revision", revision.into()),
-        ("IsInstall", (revision == 1).into()),
-        ("IsUpgrade", (revision > 1).into()),
-    ];
-    fields.map(|(field, value)| format!("{{{{ $_ := set .Release \"{field}\" {value} }}}}")).concat() + "# set\n"
+/// An archive for which Helm gives only the `crds/` of the charts that are enabled.
+pub fn without_templates(job: &Job, chart: &Files) -> Result<Bytes, Error> {
+    pack("the chart", "chart", Check::new(job, false).files(chart, "", 0)?)
+}
+
+/// A file's name within the innermost chart that holds it. `None` in a subchart that Helm passes over.
+fn within_own_chart(mut name: &str) -> Option<&str> {
+    while let Some(rest) = name.strip_prefix("charts/").filter(|rest| !rest.ends_with(".prov")) {
+        if rest.starts_with(['_', '.']) {
+            return None;
+        }
+        let Some((_, inner)) = rest.split_once('/') else { break };
+        name = inner;
+    }
+    Some(name)
 }
 
 struct Check<'a> {
     job: &'a Job,
+    keeps_templates: bool,
     /// What packed subcharts may still unpack to.
     left: SourceLimits,
     /// The most slashes in the path of a file, with subcharts unpacked.
     deepest_path: usize,
     mentions_lookup: bool,
+    own_crds: Vec<Bytes>,
+    subchart_crds: Vec<Bytes>,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    fn new(job: &'a Job, keeps_templates: bool) -> Self {
+        let (left, own_crds, subchart_crds) = Default::default();
+        Self { job, keeps_templates, left, deepest_path: 0, mentions_lookup: false, own_crds, subchart_crds }
+    }
+
     /// Schemas and packed subcharts are written anew from what was read here, so that Helm cannot read them otherwise.
     fn files(&mut self, files: &Files, prefix: &str, nesting: usize) -> Result<Vec<(String, Bytes)>, Error> {
         let mut checked = Vec::new();
         for (name, content) in files.iter() {
             let full_name = path::join(prefix, name);
             self.deepest_path = self.deepest_path.max(full_name.matches('/').count());
-            if nesting > 0 && name.contains('\\') {
-                return Err(Error::invalid(format!("{full_name}: a packed chart may not have `\\` in a file name")));
+            // Helm drops the directory that an archive's files are in, whatever it is called.
+            let in_chart = if nesting > 0 { name.split_once('/').map_or(name, |(_, rest)| rest) } else { name };
+            let Some(own_name) = within_own_chart(in_chart) else { continue };
+            if name.contains('\\') || in_chart.starts_with("..") {
+                return Err(Error::invalid(format!(
+                    "{full_name}: in a chart, a name may not hold `\\` or start with `..`"
+                )));
             }
-            let content = if path::base_name(name) == "values.schema.json" {
+            let content = if own_name == "values.schema.json" {
                 self.schema(&full_name, content)?
-            } else if name.ends_with(".tgz") && name.rsplit('/').nth(1) == Some("charts") {
+            } else if own_name.starts_with("charts/") && own_name.ends_with(".tgz") {
                 Some(self.subchart(&full_name, content, nesting + 1)?)
-            } else {
+            } else if own_name.starts_with("templates/") {
                 let mentions_lookup = || str::from_utf8(content).is_ok_and(|text| text.contains("lookup \""));
-                self.mentions_lookup = self.mentions_lookup || name.contains("templates/") && mentions_lookup();
+                self.mentions_lookup = self.mentions_lookup || mentions_lookup();
+                self.keeps_templates.then(|| content.clone())
+            } else {
+                let extension = own_name.rsplit('.').next().unwrap_or_default().to_lowercase();
+                if own_name.starts_with("crds/") && matches!(&*extension, "yaml" | "yml" | "json") {
+                    if own_name == full_name { &mut self.own_crds } else { &mut self.subchart_crds }
+                        .push(content.clone());
+                }
                 Some(content.clone())
             };
             checked.extend(content.map(|content| (name.to_owned(), content)));
@@ -97,21 +158,34 @@ impl Check<'_> {
             ErrorKind::Limit => Error::limit(format!("{name}: the packed subcharts exceed the limits of a source")),
             kind => Error::new(kind, format!("{name}: {error}")),
         })?;
+        if let Some((_, gap)) = files.gaps_beneath("").next() {
+            return Err(Error::invalid(format!("{name}: {}", gap.error)));
+        }
         self.left.bytes = self.left.bytes.saturating_sub(files.size() as u64);
         self.left.entries = self.left.entries.saturating_sub(files.len());
-        pack(self.files(&files, name, nesting)?).map_err(|error| Error::host(&format!("pack {name}"), error))
+        pack(name, "", self.files(&files, name, nesting)?)
     }
 }
 
-fn pack(files: Vec<(String, Bytes)>) -> std::io::Result<Bytes> {
-    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+/// Only a subchart, which has no `directory` put in front, is compressed: it counts as one file of its parent.
+fn pack(what: &str, directory: &str, files: Vec<(String, Bytes)>) -> Result<Bytes, Error> {
+    let too_large =
+        |what, most| Err(Error::limit(format!("{what} is larger than Helm's limit of {}", size(most as u64))));
+    if let Some((name, _)) = files.iter().find(|(_, content)| content.len() > LARGEST_FILE) {
+        return too_large(format!("{name} of {what}"), LARGEST_FILE);
+    } else if files.iter().map(|(_, content)| content.len()).sum::<usize>() >= LARGEST_CHART {
+        return too_large(what.to_owned(), LARGEST_CHART);
+    }
+    let failed = |error| Error::host(&format!("pack {what}"), error);
+    let level = if directory.is_empty() { Compression::fast() } else { Compression::none() };
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), level));
     for (name, content) in files {
         let mut header = tar::Header::new_gnu();
         header.set_mode(0o644);
         header.set_size(content.len() as u64);
-        archive.append_data(&mut header, name, &content[..])?;
+        archive.append_data(&mut header, path::join(directory, &name), &content[..]).map_err(failed)?;
     }
-    Ok(archive.into_inner()?.finish()?.into())
+    Ok(archive.into_inner().and_then(GzEncoder::finish).map_err(failed)?.into())
 }
 
 /// Looks everywhere, because a pointer can turn any part of the document into a schema.

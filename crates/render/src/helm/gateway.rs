@@ -18,6 +18,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use super::kinds::{self, Kind};
 use crate::Error;
 use crate::cluster::{ApiResourceList, Discovery, Target, escape, group_version_path, is_segment};
 use crate::job::Job;
@@ -25,6 +26,8 @@ use crate::job::Job;
 pub struct Gateway {
     job: Arc<Job>,
     discovery: Arc<Discovery>,
+    /// Part of `discovery`, though the cluster does not serve them yet.
+    coming: Vec<Kind>,
     listener: TcpListener,
     port: u16,
     /// Every path starts with this random text, which keeps other local processes out. Helm sends a bearer token
@@ -34,14 +37,15 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn bind(job: Arc<Job>, discovery: Arc<Discovery>) -> Result<Self, Error> {
+    pub async fn bind(job: Arc<Job>, cluster: Arc<Discovery>, coming: Vec<Kind>) -> Result<Self, Error> {
+        let discovery = if coming.is_empty() { cluster } else { Arc::new(kinds::added_to(&cluster, &coming)) };
         let failed = |error| Error::host("listen on loopback for helm", error);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
         let port = listener.local_addr().map_err(failed)?.port();
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| Error::host("get random bytes", error))?;
         let secret_prefix = format!("/{:032x}", u128::from_le_bytes(random));
-        Ok(Self { job, discovery, listener, port, secret_prefix, refusal: Mutex::default() })
+        Ok(Self { job, discovery, coming, listener, port, secret_prefix, refusal: Mutex::default() })
     }
 
     pub fn kube_config(&self) -> String {
@@ -127,7 +131,13 @@ impl Gateway {
         }
         let path =
             rest.iter().fold(group_version_path(&group_version), |path, part| format!("{path}/{}", escape(part)));
-        self.job.look_up(Target::Destination, &path).await
+        let empty_list = || {
+            let ([plural] | ["namespaces", _, plural]) = rest else { return None };
+            let is_listed = |kind: &&Kind| kind.group_version == group_version && kind.resource.name == *plural;
+            let kind = format!("{}List", self.coming.iter().find(is_listed)?.resource.kind);
+            Some(json!({"apiVersion": group_version, "kind": kind, "metadata": {}, "items": []}))
+        };
+        Ok(self.job.look_up(Target::Destination, &path).await?.or_else(empty_list))
     }
 
     fn groups(&self) -> Value {

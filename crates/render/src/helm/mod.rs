@@ -1,19 +1,26 @@
 //! Charts, rendered by `helm template`.
 
 mod chart;
+mod first_template;
 mod gateway;
 mod hooks;
+mod ignore;
+mod kinds;
 mod notes;
 
+use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use tidewright_engine::Manifest;
 
 use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::process::{HELM, Workspace};
-use crate::{Error, ErrorKind, Files, SourceLimits, parse_one_of_many, post_build};
+use crate::{Discovery, Error, ErrorKind, Files, SourceLimits, parse_one_of_many, post_build};
 use gateway::Gateway;
+pub use ignore::{FILE_NAME as IGNORE_FILE, Ignore};
+use kinds::Kind;
 
 /// The directory of the chart that `path` means, if it means one. A packaged chart has its files in one directory, so
 /// the root of a source that holds nothing else counts too.
@@ -44,22 +51,49 @@ pub async fn render(job: &Arc<Job>, files: &Files, directory: &str) -> Result<Ve
     }
     // Before the turn is taken, so that a cluster that hangs holds up nobody else.
     let discovery = if job.request.cluster.is_some() { Some(job.discovery().await?) } else { None };
-    let workspace = Workspace::new(job, HELM).await?;
-    let chart = Files::from_pairs(files.beneath(directory).map(|(name, content)| (name, content.clone())))?;
-    let chart = blocking({
-        let job = job.clone();
-        move || chart::prepare(&job, &chart)
+    let workspace = Arc::new(Workspace::new(job, HELM).await?);
+    let prepared = blocking({
+        let (job, files, directory, discovery) = (job.clone(), files.clone(), directory.to_owned(), discovery.clone());
+        move || {
+            let files = chart::select(&job, &files, &directory)?;
+            let chart = chart::prepare(&job, &files)?;
+            let Some(cluster) = discovery.filter(|_| !job.request.skip_crds) else {
+                return Ok((chart.archive, Vec::new(), None));
+            };
+            if kinds::lacking_from_files(&cluster, &chart.subchart_crds).is_empty() {
+                return Ok((chart.archive, kinds::lacking_from_files(&cluster, &chart.own_crds), None));
+            }
+            // Only Helm can tell which subcharts the values enable.
+            Ok((chart.archive, Vec::new(), Some((cluster, chart::without_templates(&job, &files)?))))
+        }
     });
-    workspace.write("source", chart.await?).await?;
+    let (archive, mut coming, question) = prepared.await?;
+    if let Some((cluster, bare)) = question {
+        let definitions = template(job, &workspace, (bare, "output/crds"), Some(cluster.clone()), Vec::new()).await?;
+        coming = definitions.iter().flat_map(|definition| kinds::lacking(&cluster, &definition.body)).collect();
+    }
+    template(job, &workspace, (archive, "output/files"), discovery, coming).await
+}
 
+/// One run of Helm on an archive, into a directory. The chart sees the kinds of the cluster, and those that are `coming`.
+async fn template(
+    job: &Arc<Job>,
+    workspace: &Arc<Workspace>,
+    (archive, output_directory): (Bytes, &'static str),
+    discovery: Option<Arc<Discovery>>,
+    coming: Vec<Kind>,
+) -> Result<Vec<Manifest>, Error> {
+    // An archive, because Helm would apply `.helmignore` to a directory, also to what was added and to a packaged chart.
+    workspace.write("source", Files::from_pairs([("chart.tgz", archive)])?).await?;
     let mut command = workspace.command();
     // With an output directory Helm does not check the objects against the cluster. That check would fail on an
     // instance of one of the chart's own CRDs, and on every object that exists already.
-    command.args(["template", "release", "./source", "--include-crds", "--output-dir=output/files", "--values=-"]);
+    command.args(["template", "release", "./source/chart.tgz", "--values=-", "--output-dir", output_directory]);
+    command.args((!job.request.skip_crds).then_some("--include-crds"));
     let values = tidewright_yaml::to_string(&job.values);
     let (output, refusal) = match discovery {
         Some(discovery) => {
-            let gateway = Gateway::bind(job.clone(), discovery).await?;
+            let gateway = Gateway::bind(job.clone(), discovery, coming).await?;
             workspace.write("cluster", Files::from_pairs([("config", gateway.kube_config())])?).await?;
             command.args(["--dry-run=server", "--kubeconfig=cluster/config", "--qps=10000", "--burst-limit=10000"]);
             gateway.serve_during(workspace.run(command, values.as_bytes())).await
@@ -74,18 +108,16 @@ pub async fn render(job: &Arc<Job>, files: &Files, directory: &str) -> Result<Ve
         let kind = if refusal.is_some() { ErrorKind::Cluster } else { ErrorKind::Invalid };
         return Err(Error::new(kind, notes::with_own_name(&workspace.complaint(&output))));
     }
-    let job = job.clone();
-    blocking(move || read_output(&job, &workspace)).await
+    let (job, workspace) = (job.clone(), workspace.clone());
+    blocking(move || read_output(&job, &workspace.path().join(output_directory))).await
 }
 
-fn read_output(job: &Job, workspace: &Workspace) -> Result<Vec<Manifest>, Error> {
-    let place = workspace.path().join("output/files");
+fn read_output(job: &Job, place: &Path) -> Result<Vec<Manifest>, Error> {
     let limits = SourceLimits { bytes: job.renderer.limits.output_bytes as u64, entries: usize::MAX };
-    let output = if place.exists() { Files::from_directory(&place, limits) } else { Ok(Files::default()) };
+    let output = if place.exists() { Files::from_directory(place, limits) } else { Ok(Files::default()) };
     let output = output.map_err(|error| if error.kind == ErrorKind::Limit { job.too_much_output() } else { error })?;
-    if !output.iter().any(|(name, _)| name.ends_with(chart::RELEASE_TEMPLATE)) {
-        let cause = "it hides the template that sets .Release; remove the pattern that matches `templates/tidewright`";
-        return Err(Error::invalid(format!(".helmignore: {cause}")));
+    if let Some((_, gap)) = output.gaps_beneath("").next() {
+        return Err(gap.error.clone());
     }
     let (mut manifests, mut budget) = (Vec::new(), Default::default());
     for (name, content) in output.iter() {

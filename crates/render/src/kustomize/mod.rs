@@ -12,8 +12,9 @@ use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::process::{KUSTOMIZE, Workspace};
 use crate::{Error, Files, parse_manifests, sops};
+pub use references::files_in_use;
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub fn find_kustomization(files: &Files, directory: &str) -> Option<String> {
     FILE_NAMES.into_iter().map(|name| path::join(directory, name)).find(|name| files.get(name).is_some())

@@ -74,15 +74,15 @@ const FIELDS_WITHOUT_PATHS: &str = "apiVersion kind metadata namePrefix nameSuff
 const FIELDS_THAT_ONLY_GATHER: &str = "apiVersion kind metadata resources bases";
 
 pub fn collect(files: &Files, directory: &str) -> Result<Needed, Error> {
-    let first = Visit { directory: directory.to_owned(), plugins_of: None };
-    let mut walk = Walk { files, needed: Needed::default(), pending: vec![first] };
-    let mut seen = BTreeSet::new();
-    while let Some(visit) = walk.pending.pop() {
-        if seen.insert(visit.clone()) {
-            walk.kustomization(&visit)?;
-        }
-    }
-    Ok(walk.needed)
+    let mut walk = Walk::new(files, directory);
+    walk.finish().map(|()| walk.needed)
+}
+
+/// The files that a build reads, up to its first mistake.
+pub fn files_in_use(files: &Files, directory: &str) -> BTreeSet<String> {
+    let mut walk = Walk::new(files, directory);
+    let _ = walk.finish();
+    walk.opened
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,12 +111,29 @@ struct Walk<'a> {
     files: &'a Files,
     needed: Needed,
     pending: Vec<Visit>,
+    opened: BTreeSet<String>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(files: &'a Files, directory: &str) -> Self {
+        let pending = vec![Visit { directory: directory.to_owned(), plugins_of: None }];
+        Self { files, needed: Needed::default(), pending, opened: BTreeSet::new() }
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        let mut seen = BTreeSet::new();
+        while let Some(visit) = self.pending.pop() {
+            if seen.insert(visit.clone()) {
+                self.kustomization(&visit)?;
+            }
+        }
+        Ok(())
+    }
+
     fn kustomization(&mut self, visit: &Visit) -> Result<(), Error> {
         for file in FILE_NAMES.map(|name| path::join(&visit.directory, name)) {
             let Some(content) = self.files.get(&file) else { continue };
+            self.opened.insert(file.clone());
             let mut body = tidewright_yaml::value(content).map_err(|error| Error::yaml(&file, error))?;
             check_fields(&file, &body, visit.plugins_of.is_some())?;
             for &(field, names) in KUSTOMIZATION_PATHS {
@@ -214,7 +231,9 @@ impl Walk<'_> {
         }
         let found = path::resolve(place.root, given)
             .ok_or_else(|| place.error(format!("{given:?} leads outside the source")))?;
+        self.files.check_readable(&found)?;
         if let Some(content) = self.files.get(&found) {
+            self.opened.insert(found.clone());
             self.needed.leaves_a_root |= !path::is_within(&found, place.root);
             Ok((found, Some(content.clone())))
         } else if is_git_address(given) {

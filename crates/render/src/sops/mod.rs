@@ -6,13 +6,15 @@ mod metadata;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde_json::Value;
 
+use crate::files::Gap;
 use crate::job::Job;
 use crate::process::{SOPS, Workspace};
 use crate::secrets::Secrets;
-use crate::{Error, Files};
+use crate::{Error, ErrorKind, Files};
 use keys::Keys;
 use metadata::Format;
 
@@ -21,21 +23,48 @@ const FILES_AT_ONCE: usize = 2;
 
 /// `files` with the selected ones decrypted. Without keys nothing changes.
 pub async fn decrypt(job: &Arc<Job>, files: &Files, is_selected: impl Fn(&str) -> bool) -> Result<Files, Error> {
-    if job.request.decryption_keys.is_empty() {
-        return Ok(files.clone());
-    }
-    let mut pending = Vec::new();
-    for (name, content) in files.iter().filter(|(name, _)| is_selected(name)) {
-        let Ok(text) = str::from_utf8(content) else { continue };
-        if let Some(format) = Format::of_encrypted(text) {
-            pending.push(decrypt_file(job, name, text, format));
-        }
-    }
-    let decrypted: Vec<_> = futures::stream::iter(pending).buffered(FILES_AT_ONCE).try_collect().await?;
+    let decrypted: Vec<_> =
+        decryptions(job, files, is_selected).map(|(name, plain)| Ok((name, plain?))).try_collect().await?;
     Ok(files.with_contents(decrypted))
 }
 
-async fn decrypt_file(job: &Arc<Job>, name: &str, text: &str, format: Format) -> Result<(String, Bytes), Error> {
+/// As [`decrypt`], but a file that the keys do not open becomes a gap, since the render may have no use for it.
+pub async fn decrypt_what_fits(
+    job: &Arc<Job>,
+    files: &Files,
+    is_selected: impl Fn(&str) -> bool,
+) -> Result<Files, Error> {
+    let (mut decrypted, mut gaps, mut results) = (Vec::new(), Vec::new(), decryptions(job, files, is_selected));
+    while let Some((name, plain)) = results.next().await {
+        match plain {
+            Ok(plain) => decrypted.push((name, plain)),
+            Err(error) if error.kind == ErrorKind::Invalid => {
+                job.warn(format!("{error}; the build does without this file"));
+                gaps.push((name, Gap { error, may_be_directory: false }));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(files.with_contents(decrypted).with_gaps(gaps))
+}
+
+fn decryptions<'a>(
+    job: &'a Arc<Job>,
+    files: &'a Files,
+    is_selected: impl Fn(&str) -> bool,
+) -> BoxStream<'a, (String, Result<Bytes, Error>)> {
+    let mut pending = Vec::new();
+    for (name, content) in files.iter().filter(|(name, _)| !job.request.decryption_keys.is_empty() && is_selected(name))
+    {
+        let Ok(text) = str::from_utf8(content) else { continue };
+        if let Some(format) = Format::of_encrypted(text) {
+            pending.push(async move { (name.to_owned(), decrypt_file(job, name, text, format).await) }.boxed());
+        }
+    }
+    futures::stream::iter(pending).buffered(FILES_AT_ONCE).boxed()
+}
+
+async fn decrypt_file(job: &Arc<Job>, name: &str, text: &str, format: Format) -> Result<Bytes, Error> {
     let failed = |cause: &str| Error::invalid(format!("{name}: cannot decrypt: {cause}"));
     let keys = Keys::read(&job.request.decryption_keys)?;
     let input =
@@ -74,7 +103,7 @@ async fn decrypt_file(job: &Arc<Job>, name: &str, text: &str, format: Format) ->
         }
         _ => job.secrets.add_file(&output.stdout),
     }
-    Ok((name.to_owned(), output.stdout.into()))
+    Ok(output.stdout.into())
 }
 
 /// Masks the values that were encrypted, and leaves names and kinds that were not.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::files::path;
-use crate::{Error, Files, parse_values};
+use crate::{Error, Files, values};
 
 pub const FILE_NAME: &str = ".component-config.yaml";
 const DEEPEST_INCLUSION: usize = 32;
@@ -13,6 +13,7 @@ const DEEPEST_INCLUSION: usize = 32;
 #[derive(Default)]
 pub struct Config {
     pub directory: String,
+    pub exists: bool,
     /// Empty when every file is a template.
     pub template_suffix: String,
     pub left_delimiter: String,
@@ -25,11 +26,26 @@ pub struct Config {
 }
 
 impl Config {
+    /// That of a directory without the file.
+    pub fn absent(directory: &str) -> Self {
+        Self { directory: directory.to_owned(), ..Self::default() }
+    }
+
+    pub fn delimiters(&self) -> (&str, &str) {
+        let left = if self.left_delimiter.is_empty() { "{{" } else { &self.left_delimiter };
+        (left, if self.right_delimiter.is_empty() { "}}" } else { &self.right_delimiter })
+    }
+
     pub fn read(files: &Files, directory: &str) -> Result<Self, Error> {
-        let mut config = Self { directory: directory.to_owned(), ..Self::default() };
+        let mut config = Self::absent(directory);
         let file = path::join(directory, FILE_NAME);
+        files.check_readable(&file)?;
         let Some(content) = files.get(&file) else { return Ok(config) };
-        let fields = parse_values(&file, content)?;
+        config.exists = true;
+        let fields = tidewright_yaml::value(content).map_err(|error| Error::yaml(&file, error))?;
+        if !fields.is_object() && !fields.is_null() {
+            return Err(values::not_a_map(&file));
+        }
         for (field, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             let refuse = |cause: &str| Error::invalid(format!("{file}: {field}: {cause}"));
             let text = |value: &Value| value.as_str().map(str::to_owned).ok_or_else(|| refuse("expected a string"));
@@ -37,6 +53,10 @@ impl Config {
                 let written = text(value)?;
                 let found = path::resolve(directory, &written)
                     .ok_or_else(|| refuse(&format!("{written:?} leads outside the source")))?;
+                files.check_readable(&found)?;
+                if let Some((_, gap)) = files.gaps_beneath(&found).next().filter(|_| field == "includedFiles") {
+                    return Err(gap.error.clone());
+                }
                 let is_file = field == "includedFiles" && files.get(&found).is_some();
                 if !is_file && !files.is_directory(&found) {
                     return Err(refuse(&format!("{written:?} is not in the source")));

@@ -10,14 +10,16 @@ use tokio::runtime::Handle;
 
 use super::component;
 use crate::cluster::{ApiResource, ApiResourceList, Target, escape, group_version_path, is_segment, objects_in};
+use crate::files::{Gap, path};
 use crate::glob::{self, Dialect};
 use crate::job::Job;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Files};
 
 pub struct Host<'j> {
     job: &'j Job,
     runtime: Handle,
     files: BTreeMap<String, Bytes>,
+    gaps: Vec<(String, Gap)>,
     /// By cluster and `apiVersion`.
     resource_lists: RefCell<HashMap<(String, String), ApiResourceList>>,
     failure: Cell<Option<ErrorKind>>,
@@ -32,12 +34,21 @@ enum Lookup {
 
 impl<'j> Host<'j> {
     pub fn new(job: &'j Job, runtime: Handle, files: BTreeMap<String, Bytes>) -> Self {
-        Self { job, runtime, files, resource_lists: RefCell::default(), failure: Cell::default() }
+        Self { job, runtime, files, gaps: Vec::new(), resource_lists: RefCell::default(), failure: Cell::default() }
     }
 
-    /// The kind of the error that one of these functions returned, which the engine knows only as text.
-    pub fn failure(&self) -> Option<ErrorKind> {
-        self.failure.get()
+    /// The file functions fail where they would meet one of the directory's gaps, which must not look like absence.
+    pub fn with_gaps(self, files: &Files, directory: &str) -> Self {
+        Self { gaps: files.gaps_beneath(directory).map(|(name, gap)| (name.to_owned(), gap.clone())).collect(), ..self }
+    }
+
+    fn refuse_gaps(&self, is_met: impl Fn(&str, &Gap) -> bool) -> Result<(), Error> {
+        self.gaps.iter().find(|(name, gap)| is_met(name, gap)).map_or(Ok(()), |(_, gap)| Err(gap.error.clone()))
+    }
+
+    /// The kind of the last error that one of these functions returned, which the engine knows only as text.
+    pub fn take_failure(&self) -> Option<ErrorKind> {
+        self.failure.take()
     }
 
     pub fn register<'f>(&'f self, engine: &mut Engine<'f>) {
@@ -56,14 +67,21 @@ impl<'j> Host<'j> {
             of_revision(component::component(component))
         });
 
-        self.add(engine, "existsFile", |[name]| Ok(self.files.contains_key(name).into()));
+        self.add(engine, "existsFile", |[name]| {
+            self.refuse_gaps(|gap, _| path::is_within(name, gap))?;
+            Ok(self.files.contains_key(name).into())
+        });
         self.add(engine, "readFile", |[name]| {
+            self.refuse_gaps(|gap, _| path::is_within(name, gap))?;
             let content = self.files.get(name).ok_or_else(|| Error::invalid(format!("there is no file {name:?}")))?;
             Ok(Value::bytes(content.to_vec()))
         });
         self.add(engine, "listFiles", |[pattern]| {
+            let fixed_start = pattern.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+            let may_lead_into = |name: &str| name.starts_with(fixed_start) || fixed_start.starts_with(name);
             let pattern = Regex::new(&format!("^{}$", glob::to_regex(pattern, Dialect::FileList)));
             let pattern = pattern.map_err(|_| Error::invalid("the pattern is malformed"))?;
+            self.refuse_gaps(|name, gap| pattern.is_match(name) || gap.may_be_directory && may_lead_into(name))?;
             Ok(Value::strings(self.files.keys().filter(|name| pattern.is_match(name)).cloned()))
         });
 

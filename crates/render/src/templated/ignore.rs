@@ -44,6 +44,10 @@ impl Ignore {
             && (file.match_indices('/').any(|(end, _)| self.matches(&file[..end], true)) || self.matches(file, false))
     }
 
+    pub fn covers_entry(&self, name: &str, is_directory: bool) -> bool {
+        self.covers(name) || is_directory && self.matches(name, true)
+    }
+
     fn matches(&self, path: &str, is_directory: bool) -> bool {
         let mut rules = self.patterns.matches(path).into_iter().map(|index| &self.rules[index]);
         rules.rfind(|rule| is_directory || !rule.only_directories).is_some_and(|rule| !rule.is_negated)

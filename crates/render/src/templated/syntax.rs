@@ -55,7 +55,7 @@ fn check(files: &Files, host: &Host, name: &str, content: &[u8]) -> Result<(), E
 
     let stem = name.strip_suffix(&config.template_suffix).unwrap_or(name);
     let is_data = is_yaml(stem) || stem.ends_with(".json");
-    let opening = if config.left_delimiter.is_empty() { "{{" } else { &config.left_delimiter };
+    let (opening, _) = config.delimiters();
     let text = tidewright_yaml::decode(content).ok().filter(|text| may_be_template && text.contains(opening));
     let as_data = || tidewright_yaml::documents(content).map(drop).map_err(|error| Error::yaml(name, error));
     let Some(text) = text else { return if is_data { as_data() } else { Ok(()) } };

@@ -137,3 +137,49 @@ async fn each_lookup_goes_to_its_own_cluster_and_says_why_it_failed() {
         assert_says(&refusal(template_of(&format!("{{{{ {call} }}}}"))).await, cause);
     }
 }
+
+fn definition(kind: &str) -> String {
+    let plural = format!("{}s", kind.to_lowercase());
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.coming.example")},
+        "spec": {
+            "group": "coming.example", "scope": "Namespaced", "names": {"plural": plural, "kind": kind},
+            "versions": [{"name": "v1", "served": true}, {"name": "v2", "served": false}],
+        },
+    });
+    definition.to_string()
+}
+
+#[tokio::test]
+async fn a_chart_knows_the_kinds_in_the_crds_of_itself_and_its_enabled_subcharts() {
+    let asked = ["v1", "v1/Gadget", "v2/Gadget", "v1/Widget"];
+    let probe = asked.map(|kind| format!("{{{{ .Capabilities.APIVersions.Has `coming.example/{kind}` }}}}")).join(", ");
+    let source = chart(&[
+        (
+            "Chart.yaml",
+            "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, condition: wanted}]}",
+        ),
+        ("crds/a.yaml", &definition("Gadget")),
+        ("charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}"),
+        ("charts/sub/crds/b.json", &definition("Widget")),
+        ("templates/a.yaml", &with_data(&format!("[{probe}]"))),
+    ]);
+    for (wanted, skip_crds, objects, expected) in [
+        (true, false, 3, [true, true, false, true]),
+        (false, false, 2, [true, true, false, false]),
+        (true, true, 1, [false; 4]),
+    ] {
+        let request = Request { values: json!({"wanted": wanted}), skip_crds, ..source.clone() };
+        let manifests = render(connected(request, true)).await.manifests;
+        assert_eq!((manifests.len(), &manifests[objects - 1].body["data"]), (objects, &json!(expected)));
+    }
+}
+
+#[tokio::test]
+async fn a_kind_that_the_chart_brings_has_no_instances_yet() {
+    let lookups = "[{{ lookup `coming.example/v1` `Gadget` `default` `a` | toJson }}, \
+        {{ (lookup `coming.example/v1` `Gadget` `default` ``).items | toJson }}]";
+    let source = chart(&[("crds/a.yaml", &definition("Gadget")), ("templates/a.yaml", &with_data(lookups))]);
+    assert_eq!(render(connected(source, true)).await.manifests[1].body["data"], json!([{}, []]));
+}

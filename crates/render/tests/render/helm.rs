@@ -29,8 +29,26 @@ async fn even_a_deep_template_of_a_packed_subchart_sees_the_release() {
 }
 
 #[tokio::test]
-async fn a_helmignore_cannot_silently_change_the_release() {
-    assert_says(&refusal(chart(&[(".helmignore", "tide*")])).await, ".helmignore");
+async fn a_helmignore_does_not_hide_what_sets_the_release() {
+    let source =
+        chart(&[(".helmignore", "tide*\nrelease.yaml"), ("templates/a.yaml", &with_data("{{ .Release.Name }}"))]);
+    assert_eq!(data(source).await, "shop");
+}
+
+#[tokio::test]
+async fn only_subcharts_are_unpacked() {
+    let source = chart(&[
+        ("charts/_old.tgz", "no archive"),
+        ("files/charts/a.tgz", "as written"),
+        ("templates/a.yaml", &with_data("{{ .Files.Get \"files/charts/a.tgz\" }}")),
+    ]);
+    assert_eq!(data(source).await, "as written");
+}
+
+#[tokio::test]
+async fn a_file_that_is_too_large_for_helm_is_named() {
+    let error = refusal(chart(&[("files/large", &"x".repeat((5 << 20) + 1))])).await;
+    assert_says(&error, "files/large of the chart is larger than Helm's limit of 5 MiB");
 }
 
 #[tokio::test]

@@ -1,5 +1,5 @@
 use serde_json::json;
-use tidewright_render::Request;
+use tidewright_render::{Request, Templating};
 
 use crate::support::*;
 
@@ -67,7 +67,7 @@ async fn no_field_leads_to_a_file_outside_or_to_the_network() {
             (format!("{}/a.yaml", tripwire.url()), "remote bases and URLs are not allowed"),
         ] {
             let source = request(&[("kustomization.yaml", &kustomization.replace("PLACE", &place))]);
-            assert_says(&refusal(Request { no_template: true, ..source }).await, cause);
+            assert_says(&refusal(Request { templating: Templating::Off, ..source }).await, cause);
         }
     }
     tripwire.assert_untouched();

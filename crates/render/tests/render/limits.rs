@@ -85,8 +85,15 @@ async fn a_program_waits_its_turn_sees_nothing_secret_and_dies_with_its_render()
     let directory = tempfile::tempdir().unwrap();
     let (starts, draft) = (directory.path().join("starts"), directory.path().join("draft"));
     let helm = String::from_utf8(output_of(std::process::Command::new("sh").args(["-c", "command -v helm"]))).unwrap();
-    fs::write(&draft, format!("#!/bin/sh\necho $$ \"$PWD\" >> {}\nexec {} \"$@\"\n", starts.display(), helm.trim()))
-        .unwrap();
+    fs::write(
+        &draft,
+        format!(
+            "#!/bin/sh\n[ $1 = version ] || echo $$ \"$PWD\" >> {}\nexec {} \"$@\"\n",
+            starts.display(),
+            helm.trim()
+        ),
+    )
+    .unwrap();
     fs::set_permissions(&draft, PermissionsExt::from_mode(0o755)).unwrap();
     // Copied by another process: a file that this one has open for writing while it forks cannot be run.
     output_of(std::process::Command::new("cp").arg(&draft).arg(directory.path().join("helm")));
@@ -119,4 +126,41 @@ async fn a_program_waits_its_turn_sees_nothing_secret_and_dies_with_its_render()
     assert!(waiting.await.unwrap().is_ok());
     eventually("died", || of_process("cmdline").is_empty()).await;
     assert!(!Path::new(workspace).exists());
+}
+
+#[tokio::test]
+async fn a_program_of_another_version_is_refused_and_asked_only_once() {
+    let directory = tempfile::tempdir().unwrap();
+    let (questions, draft) = (directory.path().join("questions"), directory.path().join("draft"));
+    let renderer = Renderer::default().with_search_path(directory.path());
+    let encrypted = Request {
+        decryption_keys: [("a.agekey".to_owned(), crate::sops::IDENTITY.into())].into(),
+        ..request(&[(
+            "a.yaml",
+            "a: ENC[AES256_GCM,data:x]\nsops:\n  mac: ENC[AES256_GCM,data:x]\n  version: 3.9.0\n  age: []\n",
+        )])
+    };
+    for (name, answer, source, expected) in [
+        ("helm", "v3.19.0+g3d8990f", chart(&[]), "is version 3.19.0, and helm 4 is needed; install it from"),
+        ("helm", "v5.0.0", chart(&[]), "is version 5.0.0, and helm 4 is needed"),
+        (
+            "kustomize",
+            "{Version:kustomize/v4.5.7}",
+            request(&[("kustomization.yaml", "resources: []")]),
+            "4.5.7, and kustomize 5 is",
+        ),
+        ("sops", "sops 3.9.4", encrypted, "3.9.4, and sops 3.10 or a later 3.x is needed"),
+    ] {
+        fs::write(&questions, "").unwrap();
+        let script =
+            format!("#!/bin/sh\ncase $* in *version*) echo >> {}; echo '{answer}';; esac\n", questions.display());
+        fs::write(&draft, script).unwrap();
+        output_of(std::process::Command::new("install").arg(&draft).arg(directory.path().join(name)));
+        for _ in 0..2 {
+            let error = renderer.render(source.clone()).await.unwrap_err();
+            assert_eq!(error.kind, ErrorKind::MissingProgram, "{error}");
+            assert_says(&error, expected);
+        }
+        assert_eq!(fs::read_to_string(&questions).unwrap(), "\n");
+    }
 }

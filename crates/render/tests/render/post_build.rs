@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use tidewright_render::{Patch, PostBuild, Request};
+use tidewright_render::{Patch, PostBuild, Request, Templating};
 
 use crate::support::*;
 
@@ -11,7 +11,7 @@ fn variables(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
 
 fn substituting(manifest: &str, pairs: &[(&str, &str)]) -> Request {
     let post_build = PostBuild { substitute: variables(pairs), ..PostBuild::default() };
-    Request { post_build, no_template: true, ..request(&[("a.yaml", manifest)]) }
+    Request { post_build, templating: Templating::Off, ..request(&[("a.yaml", manifest)]) }
 }
 
 #[tokio::test]

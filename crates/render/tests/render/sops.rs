@@ -7,7 +7,7 @@ use crate::support::*;
 
 /// The identities are the bytes 1 and 2, 32 times over.
 const RECIPIENT: &str = "age15nsf9y4k28p83wth93tf7hafhvfajp45d2mge80ems45gz0c5gys3me64l";
-const IDENTITY: &str = "AGE-SECRET-KEY-1QYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZ9K4CN";
+pub const IDENTITY: &str = "AGE-SECRET-KEY-1QYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZ9K4CN";
 const OTHER_IDENTITY: &str = "AGE-SECRET-KEY-1QGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQYQSZQGPQ0N3JDM";
 
 fn encrypt_with(command: &mut Command, name: &str, text: &str) -> String {
@@ -91,6 +91,17 @@ async fn a_changed_file_a_wrong_key_and_no_key_are_each_reported() {
 }
 
 #[tokio::test]
+async fn a_file_for_another_key_fails_only_a_build_that_uses_it() {
+    let (plain, encrypted) = (config_map("a"), encrypt_data(&with_data("{k: plain}")));
+    let source = |kustomization| {
+        let pairs = [("kustomization.yaml", kustomization), ("a.yaml", &*plain), ("b.yaml", &encrypted)];
+        with_key("a.agekey", OTHER_IDENTITY, request(&pairs))
+    };
+    assert_says(&refusal(source("resources: [b.yaml]")).await, "b.yaml: cannot decrypt");
+    assert!(render(source("resources: [a.yaml]")).await.warnings[0].starts_with("b.yaml: cannot decrypt"));
+}
+
+#[tokio::test]
 async fn decrypted_values_are_masked_in_errors() {
     let template = "{{ fail (readFile \"a.yaml\" | toString) }}";
     let error = refusal(with_age(&[("a.yaml", &encrypt_data(&with_data("{k: CANARY}"))), ("b.yaml", template)])).await;
@@ -116,9 +127,11 @@ async fn a_key_service_that_the_file_names_is_not_called() {
         ("a.ini", encrypt("a.ini", "[s]\na=1") + &flat("")),
     ] {
         let source = with_key("a.agekey", OTHER_IDENTITY, request(&[(name, &text)]));
-        assert_says(&refusal(source).await, "none of the given age or PGP keys fits");
+        let outcome = tidewright_render::Renderer::default().render(source).await;
+        let said = outcome.map_or_else(|error| error.message, |rendered| rendered.warnings.concat());
+        assert!(said.contains("none of the given age or PGP keys fits"), "{said}");
         let source = with_age(&[(name, &text), (".component-ignore", "*")]);
-        assert!(render(source).await.manifests.is_empty());
+        assert_eq!(render(source).await.warnings, [""; 0]);
     }
     tripwire.assert_untouched();
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use tidewright_engine::Manifest;
-use tidewright_render::{Error, Files, Rendered, Renderer, Request};
+use tidewright_render::{Error, Files, Rendered, Renderer, Request, Templating};
 
 pub fn files(pairs: &[(&str, &str)]) -> Files {
     Files::from_pairs(pairs.iter().map(|(name, content)| (name, content.to_string()))).unwrap()
@@ -47,7 +47,13 @@ pub fn assert_says(error: &Error, expected: &str) {
 pub const CHART_YAML: &str = "{apiVersion: v2, name: app, version: 1.0.0}";
 
 pub fn request(pairs: &[(&str, &str)]) -> Request {
-    Request { files: files(pairs), name: "shop".into(), namespace: "apps".into(), ..Request::default() }
+    Request {
+        files: files(pairs),
+        name: "shop".into(),
+        namespace: "apps".into(),
+        templating: Templating::Implied,
+        ..Request::default()
+    }
 }
 
 pub fn chart(pairs: &[(&str, &str)]) -> Request {

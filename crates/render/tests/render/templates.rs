@@ -1,5 +1,5 @@
 use serde_json::json;
-use tidewright_render::{ErrorKind, Renderer, Request};
+use tidewright_render::{ErrorKind, Renderer, Request, Templating};
 
 use crate::support::*;
 
@@ -21,7 +21,7 @@ async fn plain_files_and_templates_start_no_program() {
 async fn braces_are_text_in_a_file_given_directly_and_with_templating_off() {
     let source = request(&[("a.yaml", &with_data("'{{ $labels.job }}'"))]);
     assert_eq!(data(Request { path: "a.yaml".into(), ..source.clone() }).await, "{{ $labels.job }}");
-    assert_eq!(data(Request { no_template: true, ..source.clone() }).await, "{{ $labels.job }}");
+    assert_eq!(data(Request { templating: Templating::Off, ..source.clone() }).await, "{{ $labels.job }}");
     assert_says(&refusal(source).await, "a.yaml:5: ");
 }
 
@@ -138,4 +138,71 @@ async fn a_template_that_asks_a_cluster_says_so_when_there_is_none() {
     for call in ["kubernetesVersion", r#"lookup "v1" "Secret" "a" "b""#] {
         assert_eq!(refusal(request(&[("a.yaml", &format!("{{{{ {call} }}}}"))])).await.kind, ErrorKind::NeedsCluster);
     }
+}
+
+fn unasked(pairs: &[(&str, &str)]) -> Request {
+    Request { templating: Templating::Unsaid, ..request(pairs) }
+}
+
+#[tokio::test]
+async fn printing_a_missing_value_unasked_is_an_error_and_for_a_component_a_warning() {
+    for action in
+        ["{{ .Status }}", "{{ .Status | quote }}", "{{ printf `%v` .Status }}", "{{ index . `a` }}", "{{ (.a).b }}"]
+    {
+        let source = unasked(&[("sub/a.yaml", &with_data(&format!("|\n  Alert {action}")))]);
+        let error = refusal(source.clone()).await;
+        assert_says(&error, "sub/a.yaml:6: a template action prints a value that nobody gave; pass --no-template");
+        let warnings = render(Request { component: Some(json!({})), ..source }).await.warnings;
+        assert!(
+            matches!(&warnings[..], [only] if only.starts_with("sub/a.yaml:6: ") && only.contains("spec.template"))
+        );
+    }
+    let broken = refusal(unasked(&[("a.yaml", &with_data("'{{ $labels.job }}'"))])).await;
+    assert!(broken.message.starts_with("a.yaml:5: ") && broken.message.contains("--no-template"), "{broken}");
+}
+
+#[tokio::test]
+async fn a_change_draws_a_warning_unless_something_says_that_templates_are_meant() {
+    let (legend, alert) = (with_data("'{{namespace}}/{{ .a | default name }}'"), with_data("'{{ .Status }}'"));
+    let rendered = render(unasked(&[("a.yaml", &legend), ("b.yaml", &config_map("b"))])).await;
+    assert_eq!(rendered.manifests[0].body["data"], "apps/shop");
+    assert!(matches!(&rendered.warnings[..], [only] if only.starts_with("a.yaml:5: ") && only.contains("--template")));
+
+    let pairs = [("a.yaml", &*legend), ("b.yaml", &alert)];
+    let switched = [Templating::Implied, Templating::On, Templating::Off]
+        .map(|templating| Request { templating, ..request(&pairs) });
+    for source in switched.into_iter().chain([unasked(&[pairs[0], pairs[1], (".component-config.yaml", "")])]) {
+        assert_eq!(render(source).await.warnings, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_the_build_does_not_use_cannot_fail_it() {
+    let manifest = config_map("a");
+    for text in ["{{PROJECT_ID}}", "{{ .a.b.c }}", "{{ .missing }}", "{{ open", "{{ kubernetesVersion }}"] {
+        let plain = [("a.yaml", &*manifest), ("README.md", text), (".github/ci.yaml", text), ("dashboard.json", text)];
+        let kustomized = [plain[0], ("kustomization.yaml", "resources: [a.yaml]"), ("unused.yaml", text)];
+        for source in [unasked(&plain), request(&plain), unasked(&kustomized)] {
+            let rendered = render(source).await;
+            assert_eq!((names(&rendered.manifests), rendered.warnings.len()), (vec!["a"], 0), "{text}");
+        }
+        let generated = unasked(&[("kustomization.yaml", "configMapGenerator: [{name: a, files: [b]}]"), ("b", text)]);
+        assert!(refusal(generated).await.message.starts_with("b:1: "), "{text}");
+        assert!(refusal(unasked(&[("kustomization.yaml", text)])).await.message.starts_with("kustomization.yaml:1: "));
+    }
+}
+
+#[tokio::test]
+async fn a_helper_that_guards_defines_or_changes_values_has_a_part_in_the_build() {
+    let (template, plain) = (config_map("{{ .a | default `a` }}"), config_map("a"));
+    for text in ["{{ required `no host` .host }}", "{{ $_ := set . `a` .b.c }}", "{{ $_ := set . `a` typo }}"] {
+        let pairs = [("a.yaml", &*template), ("_helper.tpl", text)];
+        for source in [request(&pairs), unasked(&pairs)] {
+            assert_says(&refusal(source).await, "_helper.tpl:1: ");
+        }
+        assert_eq!(names(&render(unasked(&[("a.yaml", &plain), pairs[1]])).await.manifests), ["a"]);
+    }
+    let source =
+        request(&[("a.yaml", "{{ include `x` . }}"), ("_helper.tpl", "{{ define `x` }}\n{{ typo }}{{ end }}")]);
+    assert_says(&refusal(source).await, "_helper.tpl:2: ");
 }

@@ -12,10 +12,15 @@ use crate::terminal::{Line, Screen, Tone, plan};
 use crate::{connection, revision, source};
 
 /// An owner in a file brings its own values and policies.
-const RELEASE_FLAGS: [&str; 16] = [
+const RELEASE_FLAGS: &[&str] = &[
     "set",
     "set_string",
+    "set_json",
+    "set_file",
+    "set_literal",
+    "skip_crds",
     "path",
+    "template",
     "no_template",
     "decryption_key",
     "allow_empty",

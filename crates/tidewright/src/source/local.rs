@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use tidewright_render::{Files, SourceLimits};
+use tidewright_render::{Files, SourceLimits, read_source};
 
 use super::Content;
 
@@ -21,13 +21,13 @@ pub(super) fn directory(directory: &Path, path: Option<&str>) -> Result<Content>
     }
     let root = start.ancestors().find(|root| places.iter().all(|place| place.starts_with(root))).unwrap_or(&start);
     let within_root = |place: &Path| place.strip_prefix(root).unwrap_or(place).to_string_lossy().into_owned();
-    let mut pairs = Vec::new();
+    let mut parts = Vec::new();
     for place in places.iter().filter(|place| !place.ancestors().skip(1).any(|outer| places.contains(outer))) {
-        let files = Files::from_directory(place, limits).with_context(|| label.clone())?;
-        pairs.extend(files.iter().map(|(name, content)| (within_root(&place.join(name)), content.clone())));
+        let files = read_source(place, path.unwrap_or_default(), limits).with_context(|| label.clone())?;
+        parts.push((within_root(place), files));
     }
     Ok(Content {
-        files: Files::from_pairs(pairs)?,
+        files: Files::from_parts(&parts)?,
         path: path.map_or_else(|| within_root(&start), str::to_owned),
         label,
         images: None,

@@ -1,5 +1,6 @@
 //! From a SOURCE argument and its flags to a request for the renderer.
 
+mod assignments;
 mod local;
 pub mod lookups;
 mod ocm;
@@ -14,9 +15,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use tidewright_render::{Cluster, Files, Rendered, Renderer, Request, SourceLimits, merge_values, parse_values};
+use tidewright_render::{Cluster, Files, Rendered, Renderer, Request, SourceLimits, Templating};
 
 use crate::terminal;
+use values::Values;
 
 pub const HELP: &str = "A file, a directory (plain, templated, Kustomize or chart), an archive or its URL, \
     - for standard input, or ocm:REPOSITORY//COMPONENT[:VERSION]";
@@ -25,7 +27,7 @@ pub const HELP: &str = "A file, a directory (plain, templated, Kustomize or char
 #[command(next_help_heading = "Source")]
 #[group(id = "source_flags")]
 pub struct Args {
-    /// A file of values; may be repeated, and later ones win
+    /// A file or URL of values; may be repeated, and later ones win
     #[arg(short = 'f', long = "values", value_name = "FILE")]
     pub values: Vec<PathBuf>,
     /// Values as Helm takes them, such as image.tag=v2,ports[0]=80; they win over files
@@ -34,9 +36,24 @@ pub struct Args {
     /// Like --set, but every value is text
     #[arg(long, value_name = "KEY=VALUE")]
     set_string: Vec<String>,
+    /// Like --set with values in JSON, such as ports=[80,443], or one JSON object; --set wins over it
+    #[arg(long, value_name = "KEY=JSON")]
+    set_json: Vec<String>,
+    /// Like --set-string, but each value is the content of a file
+    #[arg(long, value_name = "KEY=FILE")]
+    set_file: Vec<String>,
+    /// One value, as text, with its commas and backslashes; it wins over all others
+    #[arg(long, value_name = "KEY=VALUE")]
+    set_literal: Vec<String>,
+    /// Leave out the crds/ of a chart and its subcharts
+    #[arg(long)]
+    skip_crds: bool,
     /// The directory or file to render within a directory, an archive or an OCM resource
     #[arg(long)]
     path: Option<String>,
+    /// Take {{ }} as Go templates, also without values and in a single file
+    #[arg(long, conflicts_with = "no_template")]
+    template: bool,
     /// Take {{ }} as text in a directory that is no chart
     #[arg(long)]
     no_template: bool,
@@ -72,21 +89,7 @@ pub struct Source {
 
 impl Args {
     pub async fn load(&self, location: &str) -> Result<Source> {
-        let readers_of_stdin = self.values.iter().filter(|path| *path == "-").count() + usize::from(location == "-");
-        if readers_of_stdin > 1 {
-            bail!("standard input can be read only once");
-        }
-        let mut values = json!({});
-        for path in &self.values {
-            let given = parse_values(&name_of(path), &read(path).await?)?;
-            if given["sops"]["mac"].is_string() {
-                bail!("{} is encrypted with SOPS; pass it as -f <(sops decrypt FILE)", name_of(path));
-            }
-            merge_values(&mut values, &given);
-        }
-        for (flag, lines, is_typed) in [("--set", &self.set, true), ("--set-string", &self.set_string, false)] {
-            lines.iter().try_for_each(|line| values::set(&mut values, line, is_typed)).context(flag)?;
-        }
+        let Values { merged: values, exact, hashed, took_stdin } = Values::read(self, location == "-").await?;
         let mut decryption_keys = BTreeMap::new();
         for (index, path) in self.decryption_key.iter().enumerate() {
             let key = read(path).await?;
@@ -95,18 +98,35 @@ impl Args {
         }
 
         let Content { files, path, label, images } = self.fetch(location).await?;
-        if files.get(&path).is_some() && values != json!({}) {
-            terminal::warn(&format!("the values are not used: {label} is a single file, which is never a template"));
+        if files.get(&path).is_some() && !self.template && values != json!({}) {
+            terminal::warn(&format!("the values are not used: {label} is a single file, and --template is not given"));
         }
-        let inputs = json!([files.digest(), path, values, self.no_template, !decryption_keys.is_empty(), images]);
-        let mut request =
-            Request { files, path, values, decryption_keys, no_template: self.no_template, ..Request::default() };
+        let mut inputs = json!([files.digest(), path, hashed, self.no_template, !decryption_keys.is_empty(), images]);
+        // Stored digests cover only the above, and one that differs starts a revision.
+        let has_further_values =
+            [&self.set_json, &self.set_file, &self.set_literal].iter().any(|flag| !flag.is_empty());
+        if has_further_values || self.template || self.skip_crds {
+            inputs = json!([inputs, exact, self.template, self.skip_crds]);
+        }
+        let has_values = has_further_values || !self.values.is_empty() || values != json!({});
+        let switch = (self.template || self.no_template).then_some(self.template);
+        let mut request = Request {
+            files,
+            path,
+            is_package: !Path::new(location).is_dir(),
+            values,
+            exact_values: exact,
+            decryption_keys,
+            templating: Templating::new(switch, has_values),
+            skip_crds: self.skip_crds,
+            ..Request::default()
+        };
         if let Some(images) = &images {
             tidewright_operator::lend_images(images, &mut request)
                 .map_err(|cause| anyhow!(cause.replace("spec.values", "values")))?;
         }
         let digest = hex::encode(Sha256::digest(inputs.to_string()));
-        Ok(Source { label, digest, took_stdin: readers_of_stdin > 0, request, allow_empty: self.allow_empty })
+        Ok(Source { label, digest, took_stdin, request, allow_empty: self.allow_empty })
     }
 
     async fn fetch(&self, location: &str) -> Result<Content> {
@@ -114,7 +134,7 @@ impl Args {
             self.ocm.fetch(reference).await?
         } else if let Some(flag) = self.ocm.given_flag() {
             bail!("{flag} is for a source of the form ocm:REPOSITORY//COMPONENT[:VERSION]");
-        } else if location.starts_with("https://") || location.starts_with("http://") {
+        } else if remote::is_url(location) {
             remote::fetch(location).await?
         } else if Path::new(location).is_dir() {
             return local::directory(Path::new(location), self.path.as_deref());

@@ -8,7 +8,15 @@ use super::{Content, printable_url};
 
 const MOST_REDIRECTS: usize = 10;
 
+pub(super) fn is_url(location: &str) -> bool {
+    location.starts_with("https://") || location.starts_with("http://")
+}
+
 pub(super) async fn fetch(url: &str) -> Result<Content> {
+    Content::of_bytes(printable_url(url), download(url).await?)
+}
+
+pub(super) async fn download(url: &str) -> Result<Vec<u8>> {
     let (web, label) = (Web::new(Options::default()), printable_url(url));
     let mut url = url.to_owned();
     for _ in 0..=MOST_REDIRECTS {
@@ -19,7 +27,7 @@ pub(super) async fn fetch(url: &str) -> Result<Content> {
                 bail!("{label} redirects to an address without TLS");
             }
             Some(next) => url = next,
-            None if answer.status == 200 => return Content::of_bytes(label, answer.body.into()),
+            None if answer.status == 200 => return Ok(answer.body.into()),
             None => bail!("{label} answered {}", answer.status),
         }
     }

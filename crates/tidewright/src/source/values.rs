@@ -1,94 +1,131 @@
-//! `--set`, in Helm's syntax. No error quotes a value, which may be a secret.
+//! The flags that give values, with Helm's types and in Helm's order.
 
-use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
+use tidewright_render::{merge_values, parse_values};
 
-const DEEPEST: usize = 30;
-const HIGHEST_INDEX: usize = 65_536;
+use super::assignments::{self, Assignment, Syntax};
+use super::{Args, name_of, printable_url, read, remote};
 
-pub(super) fn set(values: &mut Value, line: &str, is_typed: bool) -> Result<()> {
-    let mut rest = line;
-    while !rest.is_empty() {
-        let place = place(values, &mut rest)?;
-        let scalar = |text: String| if is_typed { typed(text) } else { Value::String(text) };
-        let Some(list) = rest.strip_prefix('{') else {
-            *place = scalar(until(&mut rest, ",").0);
-            continue;
-        };
-        rest = list;
-        let mut items = Vec::new();
-        loop {
-            match until(&mut rest, ",}") {
-                (_, None) => bail!("a list starts with {{ and does not end with }}"),
-                (text, Some('}')) if text.is_empty() && items.is_empty() => break,
-                (text, stop) => {
-                    items.push(scalar(text));
-                    if stop == Some('}') {
-                        break;
-                    }
+pub struct Values {
+    pub merged: Value,
+    /// See [`tidewright_render::Request::exact_values`].
+    pub exact: Value,
+    /// What the digest of a release covers. There `--set a={}` is an empty list, while Helm puts an empty text into it.
+    pub hashed: Value,
+    pub took_stdin: bool,
+}
+
+impl Values {
+    /// `took_stdin` says that the source needs standard input.
+    pub async fn read(args: &Args, took_stdin: bool) -> Result<Self> {
+        let mut values = Self { merged: json!({}), exact: json!({}), hashed: json!({}), took_stdin };
+        let paths: Vec<_> = args.values.iter().flat_map(|path| split(path)).collect();
+        if paths.iter().filter(|path| *path == "-").count() + usize::from(took_stdin) > 1 {
+            bail!(STDIN_TWICE);
+        }
+        for path in &paths {
+            let (name, content) = values.fetch(path).await?;
+            let given = parse_values(&name, &content)?;
+            if given["sops"]["mac"].is_string() {
+                bail!("{name} is encrypted with SOPS; pass it as -f <(sops decrypt FILE)");
+            }
+            merge_values(&mut values.merged, &given);
+        }
+        args.set_json.iter().try_for_each(|line| values.set_json(line)).context("--set-json")?;
+        values.hashed = values.merged.clone();
+        args.set.iter().try_for_each(|line| values.set(line, Syntax::Typed)).context("--set")?;
+        args.set_string.iter().try_for_each(|line| values.set(line, Syntax::Text)).context("--set-string")?;
+        for line in &args.set_file {
+            values.set_files(line).await.context("--set-file")?;
+        }
+        args.set_literal.iter().try_for_each(|line| values.set(line, Syntax::Literal)).context("--set-literal")?;
+        Ok(values)
+    }
+
+    fn set_json(&mut self, line: &str) -> Result<()> {
+        if line.trim_start().starts_with('{') {
+            merge_values(&mut self.merged, &serde_json::from_str(line).map_err(assignments::not_json)?);
+            return Ok(());
+        }
+        for assignment in assignments::parse(line, Syntax::Json)? {
+            assignment.place(&mut self.merged).clone_from(&assignment.value);
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, line: &str, syntax: Syntax) -> Result<()> {
+        for assignment in assignments::parse(line, syntax)? {
+            self.assign(&assignment, assignment.value.clone(), only_integers(&assignment.value));
+        }
+        Ok(())
+    }
+
+    async fn set_files(&mut self, line: &str) -> Result<()> {
+        for assignment in assignments::parse(line, Syntax::Text)? {
+            let (value, exact) = if let Value::Array(paths) = &assignment.value {
+                let (mut contents, mut exact) = (Vec::new(), Vec::new());
+                for path in paths {
+                    let (content, bytes) = self.content_of(path).await?;
+                    contents.push(content);
+                    exact.push(bytes);
                 }
-            }
-        }
-        *place = Value::Array(items);
-        rest = rest.strip_prefix(',').unwrap_or(rest);
-    }
-    Ok(())
-}
-
-/// Reads a key and its `=`, and makes room for the value.
-fn place<'a>(mut place: &'a mut Value, rest: &mut &str) -> Result<&'a mut Value> {
-    let mut is_index = false;
-    for _ in 0..DEEPEST {
-        let (word, mut stop) = until(rest, if is_index { "]" } else { ".[=," });
-        if is_index {
-            let Some(index) = word.parse::<usize>().ok().filter(|index| *index <= HIGHEST_INDEX && stop.is_some())
-            else {
-                bail!("an index in [ ] must be a number from 0 to {HIGHEST_INDEX}");
+                (contents.into(), exact.into())
+            } else {
+                self.content_of(&assignment.value).await?
             };
-            let mut items = if let Value::Array(items) = place.take() { items } else { Vec::new() };
-            items.resize(items.len().max(index + 1), Value::Null);
-            *place = Value::Array(items);
-            place = &mut place[index];
-            let (stray, next) = until(rest, ".[=,");
-            stop = next.filter(|_| stray.is_empty());
-        } else if word.is_empty() {
-            bail!("a key is empty");
-        } else {
-            if !place.is_object() {
-                *place = json!({});
-            }
-            place = &mut place[word];
+            self.assign(&assignment, value, exact);
         }
-        match stop {
-            Some('=') => return Ok(place),
-            Some('.' | '[') => is_index = stop == Some('['),
-            _ => bail!("expected KEY=VALUE; write a comma within a value as \\,"),
-        }
+        Ok(())
     }
-    bail!("a key is nested more than {DEEPEST} levels deep")
-}
 
-/// Takes text up to the first of `stops` that no backslash escapes.
-fn until(rest: &mut &str, stops: &str) -> (String, Option<char>) {
-    let (mut text, mut characters) = (String::new(), rest.chars());
-    let stop = loop {
-        match characters.next() {
-            Some('\\') => text.extend(characters.next()),
-            Some(character) if !stops.contains(character) => text.push(character),
-            stop => break stop,
+    /// The value, and its exact form if it is not text.
+    async fn content_of(&mut self, path: &Value) -> Result<(Value, Value)> {
+        let Some(path) = path.as_str().filter(|path| !path.is_empty()) else { return Ok(("".into(), Value::Null)) };
+        Ok(match String::from_utf8(self.fetch(path.as_ref()).await?.1) {
+            Ok(text) => (text.into(), Value::Null),
+            Err(binary) => {
+                let encoded = Value::from(BASE64.encode(binary.as_bytes()));
+                (encoded.clone(), encoded)
+            }
+        })
+    }
+
+    fn assign(&mut self, assignment: &Assignment, value: Value, exact: Value) {
+        *assignment.place(&mut self.hashed) = if value == json!([""]) { json!([]) } else { value.clone() };
+        *assignment.place(&mut self.merged) = value;
+        *assignment.place(&mut self.exact) = exact;
+    }
+
+    /// The name for messages, and the content.
+    async fn fetch(&mut self, path: &Path) -> Result<(String, Vec<u8>)> {
+        if let Some(url) = path.to_str().filter(|url| remote::is_url(url)) {
+            return Ok((printable_url(url), remote::download(url).await?));
+        } else if path == "-" && std::mem::replace(&mut self.took_stdin, true) {
+            bail!(STDIN_TWICE);
         }
-    };
-    *rest = characters.as_str();
-    (text, stop)
+        Ok((name_of(path), read(path).await?))
+    }
 }
 
-/// Decimals and numbers with a leading zero stay text, so that `1.10` and `007` survive.
-fn typed(text: String) -> Value {
-    match (text.to_ascii_lowercase().as_str(), text.parse::<i64>()) {
-        ("true", _) => json!(true),
-        ("false", _) => json!(false),
-        ("null", _) => Value::Null,
-        (_, Ok(number)) if text == "0" || !text.starts_with('0') => json!(number),
-        _ => Value::String(text),
+const STDIN_TWICE: &str = "standard input can be read only once";
+
+/// Helm takes `-f a.yaml,b.yaml` for two files.
+fn split(path: &Path) -> Vec<PathBuf> {
+    match path.to_str().filter(|text| text.contains(',') && !path.exists()) {
+        Some(list) => list.split(',').map(PathBuf::from).collect(),
+        None => vec![path.to_owned()],
+    }
+}
+
+fn only_integers(value: &Value) -> Value {
+    match value {
+        Value::Number(_) => value.clone(),
+        Value::Array(items) => items.iter().map(only_integers).collect(),
+        _ => Value::Null,
     }
 }

@@ -183,3 +183,21 @@ fn aliases_that_multiply_are_refused_and_honest_ones_are_not() {
     assert!(refusal(text).contains("aliases expand to more than 64 MiB"));
     assert_eq!(documents("a: &x {p: 1}\nb: [*x, *x]\n---\n".repeat(5000).as_bytes()).unwrap().len(), 5000);
 }
+
+#[test]
+fn a_merge_key_may_have_its_tag() {
+    for key in ["!!merge <<", "!!merge \"<<\"", "!<tag:yaml.org,2002:merge> <<", "! <<", "&k <<"] {
+        assert_eq!(read(&format!("a: &a {{p: 1}}\nb:\n  {key}: *a\n  q: 2"))["b"], json!({"p": 1, "q": 2}), "{key}");
+    }
+    assert_eq!(read("!!str <<: {p: 1}"), json!({"<<": {"p": 1}}));
+}
+
+#[test]
+fn bare_carriage_returns_end_lines_but_may_not_hide_a_separator() {
+    for text in ["a: 1\rb: 2\r", "# note\r---\ra: 1\rb: 2\r"] {
+        assert_eq!(read(text), json!({"a": 1, "b": 2}));
+    }
+    for text in ["---\ra: 1\r", "---\r# note\ra: 1\r", "a: 1\r---\rb: 2\r"] {
+        assert!(refusal(text).contains("bare carriage return"), "{text:?}");
+    }
+}

@@ -32,7 +32,7 @@ fn substitution_changes_one_string_and_doubled_dollars_escape_it() {
         let substitute = BTreeMap::from([("V".to_owned(), "aé/b.\"c: ${V}".to_owned())]);
         let request = Request {
             post_build: PostBuild { substitute, ..PostBuild::default() },
-            no_template: true,
+            templating: tidewright_render::Templating::Off,
             ..Request::default()
         };
         render(&[("a.yaml", config_map("a", text))], request)
