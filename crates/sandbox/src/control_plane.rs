@@ -41,7 +41,7 @@ pub(crate) struct ControlPlane {
     api_server_launch: Launch,
     controllers_launch: Launch,
     credentials: Credentials,
-    _ports: [Port; 3],
+    ports: [Port; 3],
 }
 
 impl ControlPlane {
@@ -74,8 +74,12 @@ impl ControlPlane {
             api_server_launch,
             controllers_launch,
             credentials,
-            _ports: [etcd_port, peer_port, api_port],
+            ports: [etcd_port, peer_port, api_port],
         })
+    }
+
+    pub fn etcd_url(&self) -> String {
+        format!("http://{}", self.ports[0].address)
     }
 
     pub fn credentials(&self) -> &Credentials {

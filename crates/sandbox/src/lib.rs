@@ -131,6 +131,11 @@ impl Sandbox {
         self.registry.as_ref().map(Registry::address)
     }
 
+    /// For `etcdctl`.
+    pub fn etcd_url(&self) -> String {
+        self.control_plane.etcd_url()
+    }
+
     /// Kills the API server, and returns once a new one serves at the same address. The controllers start anew too.
     pub async fn restart_api_server(&self) -> Result<()> {
         self.control_plane.restart_api_server().await

@@ -45,7 +45,12 @@ impl Planner<'_> {
                 continue;
             }
             match self.inventory.get_mut(&member.key) {
-                Some(entry) => entry.follow(member),
+                Some(entry) => {
+                    entry.follow(member);
+                    if entry.hook.is_none() && !self.settings.is_upgrade {
+                        entry.hook = member.hook.as_ref().map(|hook| hook.run.clone());
+                    }
+                }
                 None => {
                     let exists = matches!(self.observed.objects.get(&member.key), Some(Seen::Present(_)));
                     self.inventory.insert(Entry { shared: exists && member.key.is_namespace(), ..Entry::new(member) });

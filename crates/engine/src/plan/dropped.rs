@@ -8,6 +8,15 @@ use std::sync::Arc;
 use super::{Holder, Note, Planner, Verdict};
 use crate::{Desired, Entry, Member, Phase, Readiness, ReconcilePolicy};
 
+impl Desired {
+    /// Whether `entry` is known, without a look at its object, to be a hook or of `crds/` that this revision leaves be.
+    pub fn is_sure_to_spare(&self, entry: &Entry) -> bool {
+        let is_rendered = || self.members.iter().any(|member| member.key == entry.key);
+        entry.in_crds_folder == Some(true)
+            || (entry.hook.is_some() && (!entry.key.runs_to_completion() || is_rendered()))
+    }
+}
+
 impl Planner<'_> {
     pub(super) fn mark_dropped(&mut self, desired: &Desired, due: &[Arc<Member>]) {
         if self.turns.is_empty() && self.inventory.len() <= due.len() {
@@ -32,7 +41,7 @@ impl Planner<'_> {
             is_rendered || entry.hook.is_some() || entry.reconcile_policy != ReconcilePolicy::OnObjectChange;
         let is_of_crds = entry.in_crds_folder.unwrap_or(is_chart && key.is_crd());
         let is_let_go = !is_rendered && entry.delete_policy.keeps_when_pruned();
-        if !(entry.is_wanted() || is_rendered) || is_let_go || !(may_be_hook || is_of_crds) {
+        if is_let_go || !(may_be_hook || is_of_crds) {
             return Ok(false);
         } else if entry.has_run() {
             return Ok(is_rendered);

@@ -61,6 +61,15 @@ impl<'a> Planner<'a> {
                 }
             }
         }
+        if is_teardown && !doomed_keys.is_empty() {
+            // These go after the post-delete hooks, and their controller goes now.
+            let lingering = self.inventory.iter().filter(|entry| entry.is_wanted() && entry.key.defines_types());
+            for Entry { key, managed_types, .. } in lingering.cloned().collect::<Vec<_>>() {
+                for managed in managed_types {
+                    blockers.extend(self.await_none(Some(&key), Census::Users(managed), is_foreign).err());
+                }
+            }
+        }
         if is_teardown && !leavers.is_empty() {
             for managed in &self.settings.additional_types {
                 blockers.extend(self.await_none(None, Census::Users(managed.clone()), is_foreign).err());

@@ -2,9 +2,29 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{Blocker, Note, Planner, Rank, Trouble, Verdict};
 use crate::desired::Awaited;
-use crate::{Live, Member, Phase, Readiness, Step};
+use crate::{Entry, Live, Member, Phase, Readiness, Step};
+
+const NOT_COMPLETED: &str = "has not completed";
+
+impl Entry {
+    /// How the planner would judge `live`, as far as that can be told without the manifest.
+    pub fn readiness_of<'a>(&self, live: &'a Live, now: Timestamp) -> (Readiness, &'a str) {
+        let (health, was_ready) = (live.health.at(now), self.status == Some(Readiness::Current));
+        if self.hook.is_some() && self.key.runs_to_completion() && live.outcome.is_none() {
+            (Readiness::InProgress, if health == Readiness::Current { NOT_COMPLETED } else { &live.health.detail })
+        } else if was_ready && self.hook.is_some() && !self.key.runs_to_completion() {
+            (Readiness::Current, "")
+        } else if was_ready && live.unclaimed_class.is_some() {
+            (Readiness::Current, "waits for its first consumer")
+        } else {
+            (health, &live.health.detail)
+        }
+    }
+}
 
 impl Planner<'_> {
     pub(super) fn assess(&mut self, member: &Member, live: &Arc<Live>) -> Verdict {
@@ -33,7 +53,7 @@ impl Planner<'_> {
         // The watch does not show an object that has lost its label.
         self.must_poll |= readiness != Readiness::Current && live.holder.is_none();
         if detail.is_empty() && readiness != Readiness::Current {
-            detail = "has not completed";
+            detail = NOT_COMPLETED;
         } else if !detail.is_empty() && (readiness, health) == (Readiness::Current, Readiness::Current) {
             self.notes.push(Note::Warning(format!("{key} {detail}")));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Blocker, Holder, Next, Planner, Progress, Rank, Stage, Trouble, Verdict, wait_for};
-use crate::{Desired, Entry, Live, ManagedType, Member, ObjectKey, Phase, Step};
+use crate::{Desired, Entry, Live, ManagedType, Member, ObjectKey, Phase, ReconcilePolicy, Step};
 
 /// An entry on its way out.
 pub(super) struct Leaver<'a> {
@@ -42,7 +42,10 @@ impl<'a> Planner<'a> {
         let (pre, post) =
             last.filter(|_| runs_hooks).map_or((&[][..], &[][..]), |last| (&last.pre_delete, &last.post_delete));
         if self.inventory.iter().any(Entry::is_wanted) && !(pre.is_empty() && post.is_empty()) {
-            let hooks: HashSet<_> = pre.iter().chain(post).map(|hook| hook.key.clone()).collect();
+            let mut hooks: HashSet<_> = pre.iter().chain(post).map(|hook| hook.key.clone()).collect();
+            if post.iter().any(|hook| hook.hook.is_some()) {
+                hooks.extend(self.left_for_post_delete_hooks());
+            }
             let homes: HashSet<_> =
                 hooks.iter().filter_map(|key| key.namespace.as_deref()).map(ObjectKey::of_namespace).collect();
             let stays = |entry: &Entry| hooks.contains(&entry.key) || homes.contains(&entry.key);
@@ -56,6 +59,24 @@ impl<'a> Planner<'a> {
             self.run_hooks(post)?;
         }
         self.remove(|entry| Some(keeps(entry)), true)
+    }
+
+    /// Helm deletes neither hooks nor `crds/`, so a post-delete hook may count on them. Instances cannot wait: their
+    /// controller goes before.
+    fn left_for_post_delete_hooks(&self) -> Vec<ObjectKey> {
+        let own_types = self.own_types();
+        let is_left = |entry: &&Entry| {
+            let may_be_hook = entry.hook.is_some() || entry.reconcile_policy != ReconcilePolicy::OnObjectChange;
+            (may_be_hook || entry.in_crds_folder.unwrap_or(entry.key.is_crd()))
+                && !entry.key.runs_to_completion()
+                && !ManagedType::covers(&own_types, &entry.key, &entry.version)
+        };
+        self.inventory.iter().filter(is_left).map(|entry| entry.key.clone()).collect()
+    }
+
+    fn own_types(&self) -> Vec<ManagedType> {
+        let provided = self.inventory.iter().flat_map(|entry| &entry.managed_types);
+        provided.chain(&self.settings.additional_types).cloned().collect()
     }
 
     /// For a set of nothing but hooks, in which no member shows how far the deletion has come.
@@ -116,8 +137,7 @@ impl<'a> Planner<'a> {
         }
         let Some((order, wave)) = waves.pop_first() else { return Ok(()) };
         // Instances go while their controller and webhooks still run.
-        let mut own_types: Vec<_> = self.inventory.iter().flat_map(|entry| entry.managed_types.clone()).collect();
-        own_types.extend(self.settings.additional_types.iter().cloned());
+        let own_types = self.own_types();
         let (instances, others): (Vec<_>, Vec<_>) = wave
             .into_iter()
             .partition(|leaver| ManagedType::covers(&own_types, &leaver.entry.key, &leaver.entry.version));

@@ -217,3 +217,21 @@ fn a_wish_to_keep_counts_on_the_object_and_on_the_owner() {
     bench.settings.delete = DeletePolicy::Orphan;
     assert_eq!(bench.remove(None), "release plain, release key | delete doomed => settled");
 }
+
+#[test]
+fn a_post_delete_hook_still_finds_hooks_and_crds_and_a_strangers_instance_still_holds_up_the_deletion() {
+    let mut bench = Bench::new();
+    let mut sweep = in_chart("templates", manifest("batch/v1 Job sweep", &[]));
+    sweep["metadata"]["annotations"] = json!({"helm.sh/hook": "post-delete", "tidewright.dev/hook": "post-delete"});
+    let instance = hook("example.com/v1 Widget", "w", "post-install", &[]);
+    let chart =
+        [in_chart("crds", manifest(CRD, &[])), hook(SECRET, "key", "pre-install", &[]), ordinary("a"), instance, sweep];
+    bench.deliver(&chart);
+    let last = bench.desired(&chart);
+    bench.plant(ObjectKey::new("example.com", "Widget", Some("elsewhere"), "theirs"), None);
+    assert!(bench.remove(Some(&last)).starts_with("=> CustomResourceDefinition widgets.example.com is still in use"));
+    bench.objects.remove("theirs");
+    assert!(bench.remove(Some(&last)).starts_with("delete w | delete a | create sweep =>"));
+    bench.complete("sweep");
+    assert_eq!(bench.remove(Some(&last)), "delete widgets.example.com | delete sweep | delete key => settled");
+}

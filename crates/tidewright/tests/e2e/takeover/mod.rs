@@ -1,7 +1,8 @@
-//! Carrying on from what the original operators left, and from a backup.
+//! Carrying on from what the original operators or an earlier release left, and from a backup.
 
 mod component;
 mod deployer;
+mod released;
 mod restore;
 
 use serde_json::{Value, json};
