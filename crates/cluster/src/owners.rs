@@ -33,7 +33,9 @@ async fn deployer_exists(cluster: &Cluster, claim: &Claim) -> Result<bool, ApiEr
 async fn component_or_release_exists(cluster: &Arc<Cluster>, claim: &Claim) -> Result<bool, ApiError> {
     let parts: Vec<_> = claim.name.as_deref().unwrap_or_default().split('/').collect();
     match parts[..] {
-        [Marks::RELEASE_PREFIX, namespace, name] => Release::new(cluster, namespace, name).exists().await,
+        [Marks::RELEASE_PREFIX, namespace, name] => {
+            Ok(Release::new(cluster, namespace, name).record_object().await?.is_some())
+        }
         [cluster_id, namespace, name] if cluster_id == cluster.id().await? => {
             let path =
                 format!("/apis/core.cs.sap.com/v1alpha1/namespaces/{}/components/{}", encode(namespace), encode(name));

@@ -2,13 +2,13 @@
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
-use tidewright_cluster::preview::{Preview, preview};
+use tidewright_cluster::preview::{self, Preview, preview};
 use tidewright_cluster::release::{KeptRender, Policies, Record, Release};
 use tidewright_engine::{
     AdoptionPolicy, DeletePolicy, Desired, DriftPolicy, Goal, Manifest, Mask, Settings, UpdatePolicy, annotations,
     parse_policy, steady,
 };
-use tidewright_render::Renderer;
+use tidewright_render::{Rendered, Renderer};
 
 use crate::source::Source;
 use crate::source::lookups::{self, Answers, Lookups};
@@ -57,6 +57,9 @@ pub struct Args {
 #[serde(rename_all = "camelCase")]
 struct Kept {
     manifests: Vec<Manifest>,
+    /// A chart's test hooks. Absent from a render that was stored before they were kept.
+    tests: Option<Vec<Manifest>>,
+    notes: Option<String>,
     mask: Mask,
     answers: Answers,
 }
@@ -66,6 +69,8 @@ pub struct Revision {
     pub desired: Desired,
     pub mask: Mask,
     pub is_new: bool,
+    /// A chart's `NOTES.txt`, masked.
+    pub notes: Option<String>,
     /// The bytes to store for `record.render`, unless they are stored already.
     pub render: Option<Vec<u8>>,
 }
@@ -115,12 +120,14 @@ impl Args {
                             steady::merge(&delivered.manifests, &rendered.manifests, &control.manifests);
                     }
                     rendered.mask.absorb(&delivered.mask);
-                    rendered.repeatable = false;
+                    // They may quote what was generated for this render, and not taken.
+                    (rendered.repeatable, rendered.notes) = (false, delivered.notes);
                 }
                 // The next diff needs the mask, to hide a secret that the cluster holds and the source no longer does.
                 let must_keep =
                     !rendered.repeatable || !rendered.mask.is_empty() || rendered.manifests.iter().any(is_delete_hook);
-                let kept = Kept { manifests: rendered.manifests, mask: rendered.mask, answers: lookups.answers() };
+                let Rendered { manifests, tests, notes, mask: secrets, .. } = rendered;
+                let kept = Kept { manifests, tests: Some(tests), notes, mask: secrets, answers: lookups.answers() };
                 mask.absorb(&kept.mask);
                 let (name, packed) = must_keep.then(|| KeptRender::of(&kept)).transpose()?.unzip();
                 record.render = name;
@@ -153,7 +160,8 @@ impl Args {
             Desired::new(kept.manifests, settings, &scopes).map_err(|error| anyhow!(mask.apply(&error.to_string())));
         let desired = source.explain(desired)?;
         source.refuse_empty(desired.members.len())?;
-        Ok(Revision { record, desired, mask, is_new, render })
+        let notes = kept.notes.map(|notes| preview::mask_with_secrets_of(&desired, &mask).apply(&notes));
+        Ok(Revision { record, desired, mask, is_new, notes, render })
     }
 }
 
@@ -164,12 +172,18 @@ pub fn settings_of(release: &Release, record: &Record) -> Settings {
 
 /// The delete hooks of the last revision, if it has any, and the secrets that went into them.
 pub async fn delete_hooks(release: &Release, record: &Record) -> Result<(Option<Desired>, Mask)> {
-    let mut mask = Mask::default();
-    let Some(name) = &record.render else { return Ok((None, mask)) };
-    let mut kept =
-        release.read_render::<Kept>(name).await?.ok_or_else(|| anyhow!("the stored render is missing or damaged"))?;
-    mask.absorb(&kept.mask);
+    let Some(mut kept) = last_render(release, record).await? else { return Ok(Default::default()) };
     kept.manifests.retain(is_delete_hook);
     let scopes = release.target().cluster.scopes(&kept.manifests).await?;
-    Ok((Some(Desired::new(kept.manifests, settings_of(release, record), &scopes)?), mask))
+    Ok((Some(Desired::new(kept.manifests, settings_of(release, record), &scopes)?), kept.mask))
+}
+
+/// The test hooks of the last revision, unless its render is too old to tell, and the secrets that went into them.
+pub async fn tests(release: &Release, record: &Record) -> Result<(Option<Vec<Manifest>>, Mask)> {
+    Ok(last_render(release, record).await?.map_or((Some(Vec::new()), Mask::default()), |kept| (kept.tests, kept.mask)))
+}
+
+async fn last_render(release: &Release, record: &Record) -> Result<Option<Kept>> {
+    let Some(name) = &record.render else { return Ok(None) };
+    release.read_render(name).await?.map(Some).ok_or_else(|| anyhow!("the stored render is missing or damaged"))
 }

@@ -4,6 +4,7 @@ mod dry_run;
 mod foresight;
 mod lifting;
 mod present;
+mod recorded;
 mod rehearsal;
 
 use std::collections::HashMap;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use serde_json::Value;
-use tidewright_engine::{Goal, Inventory, Mask, ObjectKey, Outcome, Seen, Settings, Stage, Step};
+use tidewright_engine::{Desired, Goal, Inventory, Mask, ObjectKey, Outcome, Seen, Settings, Stage, Step};
 
 use crate::execute::{Executor, Findings};
 use crate::members::Inbox;
@@ -45,6 +46,8 @@ pub struct Change {
     /// Both sides are masked.
     pub before: Option<Value>,
     pub after: Option<Value>,
+    /// A hook that runs again from the same manifest, so that its fields are no news.
+    pub is_rerun: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,11 +65,11 @@ pub async fn preview(target: &Target, goal: Goal<'_>, inventory: Inventory, mask
         Goal::Hold(_) | Goal::Remove { .. } => None,
     };
     let goal = recorded.as_ref().map_or(goal, |recorded| Goal::Deliver(recorded));
-    let mut preview = rehearsal::Rehearsal::new(target, goal, inventory, mask).run().await?;
+    let mut preview = rehearsal::Rehearsal::new(target, goal, inventory.clone(), mask).run().await?;
     let mut mask = mask.clone();
     if let Goal::Deliver(desired) = goal {
-        let secrets = desired.members.iter().filter(|member| member.key.is_secret());
-        secrets.for_each(|member| present::learn(&mut mask, &member.body()));
+        recorded::compare(&mut preview, desired, &inventory);
+        mask = mask_with_secrets_of(desired, &mask);
     }
     let secrets = preview.changes.iter().filter(|change| change.key.is_secret());
     secrets.flat_map(|change| &change.before).for_each(|secret| present::learn(&mut mask, secret));
@@ -77,6 +80,14 @@ pub async fn preview(target: &Target, goal: Goal<'_>, inventory: Inventory, mask
         }
     }
     Ok(preview)
+}
+
+/// `mask`, and the values of the Secrets among the members.
+pub fn mask_with_secrets_of(desired: &Desired, mask: &Mask) -> Mask {
+    let mut mask = mask.clone();
+    let secrets = desired.members.iter().filter(|member| member.key.is_secret());
+    secrets.for_each(|member| present::learn(&mut mask, &member.body()));
+    mask
 }
 
 /// The members as they are now, or why they cannot be read.

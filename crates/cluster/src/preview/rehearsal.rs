@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use tidewright_engine::{
     Action, Blocker, Goal, Health, History, Inventory, Live, ManagedType, Mask, Member, Next, Note, ObjectKey,
-    Observed, Outcome, Seen, Stage, Step, Trouble, plan, record, write,
+    Observed, Outcome, Readiness, Seen, Stage, Step, Trouble, plan, record, write,
 };
 
 use super::present::{narrow, tidy};
@@ -270,7 +270,7 @@ impl<'a> Rehearsal<'a> {
                 self.gone.insert(key.clone(), self.live(key).map(|live| live.uid.clone()).unwrap_or_default());
                 Outcome::Deleted(None)
             }
-            Outcome::Written { live, editor } => Outcome::Written { live: ready(&live), editor },
+            Outcome::Written { live, editor } => Outcome::Written { live: ready(key, &live), editor },
             outcome => outcome,
         };
         // The server still shows the former owner, so it would refuse the steps that follow the mark.
@@ -342,7 +342,7 @@ impl<'a> Rehearsal<'a> {
         let stays = self.inventory.get(key).is_some_and(|entry| entry.is_wanted() && !entry.is_purged());
         match (self.members.get(key).copied().filter(|_| stays), live) {
             (Some(_), Some(live)) if blocker.trouble == Trouble::None && !live.terminating => {
-                self.observed.objects.insert(key.clone(), Seen::Present(ready(&live)));
+                self.observed.objects.insert(key.clone(), Seen::Present(ready(key, &live)));
             }
             (Some(member), None) if blocker.trouble == Trouble::None => {
                 self.assume_delivered(member, Verb::Update, Some("its API does not answer".to_owned()));
@@ -365,7 +365,7 @@ impl<'a> Rehearsal<'a> {
         let marks = &self.goal.settings().marks;
         let mut object = write::marked(member, marks);
         object["metadata"]["uid"] = json!(member.key.to_string());
-        let live = ready(&Live::of(&member.key, &object, marks.scheme));
+        let live = ready(&member.key, &Live::of(&member.key, &object, marks.scheme));
         let change = self.note(&member.key, verb);
         if change.verb != Verb::Blocked {
             (change.after, change.unchecked) = (Some(tidy(object)), unchecked);
@@ -401,6 +401,7 @@ impl<'a> Rehearsal<'a> {
             unchecked: None,
             before: None,
             after: None,
+            is_rerun: false,
         };
         &mut self.changes.entry(key.clone()).or_insert_with(|| (self.round, new())).1
     }
@@ -420,6 +421,7 @@ impl<'a> Rehearsal<'a> {
     }
 }
 
-fn ready(live: &Live) -> Arc<Live> {
-    Arc::new(Live { health: Health::CURRENT, outcome: None, has_pods: true, ..live.clone() })
+fn ready(key: &ObjectKey, live: &Live) -> Arc<Live> {
+    let outcome = key.runs_to_completion().then_some(Readiness::Current);
+    Arc::new(Live { health: Health::CURRENT, outcome, has_pods: true, ..live.clone() })
 }

@@ -69,8 +69,10 @@ impl Release {
         }
     }
 
-    pub(crate) async fn exists(&self) -> Result<bool, ApiError> {
-        Ok(self.client().find(&self.secret_path(&self.object_name()), View::Metadata).await?.is_some())
+    /// The type and metadata of the Secret that holds the record.
+    pub async fn record_object(&self) -> Result<Option<Value>, ApiError> {
+        let found = self.client().find(&self.secret_path(&self.object_name()), View::Metadata).await?;
+        Ok(found.map(|found| json!({"apiVersion": "v1", "kind": "Secret", "metadata": found["metadata"]})))
     }
 
     fn client(&self) -> &Client {

@@ -7,7 +7,7 @@ use tidewright_engine::{Action, Entry, Goal, Inventory, Mask, Next, ObjectKey, T
 use tokio::sync::Notify;
 
 use super::{Lock, Record, Release, State};
-use crate::{ApiError, Delivery, Ledger, Report};
+use crate::{ApiError, Delivery, Ledger, Report, Target};
 
 /// Time for what the release has just written, such as a role binding, to take effect.
 const GRACE: Duration = Duration::from_secs(3);
@@ -37,18 +37,18 @@ pub enum End {
     Stopped(Option<Wait>),
 }
 
-/// One `apply` or `delete`.
+/// One `apply`, `delete` or `test`.
 pub struct Run<'a, O> {
     delivery: Delivery,
+    target: Target,
     woken: Arc<Notify>,
     book: Book<'a, O>,
     waiting_for: Option<Wait>,
 }
 
 struct Book<'a, O> {
-    release: &'a Release,
-    /// Absent when nothing is to be recorded any longer.
-    record: Option<&'a mut Record>,
+    /// Absent when nothing is to be recorded.
+    record: Option<(&'a Release, &'a mut Record)>,
     unsaved_render: Option<Vec<u8>>,
     /// Recorded, but hidden from the planner.
     set_aside: Option<Entry>,
@@ -58,13 +58,13 @@ struct Book<'a, O> {
 
 impl<O: Observer> Ledger for Book<'_, O> {
     async fn store(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
-        let Some(record) = &mut self.record else { return Ok(()) };
+        let Some((release, record)) = &mut self.record else { return Ok(()) };
         if let (Some(kept), Some(packed)) = (&record.render, &self.unsaved_render) {
-            self.release.write_render(kept, packed).await?;
+            release.write_render(kept, packed).await?;
         }
         self.unsaved_render = None;
         record.inventory = inventory.iter().chain(&self.set_aside).cloned().collect();
-        self.release.write(record).await?;
+        release.write(record).await?;
         self.saved_at = Some(Instant::now());
         Ok(())
     }
@@ -82,19 +82,30 @@ impl<'a, O: Observer> Run<'a, O> {
     /// `record` describes the revision to come, and is stored only once the planner has taken that on.
     pub fn new(release: &'a Release, record: &'a mut Record, observer: &'a mut O) -> Self {
         let inventory = record.to_inventory();
-        Self::over(release, Some(record), inventory, observer)
+        Self::over(release.target(), Some((release, record)), inventory, observer)
     }
 
     /// Over members that no record lists.
-    pub fn unrecorded(release: &'a Release, members: Inventory, observer: &'a mut O) -> Self {
-        Self::over(release, None, members, observer)
+    pub fn unrecorded(target: Target, members: Inventory, observer: &'a mut O) -> Self {
+        Self::over(target, None, members, observer)
     }
 
-    fn over(release: &'a Release, record: Option<&'a mut Record>, members: Inventory, observer: &'a mut O) -> Self {
+    fn over(
+        target: Target,
+        record: Option<(&'a Release, &'a mut Record)>,
+        members: Inventory,
+        observer: &'a mut O,
+    ) -> Self {
         let woken = Arc::new(Notify::new());
         let waker = woken.clone();
-        let book = Book { release, record, unsaved_render: None, set_aside: None, saved_at: None, observer };
-        Self { delivery: Delivery::new(members, move || waker.notify_one()).brief(), woken, book, waiting_for: None }
+        let book = Book { record, unsaved_render: None, set_aside: None, saved_at: None, observer };
+        Self {
+            delivery: Delivery::new(members, move || waker.notify_one()).brief(),
+            target,
+            woken,
+            book,
+            waiting_for: None,
+        }
     }
 
     /// For a deletion. The Namespace that holds the record can only go after it, so it is returned and not touched.
@@ -127,17 +138,17 @@ impl<'a, O: Observer> Run<'a, O> {
             End::Failed(wait) => (State::Error, Some(wait)),
         };
         self.describe(if is_deletion { State::Deleting } else { state }, wait);
-        let release = self.book.release;
         if matches!(end, End::Stopped(_)) {
             // All that must not be lost is stored already.
             let _ = tokio::time::timeout(LAST_SAVE, lock.guard(self.save())).await;
-        } else if let (true, End::Settled(_), Some(record)) = (is_deletion, &end, &self.book.record) {
+        } else if let (true, End::Settled(_), Some((release, record))) = (is_deletion, &end, &self.book.record) {
             lock.guard(release.erase(record)).await?;
             lock.guard(release.sweep_renders(None)).await?;
         } else {
             lock.guard(self.save()).await?;
-            let kept = self.book.record.as_ref().and_then(|record| record.render.as_ref());
-            lock.guard(release.sweep_renders(kept)).await?;
+            if let Some((release, record)) = &self.book.record {
+                lock.guard(release.sweep_renders(record.render.as_ref())).await?;
+            }
         }
         Ok(end)
     }
@@ -151,10 +162,9 @@ impl<'a, O: Observer> Run<'a, O> {
     }
 
     async fn passes(&mut self, goal: Goal<'_>) -> Result<End, ApiError> {
-        let target = self.book.release.target();
         let mut failing_since = None;
         loop {
-            let report = self.delivery.pass(&target, goal, &mut self.book).await?;
+            let report = self.delivery.pass(&self.target, goal, &mut self.book).await?;
             self.book.observer.passed(&report, self.delivery.inventory());
             let wait = match report.next {
                 Next::Settled => return Ok(End::Settled(report.unready)),
@@ -165,12 +175,12 @@ impl<'a, O: Observer> Run<'a, O> {
             if failing_since.is_some_and(|since| since.elapsed() >= GRACE) {
                 return Ok(End::Failed(wait));
             }
-            let is_news = self.book.record.as_ref().is_some_and(|record| record.message != wait.to_string());
+            let is_news = self.book.record.as_ref().is_some_and(|(_, record)| record.message != wait.to_string());
             let is_due = self.book.saved_at.is_none_or(|at| at.elapsed() >= BETWEEN_SAVES);
             self.waiting_for = Some(wait.clone());
             let mut pause = report.wake_after.unwrap_or(Duration::from_secs(60));
             if (is_news && is_due) || self.delivery.inventory().must_be_stored(self.delivery.stored()) {
-                self.book.record.iter_mut().for_each(|record| record.message = wait.to_string());
+                self.book.record.iter_mut().for_each(|(_, record)| record.message = wait.to_string());
                 self.save().await?;
             } else if is_news {
                 pause = pause.min(BETWEEN_SAVES);
@@ -181,7 +191,7 @@ impl<'a, O: Observer> Run<'a, O> {
     }
 
     fn describe(&mut self, state: State, wait: Option<&Wait>) {
-        if let Some(record) = &mut self.book.record {
+        if let Some((_, record)) = &mut self.book.record {
             (record.state, record.message) = (state, wait.map(Wait::to_string).unwrap_or_default());
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::ByteString;
 use tidewright_api::core::{Component, ComponentStatus, StoredRender};
 use tidewright_cluster::Target;
-use tidewright_engine::{Desired, Mask, Settings, steady};
+use tidewright_engine::{Desired, Manifest, Mask, Settings, steady};
 use tidewright_render::ErrorKind;
 
 use super::access::Lookup;
@@ -30,6 +30,7 @@ pub struct Built {
     /// What has to be stored before the revision is applied.
     pub packed: Option<Vec<u8>>,
     pub lookups: Vec<Lookup>,
+    pub tests: Option<Vec<Manifest>>,
 }
 
 pub struct Failure {
@@ -172,6 +173,7 @@ impl Order {
             number,
             namespace,
             manifests: rendered.manifests,
+            tests: Some(rendered.tests),
             warnings: [content.warnings, rendered.warnings].concat(),
             mask: rendered.mask,
             lookups: access.take_lookups(),
@@ -199,7 +201,7 @@ impl Order {
     }
 }
 
-pub fn is_delete_hook(manifest: &tidewright_engine::Manifest) -> bool {
+pub fn is_delete_hook(manifest: &Manifest) -> bool {
     manifest.body["metadata"]["annotations"][tidewright_engine::annotations::HOOK].is_string()
 }
 
@@ -210,10 +212,10 @@ pub async fn check(
     settings: Settings,
     target: &Target,
 ) -> Result<Built, String> {
-    let Render { digest, number, namespace, manifests, warnings, mask, lookups, .. } = render;
+    let Render { digest, number, namespace, manifests, tests, warnings, mask, lookups, .. } = render;
     let settings =
         Settings { revision_digest: digest.clone(), default_namespace: namespace, is_upgrade: number > 1, ..settings };
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| mask.apply(&error.message))?;
     let desired = Desired::new(manifests, settings, &scopes).map_err(|error| mask.apply(&error.to_string()))?;
-    Ok(Built { revision: Revision { digest, number, desired, mask, warnings, stored }, packed: None, lookups })
+    Ok(Built { revision: Revision { digest, number, desired, mask, warnings, stored }, packed: None, lookups, tests })
 }

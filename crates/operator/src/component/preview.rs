@@ -6,9 +6,9 @@ use anyhow::{Result, anyhow};
 use tidewright_api::core::{Blueprint, Component};
 use tidewright_api::delivery;
 use tidewright_cluster::{Cluster, Resource, Target, View};
-use tidewright_engine::{Desired, Mask};
+use tidewright_engine::{Desired, Manifest, Mask};
 
-use super::build::Order;
+use super::build::{Built, Order};
 use super::inputs::InputReader;
 use super::outcome::Outcome;
 use super::services::Services;
@@ -22,6 +22,8 @@ pub struct Preview {
     /// The cluster that the Component delivers to, under the Component's identity.
     pub target: Target,
     pub desired: Desired,
+    /// A chart's test hooks. Absent if the stored render is from before they were kept.
+    pub tests: Option<Vec<Manifest>>,
     /// The secret values that went into the objects.
     pub mask: Mask,
     pub warnings: Vec<String>,
@@ -67,9 +69,9 @@ pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &
     }
     status.stored_render.take_if(|_| unreadable.is_some());
     let order = Order::new(&services, (component, &status), (inputs, offer, digest), destination);
-    let mut revision = order.build().await.map_err(|failure| anyhow!(failure.message))?.revision;
+    let Built { mut revision, tests, .. } = order.build().await.map_err(|failure| anyhow!(failure.message))?;
     revision.warnings.extend(unreadable.map(|cause| format!("generated values may differ here only: {cause}")));
-    Ok(Preview { target, desired: revision.desired, mask: revision.mask, warnings: revision.warnings })
+    Ok(Preview { target, desired: revision.desired, tests, mask: revision.mask, warnings: revision.warnings })
 }
 
 async fn offer(services: &Services, component: &Component, stand_ins: &StandIns) -> Result<Offer, Outcome> {

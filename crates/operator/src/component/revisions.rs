@@ -165,7 +165,7 @@ impl Pass<'_> {
     }
 
     async fn keep(&mut self, built: Built) -> Result<Arc<Revision>, String> {
-        let Built { mut revision, packed, lookups } = built;
+        let Built { mut revision, packed, lookups, .. } = built;
         if let Some(packed) = packed {
             self.revisions.must_sweep = true;
             revision.stored = Some(self.vault().store(&self.context.options.namespace, &packed).await?);

@@ -37,6 +37,8 @@ pub struct Render {
     /// For objects that name none.
     pub namespace: String,
     pub manifests: Vec<Manifest>,
+    /// A chart's test hooks. Absent from a render that was stored before they were kept.
+    pub tests: Option<Vec<Manifest>>,
     pub warnings: Vec<String>,
     pub mask: Mask,
     pub lookups: Vec<Lookup>,

@@ -101,8 +101,11 @@ async fn deliver(
         session.restart_clock();
     }
     drop(source);
-    let Revision { mut record, desired, mask, is_new, render } = revision;
-    let mut progress = Progress::start(&desired.members, &record.to_inventory());
+    let Revision { mut record, desired, mask, is_new, notes, render } = revision;
+    session.notes = notes;
+    let inventory = record.to_inventory();
+    let prunable = inventory.iter().filter(|entry| !desired.is_sure_to_spare(entry)).cloned().collect();
+    let mut progress = Progress::start(&desired.due(&inventory), &prunable);
     if let Some(home) = new_home.filter(|home| record.inventory.iter().all(|entry| entry.key != home.key)) {
         progress.changed(&home.key, Action::Created);
         record.inventory.push(home);
@@ -114,7 +117,7 @@ async fn deliver(
 
     let state = if matches!(end, End::Settled(None)) { "ready" } else { "applied" };
     let changed: std::collections::HashSet<_> = progress.deeds.iter().map(|(key, _)| key).collect();
-    let objects = counted(desired.members.len(), "object");
+    let objects = counted(record.inventory.len(), "object");
     let success = format!("is {state}: revision {}, {objects}, {}", record.revision, counted(changed.len(), "change"));
     session.conclude(release, record.revision, &end, &progress, &success)
 }

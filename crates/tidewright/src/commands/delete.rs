@@ -86,7 +86,7 @@ fn not_found(args: &Args, release: &Release) -> Result<()> {
 
 async fn propose(args: &Args, release: &Release) -> Result<Option<Removal>> {
     let Some(record) = release.read().await? else { return Ok(None) };
-    let (hooks, mask) = match args.no_hooks || args.orphan {
+    let (hooks, mask) = match args.no_hooks || args.orphan || record.policies.delete.keeps_when_owner_goes() {
         true => Default::default(),
         false => revision::delete_hooks(release, &record)
             .await
@@ -126,7 +126,9 @@ async fn remove(args: &Args, session: &Session<'_>, release: &Release, lock: Loc
             session.stop().await;
             tokio::time::sleep(TIME_FOR_HOME).await;
         };
-        end = Run::unrecorded(release, [home].into_iter().collect(), &mut progress).until(goal(None), stop).await?;
+        end = Run::unrecorded(release.target(), [home].into_iter().collect(), &mut progress)
+            .until(goal(None), stop)
+            .await?;
     }
     progress.close();
     session.conclude(release, record.revision, &end, &progress, "is deleted")

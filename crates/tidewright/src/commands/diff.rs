@@ -34,6 +34,7 @@ const RELEASE_FLAGS: &[&str] = &[
     "recreate_on_immutable",
     "no_create_namespaces",
     "rerender",
+    "no_hooks",
 ];
 
 #[derive(clap::Args)]

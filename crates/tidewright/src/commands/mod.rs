@@ -13,6 +13,7 @@ mod sandbox_publish;
 mod session;
 mod status;
 mod steer;
+mod test;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -34,6 +35,8 @@ pub enum Command {
     Status(status::Args),
     /// List releases, Components and deployers
     List(list::Args),
+    /// Run the test hooks of an owner's chart
+    Test(test::Args),
     /// Delete a release and its objects, in order
     Delete(delete::Args),
     /// Have the operator leave an owner and its members alone
@@ -76,6 +79,7 @@ impl Command {
             Self::Render(args) => interruptibly(render::run(args)).await,
             Self::Delete(args) => delete::run(args).await,
             Self::Status(args) => status::run(args).await,
+            Self::Test(args) => test::run(args).await,
             Self::List(args) => list::run(args).await,
             Self::Suspend(args) => steer::set_suspended(args, true).await,
             Self::Resume(args) => steer::set_suspended(args, false).await,

@@ -1,4 +1,4 @@
-//! What `apply` and `delete` share: the clock, Ctrl-C, the lock and the last word.
+//! What `apply`, `delete` and `test` share: the clock, Ctrl-C, the lock and the last word.
 
 use std::time::{Duration, Instant};
 
@@ -43,11 +43,13 @@ pub struct Session<'a> {
     args: &'a Args,
     interrupt: Shared<BoxFuture<'static, ()>>,
     started: Instant,
+    /// Shown after a success.
+    pub notes: Option<String>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(args: &'a Args) -> Result<Self> {
-        Ok(Self { args, interrupt: super::stop_requested()?.boxed().shared(), started: Instant::now() })
+        Ok(Self { args, interrupt: super::stop_requested()?.boxed().shared(), started: Instant::now(), notes: None })
     }
 
     pub async fn interruptibly<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -97,7 +99,18 @@ impl<'a> Session<'a> {
         progress: &Progress,
         success: &str,
     ) -> Result<()> {
-        let owner = OwnerName::from(release);
+        self.conclude_for((&release.into(), &release.to_string()), revision, end, progress, success)
+    }
+
+    /// `subject` is what an error is about.
+    pub fn conclude_for(
+        &self,
+        (owner, subject): (&OwnerName, &str),
+        revision: i64,
+        end: &End,
+        progress: &Progress,
+        success: &str,
+    ) -> Result<()> {
         let (outcome, wait, error) = match end {
             End::Settled(wait) => ("Succeeded", wait.as_ref(), None),
             End::Refused(wait) => ("Refused", Some(wait), Some(anyhow!("refused, and nothing was changed"))),
@@ -107,27 +120,32 @@ impl<'a> Session<'a> {
                 (if error.is::<Interrupted>() { "Interrupted" } else { "TimedOut" }, wait.as_ref(), Some(error))
             }
         };
+        let notes = self.notes.as_deref().filter(|_| error.is_none());
         let fields = || {
             let changes = progress.deeds.iter().map(|(key, deed)| json!({"object": key, "action": deed}));
-            json!({
+            output::without_nulls(json!({
                 "owner": owner,
                 "revision": revision,
                 "outcome": outcome,
                 "changes": changes.collect::<Vec<_>>(),
                 "blocking": wait.iter().flat_map(|wait| &wait.on).map(output::blocker).collect::<Vec<_>>(),
                 "warnings": progress.warnings,
-            })
+                "notes": notes,
+            }))
         };
         let seconds = self.started.elapsed().as_secs_f32();
         let line = Line::of(Tone::Good, format!("{owner} {success}")).and(Tone::Faint, format!(" ({seconds:.1}s)"));
-        self.args.output.print("Result", fields, || Screen::stdout().show(error.is_none().then_some(line)))?;
+        let quoted = notes.into_iter().flat_map(|notes| ["", "NOTES:"].into_iter().chain(notes.trim_end().lines()));
+        let quoted = quoted.map(|text| Line::of(Tone::Plain, text.replace('\t', "    ")));
+        let lines = error.is_none().then_some(line).into_iter().chain(quoted);
+        self.args.output.print("Result", fields, || Screen::stdout().show(lines))?;
         let Some(error) = error else { return Ok(()) };
         let advice = if matches!(end, End::Stopped(_)) {
             "\nNothing is lost: the same command carries on from here."
         } else {
             ""
         };
-        let message = format!("{release}: {error}{}{advice}", wait.map(explain).unwrap_or_default());
+        let message = format!("{subject}: {error}{}{advice}", wait.map(explain).unwrap_or_default());
         Err(if error.is::<Interrupted>() { Interrupted(message).into() } else { anyhow!(message) })
     }
 }

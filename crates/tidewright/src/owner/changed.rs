@@ -17,7 +17,7 @@ use crate::output::OwnerName;
 use crate::source;
 
 /// An object of the file as the API server would store it.
-pub(super) struct Proposed {
+pub struct Proposed {
     pub key: ObjectKey,
     pub object: Value,
     pub is_changed: bool,
@@ -59,7 +59,7 @@ async fn preview_of(connection: &Connection, owner: &Owner, proposals: &[Propose
     Ok(preview)
 }
 
-async fn wanted_by_component(
+pub async fn wanted_by_component(
     cluster: &Arc<Cluster>,
     owner: &Owner,
     proposals: &[Proposed],

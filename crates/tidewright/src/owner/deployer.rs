@@ -33,5 +33,11 @@ pub(super) async fn wanted(cluster: &Arc<Cluster>, owner: &Owner, proposals: &[P
     if let (Some(namespace), Some(account)) = (&intent.namespace, &intent.service_account) {
         target = target.as_service_account(namespace, account);
     }
-    Ok(Preview { target, desired: Desired::new(manifests, settings, &scopes)?, mask: Mask::default(), warnings })
+    Ok(Preview {
+        tests: Some(Vec::new()),
+        target,
+        desired: Desired::new(manifests, settings, &scopes)?,
+        mask: Mask::default(),
+        warnings,
+    })
 }

@@ -181,7 +181,6 @@ impl Status {
 }
 
 fn health_of(entry: &Entry, seen: Option<&Result<Seen, String>>, marks: Option<&Marks>) -> (Health, String) {
-    let has_run = entry.is_purged() || (entry.finished && entry.status == Some(Readiness::Current));
     let (health, message) = match seen {
         Some(Ok(Seen::Present(live))) if live.terminating => (Health::Terminating, live.health.detail.clone()),
         Some(Ok(Seen::Absent)) if !entry.is_wanted() => (Health::Completed, "is gone".to_owned()),
@@ -194,13 +193,13 @@ fn health_of(entry: &Entry, seen: Option<&Result<Seen, String>>, marks: Option<&
                 .as_ref()
                 .or(live.holder.as_ref())
                 .filter(|holder| marks.is_some_and(|marks| marks.id != holder.id));
-            match (other, live.health.at(Timestamp::now())) {
+            match (other, entry.readiness_of(live, Timestamp::now())) {
                 (Some(other), _) => (Health::Failed, format!("is now owned by {other}")),
-                (None, readiness) => (of_readiness(readiness), live.health.detail.clone()),
+                (None, (readiness, detail)) => (of_readiness(readiness), detail.to_owned()),
             }
         }
         _ if !entry.is_delivered() => (Health::Pending, "has not been applied yet".to_owned()),
-        Some(Ok(Seen::Absent)) if has_run => (Health::Completed, "has run".to_owned()),
+        Some(Ok(Seen::Absent)) if entry.has_run() => (Health::Completed, "has run".to_owned()),
         Some(Ok(Seen::Absent)) if entry.finished => (Health::Failed, "is gone, and was not seen to succeed".to_owned()),
         Some(Ok(Seen::Absent)) => (Health::Missing, "is missing".to_owned()),
         Some(Ok(Seen::Unreachable(cause))) => (Health::Unknown, format!("cannot be reached: {cause}")),

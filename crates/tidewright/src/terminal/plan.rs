@@ -44,7 +44,7 @@ pub fn lines(preview: &Preview, with_fields: bool) -> Vec<Line> {
                     line.and(if change.verb == Verb::Blocked { Tone::Bad } else { Tone::Faint }, format!(" {detail}"));
             }
             lines.push(line);
-            if with_fields {
+            if with_fields && !change.is_rerun {
                 lines.extend(fields(change));
             }
         }

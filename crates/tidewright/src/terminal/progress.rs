@@ -150,8 +150,11 @@ impl Observer for Progress {
         board.waves.values_mut().for_each(|wave| wave.done = 0);
         for (key, id @ (is_deletion, _)) in &self.wave_of {
             let phase = inventory.get(key).map(|entry| entry.phase);
-            let is_done =
-                if *is_deletion { phase.is_none() } else { matches!(phase, Some(Phase::Ready | Phase::Completed)) };
+            let is_done = if *is_deletion {
+                phase.is_none() || wait.is_none()
+            } else {
+                matches!(phase, Some(Phase::Ready | Phase::Completed))
+            };
             board.waves.entry(*id).or_default().done += usize::from(is_done);
         }
         // A failed write has had its line.

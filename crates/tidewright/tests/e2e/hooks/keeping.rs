@@ -8,6 +8,7 @@ use crate::harness::*;
 use crate::sources::support::{chart, hook};
 
 const KEEP: &str = "helm.sh/resource-policy";
+const DELETE_POLICY: &str = "component-operator.cs.sap.com/delete-policy";
 
 fn key(name: &str, events: &str) -> Value {
     hook(object("v1", "Secret", name), events).with("/stringData/key", "{{ randAlphaNum 12 }}")
@@ -42,6 +43,32 @@ fn guarded_hooks_and_dropped_crds_outlast_upgrades_and_go_with_their_owner() {
         app.uninstall();
         assert_eq!(["looked-up", "first", "kept"].map(|name| app.exists("Secret", name)), [false, false, true]);
         app.await_gone("CustomResourceDefinition", CRD);
+    });
+}
+
+#[test]
+fn a_wish_on_a_live_member_holds_through_a_revision_a_purge_and_a_deletion() {
+    for_both("live-wish", |app| {
+        let version = |value: &str, dropped: &[&str]| {
+            let mut all = vec![config_map("helms", value), config_map("ours", value), config_map("plain", value)];
+            all.extend(dropped.iter().map(|name| config_map(name, value)));
+            all.push(config_map("recreated", value).set("update-policy", "recreate"));
+            all.push(hook(config_map("hook", value), "pre-install,pre-upgrade"));
+            chart(&all)
+        };
+        app.deliver(&version("1", &["dropped-helms", "dropped-ours", "dropped"]));
+        let kept = ["helms", "dropped-helms", "recreated", "hook", "ours", "dropped-ours"];
+        for name in kept {
+            let wish = if name.ends_with("ours") { format!("{DELETE_POLICY}=orphan") } else { format!("{KEEP}=keep") };
+            app.kubectl(&["annotate", "configmap", name, &wish]);
+        }
+        let uids = || kept.map(|name| app.uid_of("ConfigMap", name));
+        let before = uids();
+        app.deliver(&version("2", &[]));
+        assert_eq!(app.get("ConfigMap", "recreated")["data"]["key"], "2");
+        app.uninstall();
+        assert_eq!(uids(), before);
+        assert!(!app.exists("ConfigMap", "dropped") && !app.exists("ConfigMap", "plain"));
     });
 }
 
@@ -87,6 +114,8 @@ fn a_releases_delete_policy_stays_until_it_is_given_again() {
     user.run("delete app");
     user.exits(1, "apply renamed app.yaml").says("--adoption-policy always");
     user.run("apply renamed app.yaml --adoption-policy always --delete-policy orphan");
+    let plan = user.exits(1, "diff renamed app.yaml --delete-policy delete");
+    plan.says("changes its delete policy from Orphan to Delete").says("1 to update, 0 unchanged");
     user.run("apply renamed app.yaml --delete-policy delete");
     user.run("delete renamed");
     assert!(!user.exists("ConfigMap", "a"));

@@ -3,6 +3,7 @@
 mod keeping;
 mod lookups;
 mod running;
+mod showing;
 
 use serde_json::{Value, json};
 

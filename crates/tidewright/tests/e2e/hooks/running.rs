@@ -29,6 +29,8 @@ fn a_hook_pod_that_is_running_and_ready_is_not_done() {
         assert!(
             app.get("Pod", "migrate")["metadata"]["deletionTimestamp"].is_null() && !app.exists("ConfigMap", "main")
         );
+        let status = app.user.run("status app -o json").json();
+        assert_eq!(status["waves"][0]["members"][0]["health"], "Progressing");
         app.patch("Pod", "migrate", json!({"metadata": {"annotations": {DELAY_ANNOTATION: "0s"}}}));
         app.await_exists("ConfigMap", "main");
         apply.map(|apply| apply.finish().with_code(0));
@@ -140,6 +142,7 @@ fn a_claim_that_waits_for_its_consumer_holds_up_no_wave() {
             claim("unused"),
         ]));
         assert_eq!(app.get("PersistentVolumeClaim", "early")["status"]["phase"], "Pending");
+        assert_eq!(app.user.run("status app -o json").json()["ready"], true);
     });
 }
 

@@ -1,0 +1,48 @@
+//! What a plan learns from the inventory and not from any object: hooks that only run again, and changed policies.
+
+use std::collections::HashMap;
+
+use tidewright_engine::{Desired, Inventory, Stage};
+
+use super::{Change, Preview, Verb};
+
+pub(super) fn compare(preview: &mut Preview, desired: &Desired, inventory: &Inventory) {
+    let due = desired.due(inventory);
+    // An entry stands for the last of the members that share its object.
+    let last_turns: HashMap<_, _> = due.iter().map(|member| (&member.key, member)).collect();
+    let places: HashMap<_, _> = preview.changes.iter().enumerate().map(|(at, it)| (it.key.clone(), at)).collect();
+    let mut added = Vec::new();
+    for member in due.iter().filter(|member| std::sync::Arc::ptr_eq(member, last_turns[&member.key])) {
+        let Some(entry) = inventory.get(&member.key) else { continue };
+        let policy = (entry.is_wanted() && entry.delete_policy != member.delete)
+            .then(|| format!("changes its delete policy from {:?} to {:?}", entry.delete_policy, member.delete));
+        let Some(change) = places.get(&member.key).map(|at| &mut preview.changes[*at]) else {
+            added.extend(policy.map(|policy| Change {
+                key: member.key.clone(),
+                version: member.version.clone(),
+                stage: Stage::Apply(member.apply_order),
+                verb: Verb::Update,
+                detail: Some(policy),
+                unchecked: None,
+                before: None,
+                after: None,
+                is_rerun: false,
+            }));
+            continue;
+        };
+        change.is_rerun = change.detail.is_none()
+            && matches!(change.verb, Verb::Create | Verb::Update | Verb::Recreate)
+            && member.hook.as_ref().and_then(|hook| hook.has_changed_since(entry)) == Some(false);
+        let rerun = change.is_rerun.then(|| "is a hook that runs with an unchanged manifest".to_owned());
+        change.detail =
+            [change.detail.take(), rerun, policy].into_iter().flatten().reduce(|a, b| format!("{a}; it {b}"));
+    }
+    preview.unchanged = preview.unchanged.saturating_sub(added.len());
+    for change in added {
+        let is_later = |other: &Change| match (other.stage, change.stage) {
+            (Stage::Apply(theirs), Stage::Apply(ours)) => theirs > ours,
+            (stage, _) => matches!(stage, Stage::Delete(_)),
+        };
+        preview.changes.insert(preview.changes.iter().position(is_later).unwrap_or(preview.changes.len()), change);
+    }
+}
