@@ -13,6 +13,11 @@ pub trait Cluster: Send + Sync {
     /// `/api/v1/namespaces/shop/secrets?labelSelector=a%3Db`. It never names a subresource.
     fn get<'a>(&'a self, target: Target<'a>, path: &'a str) -> BoxFuture<'a, Result<Option<Value>, String>>;
 
+    /// The value of the owner label on the members of the owner that is being rendered.
+    fn owner(&self) -> Option<&str> {
+        None
+    }
+
     /// The target cluster's version and kinds. By default this takes a request for each API group version, so an
     /// implementation that has them cached should answer from there.
     fn discovery(&self) -> BoxFuture<'_, Result<Arc<Discovery>, String>> {

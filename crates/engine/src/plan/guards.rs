@@ -38,6 +38,22 @@ impl<'a> Planner<'a> {
         Err(Blocker { key: subject.cloned(), detail, trouble })
     }
 
+    /// A chart that marks an instance to be kept counts on Helm leaving `crds/` in place. Waiting would never end.
+    pub(super) fn spare_types_of_orphans(&self, leavers: &mut [Leaver]) {
+        let doomed: HashSet<_> = leavers.iter().filter(|it| !it.keep).map(|it| it.entry.key.clone()).collect();
+        let is_orphan = |one: &Occupant| {
+            one.claims.iter().any(|claim| self.settings.marks.is_ours(claim))
+                && one.owner_uids.is_empty()
+                && !doomed.contains(&one.key)
+                && !self.inventory.get(&one.key).is_some_and(Entry::is_wanted)
+        };
+        for leaver in leavers.iter_mut().filter(|leaver| leaver.entry.in_crds_folder == Some(true)) {
+            let censuses = leaver.entry.managed_types.iter().cloned().map(Census::Users);
+            let mut found = censuses.filter_map(|census| self.observed.censuses.get(&census)?.as_ref().ok()).flatten();
+            leaver.keep |= found.any(is_orphan);
+        }
+    }
+
     /// Nothing is deleted while others use the set's types: their instances may need the controller to go away cleanly.
     pub(super) fn await_users(&mut self, leavers: &[Leaver], is_teardown: bool) -> Progress {
         let doomed = || leavers.iter().filter(|leaver| !leaver.keep);

@@ -129,6 +129,7 @@ impl<'a> Planner<'a> {
         if self.steps.iter().any(|(rank, _)| *rank == Rank::Look) {
             return wait_for(Stage::Checks, leavers.into_iter().filter_map(|leaver| leaver.live.err()).collect());
         }
+        self.spare_types_of_orphans(&mut leavers);
         self.await_users(&leavers, is_teardown)?;
 
         let mut waves = BTreeMap::<i16, Vec<&Leaver>>::new();

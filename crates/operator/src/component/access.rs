@@ -110,6 +110,10 @@ impl render::Cluster for ClusterAccess {
         })
     }
 
+    fn owner(&self) -> Option<&str> {
+        self.owner.as_deref()
+    }
+
     fn discovery(&self) -> BoxFuture<'_, Result<Arc<Discovery>, String>> {
         Box::pin(async { self.catalogue.current(&self.destination.cluster).await.map_err(|error| error.to_string()) })
     }

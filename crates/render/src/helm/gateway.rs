@@ -137,7 +137,13 @@ impl Gateway {
             let kind = format!("{}List", self.coming.iter().find(is_listed)?.resource.kind);
             Some(json!({"apiVersion": group_version, "kind": kind, "metadata": {}, "items": []}))
         };
-        Ok(self.job.look_up(Target::Destination, &path).await?.or_else(empty_list))
+        let mut answer = self.job.look_up(Target::Destination, &path).await?.or_else(empty_list);
+        let request = &self.job.request;
+        if let (Some(answer), Some(owner)) = (&mut answer, request.cluster.as_ref().and_then(|cluster| cluster.owner()))
+        {
+            super::ownership::add_helms_marks(answer, owner, request);
+        }
+        Ok(answer)
     }
 
     fn groups(&self) -> Value {

@@ -7,6 +7,7 @@ mod hooks;
 mod ignore;
 mod kinds;
 mod notes;
+mod ownership;
 
 use std::path::Path;
 use std::sync::Arc;

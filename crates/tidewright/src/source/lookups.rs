@@ -69,6 +69,10 @@ impl Cluster for Lookups {
         })
     }
 
+    fn owner(&self) -> Option<&str> {
+        Some(&self.marks.id)
+    }
+
     fn discovery(&self) -> BoxFuture<'_, Result<Arc<Discovery>, String>> {
         self.cluster.discovery()
     }

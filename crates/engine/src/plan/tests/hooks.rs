@@ -235,3 +235,11 @@ fn a_post_delete_hook_still_finds_hooks_and_crds_and_a_strangers_instance_still_
     bench.complete("sweep");
     assert_eq!(bench.remove(Some(&last)), "delete widgets.example.com | delete sweep | delete key => settled");
 }
+
+#[test]
+fn a_kept_instance_keeps_its_crd_from_the_crds_folder() {
+    let mut bench = Bench::new();
+    let kept = in_chart("templates", manifest("example.com/v1 Widget w", &[("delete-policy", "orphan")]));
+    bench.deliver(&[in_chart("crds", manifest(CRD, &[])), kept, ordinary("a")]);
+    assert_eq!(bench.remove(None), "release w | release widgets.example.com | delete a => settled");
+}

@@ -45,6 +45,27 @@ fn repeating_a_lookup_deletes_nothing_regenerates_nothing_and_runs_no_hook() {
 }
 
 #[test]
+fn a_chart_that_asks_whether_an_object_is_its_releases_keeps_it() {
+    for_both("whose", |app| {
+        let whose = r#"(dig "metadata" "annotations" "meta.helm.sh/release-name" "nobody" $it)"#;
+        let guarded = |name: &str| {
+            let ask = format!(r#"{{{{ $it := lookup "v1" "ConfigMap" .Release.Namespace "{name}" }}}}"#);
+            format!(
+                "{ask}{{{{ if or (not $it) (eq .Release.Name {whose}) }}}}{}{{{{ end }}}}",
+                config_map(name, "chart")
+            )
+        };
+        app.apply(&config_map("theirs", "theirs").to_string());
+        let version = |value| chart(&[guarded("own"), guarded("theirs"), config_map("main", value).to_string()]);
+        app.deliver(&version("1"));
+        let before = app.get("ConfigMap", "own");
+        app.deliver(&version("2"));
+        assert_eq!(app.get("ConfigMap", "own"), before);
+        assert_eq!(app.get("ConfigMap", "theirs")["data"]["key"], "theirs");
+    });
+}
+
+#[test]
 fn any_annotation_on_a_component_repeats_its_lookups_and_keeps_random_values() {
     let scene = Scene::shared("annotated");
     scene.apply(&config_map("original", "1").to_string());
