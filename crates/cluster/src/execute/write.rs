@@ -76,7 +76,13 @@ impl Executor<'_> {
             return Err(error);
         }
         let Some(object) = self.read_unchanged(member, live).await? else { return Ok(Outcome::Outdated) };
-        if let Some(wish) = write::wishes_to_keep(self.settings.marks.scheme, &object).first() {
+        // A Job that Helm has written carries its chart's wish under Helm's name, and holds nothing.
+        let is_of_its_manifest = |wish: &&str| {
+            let value = |object: &Value| object["metadata"]["annotations"][*wish].clone();
+            member.key.runs_to_completion() && value(&member.body()) == value(&object)
+        };
+        let mut wishes = write::wishes_to_keep(self.settings.marks.scheme, &object).into_iter();
+        if let Some(wish) = wishes.find(|wish| !is_of_its_manifest(wish)) {
             error.message = format!("its annotation {wish} forbids recreating it, and {}", error.message);
             return Err(error);
         }

@@ -92,3 +92,66 @@ fn governs(key: &ObjectKey) -> bool {
         || &*key.group == RBAC
         || matches!(&*key.kind, "ResourceQuota" | "LimitRange")
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use tidewright_engine::{Blocker, Desired, Manifest, Marks, Scope, Settings, Trouble, kinds_to_resolve};
+
+    use super::*;
+    use crate::ApiError;
+
+    /// `kind` is written as in `apps/v1 Deployment`.
+    fn member(kind: &str, name: &str, wave: i16) -> Arc<Member> {
+        let (api_version, kind) = kind.split_once(' ').unwrap();
+        let annotations = json!({tidewright_engine::annotations::APPLY_ORDER: wave.to_string()});
+        let body =
+            json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "annotations": annotations}});
+        let manifests = vec![Manifest { origin: "app.yaml:1".to_owned(), body }];
+        let scopes = kinds_to_resolve(&manifests).into_iter().map(|kind| (kind, Scope::Namespaced)).collect();
+        let settings = Settings::new(Marks::owner_id("owner".to_owned()), "shop");
+        Desired::new(manifests, settings, &scopes).unwrap().members.remove(0)
+    }
+
+    /// Whether `status` for the update of a Service in wave 0 refuses a revision that also updates `other`.
+    fn refuses(status: &Value, other: &str, wave: i16) -> bool {
+        let all = [member("v1 Service", "refused", 0), member(other, "other", wave)];
+        let unfinished = all.each_ref().map(|member| Unfinished { member, is_new: false });
+        let (error, blocker) = (ApiError::from_status(status), Blocker::new(&all[0].key, "", Trouble::Failed));
+        is_final(&Refusal { member: all[0].clone(), is_update: true, error, blocker }, &unfinished, &all)
+    }
+
+    fn naming(code: u16, field: &str) -> Value {
+        json!({"code": code, "details": {"causes": [{"field": field}]}})
+    }
+
+    #[test]
+    fn each_ground_is_lifted_only_by_what_comes_in_time_and_bears_on_it() {
+        let (invalid, taken) = (naming(422, "spec.type"), naming(422, "spec.ports[0].nodePort"));
+        let unauthorised = json!({"code": 403, "message": "User dana cannot patch resource services"});
+        let denied = json!({"code": 400});
+        let binding = "rbac.authorization.k8s.io/v1 RoleBinding";
+        let cases = [
+            (&invalid, "batch/v1 Job", -1),
+            (&invalid, "admissionregistration.k8s.io/v1 MutatingWebhookConfiguration", 0),
+            (&taken, "v1 Service", 0),
+            (&unauthorised, binding, 0),
+            (&unauthorised, "apps/v1 Deployment", -1),
+            (&denied, "v1 ResourceQuota", 0),
+            (&denied, "v1 ConfigMap", -1),
+        ];
+        for (status, other, last_wave_in_time) in cases {
+            assert!(!refuses(status, other, last_wave_in_time), "{status} with {other}");
+            assert!(refuses(status, other, last_wave_in_time + 1), "{status} with {other}");
+        }
+        assert!(refuses(&invalid, binding, -1));
+    }
+
+    #[test]
+    fn trouble_that_passes_refuses_nothing() {
+        let silent_webhook = json!({"code": 500, "reason": "InternalError"});
+        for status in [silent_webhook, naming(403, "metadata.namespace"), json!({"code": 404}), json!({"code": 0})] {
+            assert!(!refuses(&status, "v1 ConfigMap", 1), "{status}");
+        }
+    }
+}

@@ -127,6 +127,11 @@ fn remains(live: &Value, holders: &Holders) -> Option<Value> {
 fn spell_out_removals(patch: &mut Value, object: &Value) {
     let (Some(patch), Some(object)) = (patch.as_object_mut(), object.as_object()) else { return };
     for (name, value) in object {
+        // A null that a custom resource holds would be taken for a removal.
+        if value.is_null() && patch.get(name).is_some_and(Value::is_null) {
+            patch.remove(name);
+            continue;
+        }
         spell_out_removals(patch.entry(name).or_insert(Value::Null), value);
     }
 }

@@ -19,7 +19,7 @@ fn patch_of(object: &Value, spec: Value) -> Value {
 #[test]
 fn a_merge_patch_removes_only_what_we_alone_hold() {
     let object = held(
-        json!({"ours": 1, "shared": 1, "theirs": 1, "default": 1, "selector": {"a": "1"}}),
+        json!({"ours": 1, "shared": 1, "theirs": 1, "default": 1, "null": null, "selector": {"a": "1"}}),
         json!({"f:ours": {}, "f:shared": {}, "f:selector": {}}),
         json!({"f:shared": {}, "f:theirs": {}}),
     );

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{stateful_set, with_claim};
 use crate::harness::manifests::*;
 use crate::harness::*;
+use crate::ocm::support::{Chain, DEPLOYER};
 
 fn revision(port: u16, size: &str) -> [Value; 2] {
     [service("web").with("/spec/ports/0/port", port), with_claim(stateful_set("db", 0), size).set("apply-order", 1)]
@@ -50,6 +51,18 @@ fn a_component_keeps_the_last_revision_in_repair_until_the_obstacle_is_gone() {
     scene.delete("StatefulSet", "db");
     scene.await_ready("app");
     assert_eq!(port(&scene), 81);
+}
+
+#[test]
+fn a_deployer_refuses_the_version_whole() {
+    let chain = Chain::shared("refusal-deployer");
+    chain.deploy(json!({}), &revision(80, "1Gi"));
+    chain.release("1.1.0", &revision(81, "2Gi"));
+    chain.await_verdict(DEPLOYER, "ApplyFailed", "/db cannot be updated");
+    assert_eq!(port(&chain), 80);
+    chain.release("1.2.0", &revision(81, "1Gi"));
+    chain.await_version("1.2.0");
+    assert_eq!(port(&chain), 81);
 }
 
 #[test]
