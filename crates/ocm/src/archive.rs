@@ -59,7 +59,7 @@ pub(crate) fn total_size(files: &[File]) -> u64 {
 
 fn untar(bytes: &Bytes) -> Result<Vec<File>> {
     let corrupt = |cause| error!(Malformed, "corrupt tar archive: {cause}");
-    let mut files = Vec::new();
+    let mut files = Vec::<File>::new();
     for entry in tar::Archive::new(&bytes[..]).entries().map_err(corrupt)? {
         let entry = entry.map_err(corrupt)?;
         let kind = entry.header().entry_type();
@@ -67,18 +67,27 @@ fn untar(bytes: &Bytes) -> Result<Vec<File>> {
             continue;
         }
         let path = clean_path(&String::from_utf8_lossy(&entry.path_bytes()))?;
-        // Skipping a link would silently drop manifests, and their objects would be pruned.
-        if !kind.is_file() {
-            bail!(Unsupported, "{path:?} in the archive is a link or a special file");
-        }
         if files.len() == MAX_FILES {
             bail!(TooLarge, "the archive has more than {MAX_FILES} files");
+        }
+        let target = entry.link_name_bytes().unwrap_or_default();
+        if kind.is_symlink() {
+            files.push(File { path, content: Bytes::copy_from_slice(&target), is_link: true });
+            continue;
+        } else if !kind.is_file() {
+            // A hard link names an earlier entry, from the root.
+            let original = clean_path(&String::from_utf8_lossy(&target)).ok().filter(|_| kind.is_hard_link());
+            let Some(original) = files.iter().rfind(|file| Some(&file.path) == original.as_ref()) else {
+                bail!(Unsupported, "{path:?} in the archive is a special file, or a link to none of its files");
+            };
+            files.push(File { path, ..original.clone() });
+            continue;
         }
         let start = entry.raw_file_position();
         let Some(end) = start.checked_add(entry.size()).filter(|end| *end <= bytes.len() as u64) else {
             bail!(Malformed, "corrupt tar archive: {path:?} is cut short");
         };
-        files.push(File { path, content: bytes.slice(start as usize..end as usize) });
+        files.push(File::new(path, bytes.slice(start as usize..end as usize)));
     }
     Ok(files)
 }

@@ -232,7 +232,7 @@ async fn read_artifact(store: &Store, digest: Digest, limit: u64) -> Result<(Dig
     check_size(layers.iter().fold(0, |sum, (_, layer)| layer.size.saturating_add(sum)), limit)?;
     let mut downloads = Vec::new();
     for (path, layer) in layers {
-        downloads.push(async move { store.blob(layer).await.map(|content| File { path, content }) }.boxed());
+        downloads.push(async move { store.blob(layer).await.map(|content| File::new(path, content)) }.boxed());
     }
     Ok((digest, futures::stream::iter(downloads).buffered(PARALLEL_LAYERS).try_collect().await?))
 }

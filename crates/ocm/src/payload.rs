@@ -10,6 +10,14 @@ pub struct File {
     /// Relative, with `/` between its parts, and never with `..`.
     pub path: String,
     pub content: Bytes,
+    /// A symbolic link, whose `content` is its target as written.
+    pub is_link: bool,
+}
+
+impl File {
+    pub(crate) fn new(path: String, content: Bytes) -> Self {
+        Self { path, content, is_link: false }
+    }
 }
 
 /// The content of a resource.
@@ -35,6 +43,16 @@ impl Payload {
     /// They come in the order stored; of two with one path, the later replaces the earlier. Together they may have
     /// `limit` bytes. This is CPU work in proportion to their size.
     pub fn unpack(&self, limit: Option<u64>) -> Result<Vec<File>> {
+        let files = self.unpack_with_links(limit)?;
+        // Skipping a link would silently drop manifests, and their objects would be pruned.
+        if let Some(link) = files.iter().find(|file| file.is_link) {
+            bail!(Unsupported, "{:?} in the archive is a symbolic link", link.path);
+        }
+        Ok(files)
+    }
+
+    /// As [`Self::unpack`], for a caller that follows links.
+    pub fn unpack_with_links(&self, limit: Option<u64>) -> Result<Vec<File>> {
         let mut files = Vec::new();
         unpack_into(&mut files, &self.parts, limit.unwrap_or(u64::MAX), true)?;
         let mut seen = std::collections::HashSet::new();
@@ -49,7 +67,7 @@ fn unpack_into(files: &mut Vec<File>, parts: &[File], limit: u64, open_layouts: 
     for part in parts {
         match archive::open(&part.content, limit - archive::total_size(files))? {
             Opened::Plain(content) => {
-                files.push(File { path: part.path.strip_suffix(".gz").unwrap_or(&part.path).into(), content });
+                files.push(File::new(part.path.strip_suffix(".gz").unwrap_or(&part.path).into(), content));
             }
             Opened::Archive(entries) => match Layout::from_files(&entries).filter(|_| open_layouts) {
                 Some(layout) => unpack_into(files, &layout_parts(&layout)?, limit, false)?,
@@ -70,11 +88,11 @@ fn layout_parts(layout: &Layout) -> Result<Vec<File>> {
         manifest = read(&only)?;
     }
     let layers = content_layers(&manifest)?.into_iter();
-    layers.map(|(path, layer)| Ok(File { path, content: layout.blob(&layer.digest)? })).collect()
+    layers.map(|(path, layer)| Ok(File::new(path, layout.blob(&layer.digest)?))).collect()
 }
 
 pub(crate) fn plain(name: &str, content: Bytes) -> File {
-    File { path: archive::clean_path(name).unwrap_or_else(|_| "blob".into()), content }
+    File::new(archive::clean_path(name).unwrap_or_else(|_| "blob".into()), content)
 }
 
 /// The one manifest of an index, or nothing if this is no index.

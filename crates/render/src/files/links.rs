@@ -15,6 +15,20 @@ const MOST_HOPS: usize = 16;
 #[derive(Default)]
 pub struct Links(BTreeMap<String, String>);
 
+impl Files {
+    /// From the entries of an archive that was unpacked elsewhere. The content of a link is its target.
+    pub fn from_entries(entries: impl IntoIterator<Item = (String, Bytes, bool)>) -> Result<Self, Error> {
+        let (mut files, mut links) = (Vec::new(), Links::default());
+        for (name, content, is_link) in entries {
+            match is_link {
+                true => links.add(path::file_name(&name)?, String::from_utf8_lossy(&content).into_owned())?,
+                false => files.push((name, content)),
+            }
+        }
+        links.follow(&Self::from_pairs(files)?, SourceLimits::default())
+    }
+}
+
 impl Links {
     pub fn add(&mut self, name: String, target: String) -> Result<(), Error> {
         if target.len() > LONGEST_TARGET {

@@ -82,7 +82,7 @@ impl Args {
         if root.is_verified() && !(holder.is_verified() && payload.matches_descriptor) {
             bail!("{label}: the signature does not cover this resource, because no digest leads to it");
         }
-        let files = payload.unpack(limit)?;
+        let files = payload.unpack_with_links(limit)?;
         let path = match (&files[..], &payload.parts[..]) {
             ([file], [part]) if part.path.starts_with(&file.path) => file.path.clone(),
             _ => String::new(),
@@ -90,7 +90,7 @@ impl Args {
         // Only a directory or a chart takes values, and so has any use for them.
         let images = if path.is_empty() { Some(session.images(&holder).await?) } else { None };
         Ok(Content {
-            files: Files::from_pairs(files.into_iter().map(|file| (file.path, file.content)))?,
+            files: Files::from_entries(files.into_iter().map(|file| (file.path, file.content, file.is_link)))?,
             path,
             label,
             images,

@@ -43,16 +43,17 @@ pub async fn fetch(offer: &Offer, services: &Services) -> Result<Content, String
     let (digest, names) = (payload.digest.clone(), names.join("\n"));
     let unpack = async {
         let unpack = move || {
-            let files = payload.unpack(Some(SourceLimits::default().bytes)).map_err(|error| error.to_string())?;
+            let files =
+                payload.unpack_with_links(Some(SourceLimits::default().bytes)).map_err(|error| error.to_string())?;
             // A bare blob has the name of its resource, and would not be taken for manifests.
             let is_blob = |path: &str| payload.parts.iter().any(|part| part.path.trim_end_matches(".gz") == path);
             let is_single = files.len() == 1;
             let is_bare = |path: &str| is_blob(path) && !path.ends_with(".yaml") && (is_single || !path.contains('.'));
             let named = files.into_iter().map(|file| match is_bare(&file.path) {
-                true => (format!("{}.yaml", file.path), file.content),
-                false => (file.path, file.content),
+                true => (format!("{}.yaml", file.path), file.content, file.is_link),
+                false => (file.path, file.content, file.is_link),
             });
-            Files::from_pairs(named).map_err(|error| error.message)
+            Files::from_entries(named).map_err(|error| error.message)
         };
         let files = tokio::task::spawn_blocking(unpack).await.map_err(|error| error.to_string())??;
         let size = files.size();

@@ -83,3 +83,20 @@ fn bare_manifests_are_templates_that_see_the_images() {
     scene.component("app", from_resource().with("/values/image", "${ocm.images.web.tag}"));
     scene.await_state("app", "Error", "has the images [api]");
 }
+
+#[test]
+fn links_that_stay_inside_a_resource_are_followed() {
+    let (scene, key) = (Scene::shared("ocm-links"), SigningKey::generate().unwrap());
+    let directory = tempfile::tempdir().unwrap();
+    let place = |name: &str| directory.path().join(name);
+    for name in ["soft", "hard"] {
+        std::fs::write(place(&format!("{name}.txt")), config_map(name, "1").to_string()).unwrap();
+    }
+    std::os::unix::fs::symlink("soft.txt", place("soft.yaml")).unwrap();
+    std::fs::hard_link(place("hard.txt"), place("hard.yaml")).unwrap();
+    let component =
+        NewComponent::new(NAME, "1.0.0", "acme").with_blob("content", "application/x-tar", pack(directory.path()));
+    release(&scene, "links", component.signed("release", &key, Padding::Pss).unwrap(), &key);
+    scene.component("app", json!({"sourceRef": {"ocmResource": {"name": "app"}}}));
+    scene.await_state("app", "Ready", "2 objects are ready");
+}
