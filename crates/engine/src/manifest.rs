@@ -10,6 +10,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub fn is_delete_hook(&self) -> bool {
+        let hooks = &self.body["metadata"]["annotations"][crate::annotations::HOOK];
+        hooks.as_str().is_some_and(|hooks| !hooks.trim().is_empty())
+    }
+
     /// Whether the object comes from `templates/` or `crds/`, if it comes from a chart. A chart's origins have no line.
     pub(crate) fn chart_folder(&self) -> Option<ChartFolder> {
         let has_line = self.origin.rsplit('/').next().is_some_and(|file| file.contains(':'));

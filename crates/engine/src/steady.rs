@@ -18,8 +18,8 @@ fn identity(manifest: &Manifest) -> String {
 
 /// A hook belongs to its revision: a change to it would delete it and run it again.
 fn is_hook(manifest: &Manifest) -> bool {
-    let all = &manifest.body["metadata"]["annotations"];
-    manifest.chart_folder().is_some() && all[annotations::HELM_HOOK].is_string() && all[annotations::HOOK].is_null()
+    let events = &manifest.body["metadata"]["annotations"][annotations::HELM_HOOK];
+    manifest.chart_folder().is_some() && events.is_string() && !manifest.is_delete_hook()
 }
 
 /// The file and the kind, which an object with a random name keeps from one render to the next.

@@ -188,7 +188,7 @@ impl Order {
         let is_pinned = !spec.digest.is_empty() || !spec.revision.is_empty();
         let may_outlive_artifact = is_pinned || (spec.sticky && spec.source_ref.blueprint.is_none());
         // A deletion must need neither the source nor the Secret with the kubeconfig.
-        let serves_deletion = render.kubeconfig.is_some() || render.manifests.iter().any(is_delete_hook);
+        let serves_deletion = render.kubeconfig.is_some() || render.manifests.iter().any(Manifest::is_delete_hook);
         let (render, packed) = match !is_repeatable || may_outlive_artifact || serves_deletion {
             true => {
                 let packing = tokio::task::spawn_blocking(move || render.pack().map(|packed| (render, Some(packed))));
@@ -199,10 +199,6 @@ impl Order {
         };
         Ok(Built { packed, ..self.check(render, None, settings).await? })
     }
-}
-
-pub fn is_delete_hook(manifest: &Manifest) -> bool {
-    manifest.body["metadata"]["annotations"][tidewright_engine::annotations::HOOK].is_string()
 }
 
 /// Checks the objects of a render, which overrules what `settings` says about its digest and namespace.

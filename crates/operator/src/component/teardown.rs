@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{Namespace, ObjectReference};
 use kube::ResourceExt;
 use tidewright_api::core::State;
 use tidewright_cluster::{ApiError, Resource, Target, View};
-use tidewright_engine::{Goal, Next, Trouble, annotations, some_of};
+use tidewright_engine::{Goal, Manifest, Next, Trouble, annotations, some_of};
 
 use super::build::{self, Revision};
 use super::destination::how_to_abandon;
@@ -144,7 +144,7 @@ impl Pass<'_> {
             let lost = "the stored render is lost, and with it any delete hooks";
             let mut render = self.vault().load(&stored).await?.ok_or(lost)?;
             // The kinds of the other objects may be gone by now.
-            render.manifests.retain(build::is_delete_hook);
+            render.manifests.retain(Manifest::is_delete_hook);
             let settings = settings::for_deletion(self.component, &self.services.cluster_ids);
             last = Some(Arc::new(build::check(render, Some(stored), settings, target).await?.revision));
         }

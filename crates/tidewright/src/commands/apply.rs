@@ -101,11 +101,12 @@ async fn deliver(
         session.restart_clock();
     }
     drop(source);
-    let Revision { mut record, desired, mask, is_new, notes, render } = revision;
+    let Revision { mut record, desired, mask, is_new, notes, warnings, render } = revision;
     session.notes = notes;
     let inventory = record.to_inventory();
     let prunable = inventory.iter().filter(|entry| !desired.is_sure_to_spare(entry)).cloned().collect();
     let mut progress = Progress::start(&desired.due(&inventory), &prunable);
+    warnings.iter().for_each(|warning| progress.warned(warning));
     if let Some(home) = new_home.filter(|home| record.inventory.iter().all(|entry| entry.key != home.key)) {
         progress.changed(&home.key, Action::Created);
         record.inventory.push(home);

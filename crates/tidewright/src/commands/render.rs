@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 use tidewright_engine::{Desired, Manifest, Marks, Scope, Settings, kinds_to_resolve};
-use tidewright_render::{ErrorKind, Request};
+use tidewright_render::{ErrorKind, Rendered, Request};
 
 use crate::connection;
 use crate::output::json_text;
@@ -53,14 +53,15 @@ pub async fn run(args: Args) -> Result<()> {
             offline => rendered = Some(offline?),
         }
     }
-    let manifests = match rendered {
-        Some(rendered) => rendered.manifests,
+    let Rendered { manifests, warnings, .. } = match rendered {
+        Some(rendered) => rendered,
         None => {
             let connection = args.connection.connect().await.context("rendering this source needs a cluster")?;
             let cluster = lookups::reader(&connection.cluster);
-            source.render(source.request(&args.name, &connection.namespace, 1, Some(cluster))).await?.manifests
+            source.render(source.request(&args.name, &connection.namespace, 1, Some(cluster))).await?
         }
     };
+    warnings.iter().for_each(|warning| crate::terminal::warn(warning));
     source.refuse_empty(manifests.len())?;
     source.explain(check(&manifests))?;
     let objects = manifests.into_iter().map(|manifest| manifest.body);

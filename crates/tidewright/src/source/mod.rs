@@ -167,9 +167,12 @@ impl Source {
     }
 
     pub async fn render(&self, request: Request) -> Result<Rendered> {
-        let rendered = self.explain(Renderer::default().render(request).await)?;
-        rendered.warnings.iter().for_each(|warning| terminal::warn(warning));
-        Ok(rendered)
+        self.explain(Renderer::default().render(request).await)
+    }
+
+    /// Tells the same number in a file and in `--set` apart, which the digest does not.
+    pub fn value_types(&self) -> String {
+        hex::encode(Sha256::digest(self.request.exact_values.to_string()))
     }
 
     /// A failed command before a pipe looks just like a source that wants everything removed.

@@ -76,3 +76,20 @@ fn tests_run_anew_each_time_change_no_member_and_go_with_their_owner() {
         app.await_gone("Job", "check");
     });
 }
+
+#[test]
+fn a_stored_render_repeats_its_warnings_and_gives_way_when_a_value_changes_only_its_type() {
+    let app = release("stored-types");
+    let files = chart(&[config_map("a", "{{ .Values.tag }}")]);
+    app.offer(&files.with("/values.schema.json", r#"{"$ref": "other.json"}"#));
+    app.user.write("values.yaml", "tag: 20240101");
+    for (flags, key, revision) in [
+        ("-f values.yaml", "2.0240101e+07", 1),
+        ("--set tag=20240101", "20240101", 2),
+        ("--set tag=20240101", "20240101", 2),
+    ] {
+        let result = app.user.run(&format!("apply app app -o json {flags}")).json();
+        assert!(result["warnings"][0].as_str().unwrap().contains("values were not checked"));
+        assert_eq!((&app.get("ConfigMap", "a")["data"]["key"], &result["revision"]), (&json!(key), &json!(revision)));
+    }
+}

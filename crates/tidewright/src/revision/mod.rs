@@ -1,17 +1,17 @@
 //! What a source means for a release: the next record, and the objects to deliver. `apply` and `diff` share it.
 
-use anyhow::{Result, anyhow};
-use serde::{Deserialize, Serialize};
-use tidewright_cluster::preview::{self, Preview, preview};
-use tidewright_cluster::release::{KeptRender, Policies, Record, Release};
-use tidewright_engine::{
-    AdoptionPolicy, DeletePolicy, Desired, DriftPolicy, Goal, Manifest, Mask, Settings, UpdatePolicy, annotations,
-    parse_policy, steady,
-};
-use tidewright_render::{Rendered, Renderer};
+mod kept;
 
+use anyhow::{Result, anyhow};
+use tidewright_cluster::preview::{self, Preview, preview};
+use tidewright_cluster::release::{Policies, Record, Release};
+use tidewright_engine::{
+    AdoptionPolicy, DeletePolicy, Desired, DriftPolicy, Goal, Mask, Settings, UpdatePolicy, parse_policy,
+};
+
+use self::kept::Kept;
+pub use self::kept::{delete_hooks, tests};
 use crate::source::Source;
-use crate::source::lookups::{self, Answers, Lookups};
 use crate::terminal;
 
 /// Takes a policy in every spelling that its annotation takes.
@@ -52,18 +52,6 @@ pub struct Args {
     no_hooks: bool,
 }
 
-/// A render that cannot be repeated, that holds secrets, or that a deletion needs.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Kept {
-    manifests: Vec<Manifest>,
-    /// A chart's test hooks. Absent from a render that was stored before they were kept.
-    tests: Option<Vec<Manifest>>,
-    notes: Option<String>,
-    mask: Mask,
-    answers: Answers,
-}
-
 pub struct Revision {
     pub record: Record,
     pub desired: Desired,
@@ -71,6 +59,8 @@ pub struct Revision {
     pub is_new: bool,
     /// A chart's `NOTES.txt`, masked.
     pub notes: Option<String>,
+    /// Of the render.
+    pub warnings: Vec<String>,
     /// The bytes to store for `record.render`, unless they are stored already.
     pub render: Option<Vec<u8>>,
 }
@@ -81,59 +71,30 @@ impl Revision {
         if self.is_new {
             inventory.retry_failed_runs();
         }
-        Ok(preview(&release.target(), Goal::Deliver(&self.desired), inventory, &self.mask).await?)
+        let mut preview = preview(&release.target(), Goal::Deliver(&self.desired), inventory, &self.mask).await?;
+        preview.notes.extend(self.warnings.iter().cloned());
+        Ok(preview)
     }
-}
-
-fn is_delete_hook(manifest: &Manifest) -> bool {
-    manifest.body["metadata"]["annotations"][annotations::HOOK].as_str().is_some_and(|hooks| !hooks.trim().is_empty())
 }
 
 impl Args {
     /// Writes nothing. `record` is the stored one, or the default for a new release.
     pub async fn revise(&self, release: &Release, mut record: Record, source: &Source) -> Result<Revision> {
         let cluster = release.target().cluster;
-        let lookups = Lookups::new(lookups::reader(&cluster), release.marks());
-        let mut mask = Mask::default();
-        let is_new = self.rerender || record.inputs != source.digest;
-        let mut delivered = None;
-        if let Some(name) = &record.render {
-            match release.read_render::<Kept>(name).await? {
-                Some(kept) => {
-                    mask.absorb(&kept.mask);
-                    delivered = Some(kept).filter(|_| !is_new);
-                }
-                None => terminal::warn("the stored render is missing or damaged, so generated values may change"),
-            }
-        }
-        record.revision += i64::from(is_new);
-
-        let (kept, render) = match delivered {
-            Some(kept) if lookups.would_repeat(&kept.answers).await.map_err(|cause| anyhow!(cause))? => (kept, None),
-            delivered => {
-                let request = source.request(&release.name, &release.namespace, record.revision, Some(lookups.clone()));
-                let mut rendered = source.render(request.clone()).await?;
-                if let Some(delivered) = delivered {
-                    if rendered.manifests != delivered.manifests {
-                        let control = source.explain(Renderer::default().render(request).await)?;
-                        rendered.manifests =
-                            steady::merge(&delivered.manifests, &rendered.manifests, &control.manifests);
-                    }
-                    rendered.mask.absorb(&delivered.mask);
-                    // They may quote what was generated for this render, and not taken.
-                    (rendered.repeatable, rendered.notes) = (false, delivered.notes);
-                }
-                // The next diff needs the mask, to hide a secret that the cluster holds and the source no longer does.
-                let must_keep =
-                    !rendered.repeatable || !rendered.mask.is_empty() || rendered.manifests.iter().any(is_delete_hook);
-                let Rendered { manifests, tests, notes, mask: secrets, .. } = rendered;
-                let kept = Kept { manifests, tests: Some(tests), notes, mask: secrets, answers: lookups.answers() };
-                mask.absorb(&kept.mask);
-                let (name, packed) = must_keep.then(|| KeptRender::of(&kept)).transpose()?.unzip();
-                record.render = name;
-                (kept, packed)
-            }
+        let stored = match &record.render {
+            Some(name) => release.read_render::<Kept>(name).await?,
+            None => None,
         };
+        if record.render.is_some() && stored.is_none() {
+            terminal::warn("the stored render is missing or damaged, so generated values may change");
+        }
+        let mut mask = stored.as_ref().map(|kept| kept.mask.clone()).unwrap_or_default();
+        let is_new = self.rerender
+            || record.inputs != source.digest
+            || stored.as_ref().is_some_and(|it| it.has_other_types(source));
+        record.revision += i64::from(is_new);
+        let (kept, render) = Kept::current(release, &mut record, source, stored.filter(|_| !is_new)).await?;
+        mask.absorb(&kept.mask);
         source.refuse_empty(kept.manifests.len())?;
         // A forgotten flag must not take back a wish to keep.
         let delete = self.delete_policy.unwrap_or(record.policies.delete);
@@ -161,29 +122,11 @@ impl Args {
         let desired = source.explain(desired)?;
         source.refuse_empty(desired.members.len())?;
         let notes = kept.notes.map(|notes| preview::mask_with_secrets_of(&desired, &mask).apply(&notes));
-        Ok(Revision { record, desired, mask, is_new, notes, render })
+        Ok(Revision { record, desired, mask, is_new, notes, warnings: kept.warnings, render })
     }
 }
 
 /// The digest of the inputs stays in the record: on a member it would let anyone test guesses at a password.
 pub fn settings_of(release: &Release, record: &Record) -> Settings {
     Settings { revision_digest: record.revision.to_string(), ..release.settings(record.policies) }
-}
-
-/// The delete hooks of the last revision, if it has any, and the secrets that went into them.
-pub async fn delete_hooks(release: &Release, record: &Record) -> Result<(Option<Desired>, Mask)> {
-    let Some(mut kept) = last_render(release, record).await? else { return Ok(Default::default()) };
-    kept.manifests.retain(is_delete_hook);
-    let scopes = release.target().cluster.scopes(&kept.manifests).await?;
-    Ok((Some(Desired::new(kept.manifests, settings_of(release, record), &scopes)?), kept.mask))
-}
-
-/// The test hooks of the last revision, unless its render is too old to tell, and the secrets that went into them.
-pub async fn tests(release: &Release, record: &Record) -> Result<(Option<Vec<Manifest>>, Mask)> {
-    Ok(last_render(release, record).await?.map_or((Some(Vec::new()), Mask::default()), |kept| (kept.tests, kept.mask)))
-}
-
-async fn last_render(release: &Release, record: &Record) -> Result<Option<Kept>> {
-    let Some(name) = &record.render else { return Ok(None) };
-    release.read_render(name).await?.map(Some).ok_or_else(|| anyhow!("the stored render is missing or damaged"))
 }

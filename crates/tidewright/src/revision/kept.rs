@@ -1,0 +1,84 @@
+//! A release's render, as it is stored if it cannot be repeated, holds secrets, or is needed for a deletion.
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+use tidewright_cluster::release::{KeptRender, Record, Release};
+use tidewright_engine::{Desired, Manifest, Mask, steady};
+use tidewright_render::Rendered;
+
+use super::settings_of;
+use crate::source::Source;
+use crate::source::lookups::{self, Answers, Lookups};
+
+/// The optional fields are absent from renders that were stored before they were kept.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Kept {
+    pub manifests: Vec<Manifest>,
+    pub mask: Mask,
+    answers: Answers,
+    tests: Option<Vec<Manifest>>,
+    pub notes: Option<String>,
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    value_types: Option<String>,
+}
+
+impl Kept {
+    pub fn has_other_types(&self, source: &Source) -> bool {
+        self.value_types.as_ref().is_some_and(|types| *types != source.value_types())
+    }
+
+    /// The render of `record`'s revision, and the bytes to store if `record` now points at a new one. `delivered` is
+    /// the stored render of that same revision.
+    pub async fn current(
+        release: &Release,
+        record: &mut Record,
+        source: &Source,
+        mut delivered: Option<Self>,
+    ) -> Result<(Self, Option<Vec<u8>>)> {
+        let lookups = Lookups::new(lookups::reader(&release.target().cluster), release.marks());
+        if let Some(kept) = delivered.take() {
+            if lookups.would_repeat(&kept.answers).await.map_err(|cause| anyhow!(cause))? {
+                return Ok((kept, None));
+            }
+            delivered = Some(kept);
+        }
+        let request = source.request(&release.name, &release.namespace, record.revision, Some(lookups.clone()));
+        let Rendered { mut manifests, tests, mut notes, mut mask, warnings, mut repeatable, .. } =
+            source.render(request.clone()).await?;
+        if let Some(delivered) = delivered {
+            if manifests != delivered.manifests {
+                manifests = steady::merge(&delivered.manifests, &manifests, &source.render(request).await?.manifests);
+            }
+            mask.absorb(&delivered.mask);
+            // The new notes may quote values that were generated just now, and not taken.
+            (repeatable, notes) = (false, delivered.notes);
+        }
+        // The next diff needs the mask, to hide a secret that the cluster holds and the source no longer does.
+        let must_keep = !repeatable || !mask.is_empty() || manifests.iter().any(Manifest::is_delete_hook);
+        let (answers, value_types) = (lookups.answers(), Some(source.value_types()));
+        let kept = Self { manifests, mask, answers, tests: Some(tests), notes, warnings, value_types };
+        let (name, packed) = must_keep.then(|| KeptRender::of(&kept)).transpose()?.unzip();
+        record.render = name;
+        Ok((kept, packed))
+    }
+
+    async fn of(release: &Release, record: &Record) -> Result<Option<Self>> {
+        let Some(name) = &record.render else { return Ok(None) };
+        release.read_render(name).await?.map(Some).context("the stored render is missing or damaged")
+    }
+}
+
+/// The delete hooks of the last revision, if it has any, and the secrets that went into them.
+pub async fn delete_hooks(release: &Release, record: &Record) -> Result<(Option<Desired>, Mask)> {
+    let Some(mut kept) = Kept::of(release, record).await? else { return Ok(Default::default()) };
+    kept.manifests.retain(Manifest::is_delete_hook);
+    let scopes = release.target().cluster.scopes(&kept.manifests).await?;
+    Ok((Some(Desired::new(kept.manifests, settings_of(release, record), &scopes)?), kept.mask))
+}
+
+/// The test hooks of the last revision, unless its render is too old to tell, and the secrets that went into them.
+pub async fn tests(release: &Release, record: &Record) -> Result<(Option<Vec<Manifest>>, Mask)> {
+    Ok(Kept::of(release, record).await?.map_or((Some(Vec::new()), Mask::default()), |kept| (kept.tests, kept.mask)))
+}
