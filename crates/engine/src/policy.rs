@@ -114,7 +114,7 @@ impl Policy for DeletePolicy {
 }
 
 /// The response to a change that someone else made to a member.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DriftPolicy {
     #[default]
     Repair,

@@ -13,20 +13,32 @@ pub struct Wish {
     pub is_added: bool,
 }
 
+/// An annotation that states a delete policy, and who holds it.
+pub(crate) struct Stated {
+    pub annotation: &'static str,
+    pub policy: DeletePolicy,
+    pub by_us: bool,
+    pub by_others: bool,
+}
+
+/// What our annotation says, and what Helm's does. Metadata is enough.
+pub(crate) fn stated(object: &Value, scheme: &Scheme) -> [Option<Stated>; 2] {
+    let text = |name: &str| object["metadata"]["annotations"][name].as_str();
+    // A policy that cannot be read may have been meant to keep the object.
+    let own = text(DELETE_POLICY).and_then(|text| parse_policy(text).unwrap_or(Some(DeletePolicy::Orphan)));
+    let keeps = text(HELM_RESOURCE_POLICY).is_some_and(|text| text.trim().eq_ignore_ascii_case("keep"));
+    [(DELETE_POLICY, own), (HELM_RESOURCE_POLICY, keeps.then_some(DeletePolicy::Orphan))].map(|(annotation, policy)| {
+        let (policy, node) = (policy?, format!("f:{annotation}"));
+        let holders = managers(object).filter(|it| it.fields["f:metadata"]["f:annotations"].get(&node).is_some());
+        let are_ours: Vec<_> = holders.map(|manager| manager.is(scheme)).collect();
+        Some(Stated { annotation, policy, by_us: are_ours.contains(&true), by_others: are_ours.contains(&false) })
+    })
+}
+
 impl Wish {
-    /// Metadata is enough.
     pub fn of(object: &Value, scheme: &Scheme) -> Option<Self> {
-        let text = |name: &str| object["metadata"]["annotations"][name].as_str();
-        let wish = |name: &str, policy: DeletePolicy| {
-            let mut ours = managers(object).filter(|manager| manager.is(scheme));
-            let is_ours = ours.any(|it| it.fields["f:metadata"]["f:annotations"].get(format!("f:{name}")).is_some());
-            Self { policy, is_added: !is_ours }
-        };
-        // A policy that cannot be read may have been meant to keep the object.
-        let own = text(DELETE_POLICY).and_then(|text| parse_policy(text).unwrap_or(Some(DeletePolicy::Orphan)));
-        let own = own.map(|policy| wish(DELETE_POLICY, policy));
-        let helms = text(HELM_RESOURCE_POLICY).filter(|text| text.trim().eq_ignore_ascii_case("keep"));
-        let helms = helms.map(|_| wish(HELM_RESOURCE_POLICY, DeletePolicy::Orphan));
+        let [own, helms] =
+            stated(object, scheme).map(|it| it.map(|it| Self { policy: it.policy, is_added: !it.by_us }));
         // Within a manifest our annotation overrules Helm's, so that a patch can undo a chart's `keep`.
         helms.filter(|helms| helms.is_added).or(own).or(helms)
     }

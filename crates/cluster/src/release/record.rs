@@ -11,7 +11,7 @@ use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tidewright_engine::{AdoptionPolicy, DeletePolicy, Entry, Inventory, Settings, UpdatePolicy};
+use tidewright_engine::{AdoptionPolicy, DeletePolicy, DriftPolicy, Entry, Inventory, Settings, UpdatePolicy};
 
 use super::{KeptRender, NAME_LABEL, PART_LABEL, Release};
 use crate::{ApiError, Cluster, View, encode};
@@ -29,12 +29,14 @@ pub enum State {
     Deleting,
 }
 
-/// The defaults that the last apply gave its members, which delete hooks need again.
+/// The defaults that the last apply gave its members, which delete hooks and `status` need again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Policies {
     pub adoption: AdoptionPolicy,
     pub update: UpdatePolicy,
     pub delete: DeletePolicy,
+    #[serde(default)]
+    pub drift: DriftPolicy,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,8 +89,8 @@ pub(super) fn content_of(secret: &Value) -> Option<Vec<u8>> {
 }
 
 impl Release {
-    pub fn settings(&self, Policies { adoption, update, delete }: Policies) -> Settings {
-        Settings { adoption, update, delete, ..Settings::new(self.marks(), &self.namespace) }
+    pub fn settings(&self, Policies { adoption, update, delete, drift }: Policies) -> Settings {
+        Settings { adoption, update, delete, drift, ..Settings::new(self.marks(), &self.namespace) }
     }
 
     /// `None` if there is no such release.

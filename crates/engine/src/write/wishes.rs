@@ -4,24 +4,12 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::fields::managers;
-use crate::{DeletePolicy, Member, Scheme, Why, annotations, parse_policy};
+use crate::{DeletePolicy, Member, Scheme, Why, wish};
 
 /// The annotations that ask to keep `object`, and that no manifest of ours has brought.
 pub fn wishes_to_keep(scheme: &Scheme, object: &Value) -> Vec<&'static str> {
-    let text = |name: &str| object["metadata"]["annotations"][name].as_str().unwrap_or_default();
-    let helm = text(annotations::HELM_RESOURCE_POLICY).trim().eq_ignore_ascii_case("keep");
-    // A policy that cannot be read may have been meant to keep the object.
-    let own = !matches!(parse_policy(text(annotations::DELETE_POLICY)), Ok(None | Some(DeletePolicy::Delete)));
-    let is_foreign = |name: &&str| {
-        let node = format!("f:{name}");
-        let holders =
-            managers(object).filter(|manager| !manager.fields["f:metadata"]["f:annotations"][&node].is_null());
-        let are_ours: Vec<_> = holders.map(|manager| manager.is(scheme)).collect();
-        are_ours.is_empty() || are_ours.contains(&false)
-    };
-    let wishes = [helm.then_some(annotations::HELM_RESOURCE_POLICY), own.then_some(annotations::DELETE_POLICY)];
-    wishes.into_iter().flatten().filter(is_foreign).collect()
+    let keeping = wish::stated(object, scheme).into_iter().flatten().filter(|it| it.policy != DeletePolicy::Delete);
+    keeping.filter(|it| it.by_others || !it.by_us).map(|it| it.annotation).collect()
 }
 
 /// `member`, with those wishes among its ignored fields.

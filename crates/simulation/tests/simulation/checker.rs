@@ -272,7 +272,8 @@ impl Checker {
                 });
             }
         };
-        let may = record.policies[&key].iter().any(|policy| !keeping.contains(policy));
+        let may = record.policies[&key].iter().any(|policy| !keeping.contains(policy))
+            && !keeping.contains(&own_policy(before));
         ensure(may, Offence::DeletedOrphan, || format!("owner {owner} deleted {key:?} against its policy"))?;
 
         let wave = |key| entry_of(stored, key).filter(|entry| entry.digest.is_empty()).map(|entry| entry.delete_order);
@@ -282,7 +283,7 @@ impl Checker {
         {
             let is_doomed = record.policies[&other].iter().all(|policy| !keeping.contains(policy));
             let is_there = ever_since(store, record.began, other, |object| {
-                is_marked_by(owner, object) && claims(object).count() == 1
+                is_marked_by(owner, object) && claims(object).count() == 1 && !keeping.contains(&own_policy(object))
             });
             ensure(!(is_doomed && is_there), Offence::JumpedWave, || {
                 format!("owner {owner} deleted {key:?} before {other:?} was gone")

@@ -17,6 +17,10 @@ pub struct Drift {
     pub policy: DriftPolicy,
 }
 
+pub fn policy_on(object: &Value) -> Option<DriftPolicy> {
+    parse_policy(text(&object["metadata"]["annotations"][annotations::DRIFT])).ok().flatten()
+}
+
 /// Reads only the members whose fingerprint has moved.
 pub async fn find(
     cluster: &Cluster,
@@ -24,8 +28,6 @@ pub async fn find(
     scheme: &'static Scheme,
     seen: &HashMap<ObjectKey, Result<Seen, String>>,
 ) -> HashMap<ObjectKey, Drift> {
-    let policy_of =
-        |object: &Value| parse_policy(text(&object["metadata"]["annotations"][annotations::DRIFT])).ok().flatten();
     let examine = async |entry: &Entry| {
         let (key, recorded) = (&entry.key, entry.fingerprint.as_ref()?);
         let Some(Ok(Seen::Present(live))) = seen.get(key) else { return None };
@@ -35,7 +37,7 @@ pub async fn find(
         }
         let resource = cluster.discovery.resolve_any(&key.group_kind(), &entry.version).await.ok()??;
         let object = cluster.client.find(&resource.path_of(key), View::Whole).await.ok()??;
-        let policy: DriftPolicy = policy_of(&object).or(policy_of(&owner.object)).unwrap_or_default();
+        let policy = policy_on(&object).or(owner.drift).unwrap_or_default();
         let by = write::last_writer(scheme, &object).map(|name| format!(" (changed by {name})")).unwrap_or_default();
         (policy != DriftPolicy::Ignore && write::has_drifted(key, &object, scheme, recorded))
             .then(|| (key.clone(), Drift { message: format!("has drifted from its manifest{by}"), policy }))

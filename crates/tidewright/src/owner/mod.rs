@@ -15,7 +15,7 @@ use serde_json::Value;
 use tidewright_api::{core, delivery};
 use tidewright_cluster::release::{Record, Release};
 use tidewright_cluster::{Resource, View};
-use tidewright_engine::{Entry, Inventory};
+use tidewright_engine::{DriftPolicy, Entry, Inventory};
 
 use crate::connection::Connection;
 use crate::output::OwnerName;
@@ -129,6 +129,9 @@ pub struct Owner {
     pub kind: Kind,
     #[serde(skip)]
     pub inventory: Inventory,
+    /// For members that choose none.
+    #[serde(skip)]
+    pub drift: Option<DriftPolicy>,
     /// Null for a release.
     #[serde(skip)]
     pub object: Value,
@@ -226,6 +229,7 @@ impl Owner {
             updated_at: Some(record.updated_at).filter(|_| record.revision > 0),
             kind: Kind::Release,
             inventory: record.to_inventory(),
+            drift: Some(record.policies.drift),
             object: Value::Null,
         }
     }
@@ -260,6 +264,7 @@ impl Owner {
             updated_at: text(&ready["lastTransitionTime"]).parse().ok(),
             kind,
             inventory,
+            drift: drift::policy_on(&object),
             object,
         }
     }

@@ -98,7 +98,8 @@ impl Args {
         source.refuse_empty(kept.manifests.len())?;
         // A forgotten flag must not take back a wish to keep.
         let delete = self.delete_policy.unwrap_or(record.policies.delete);
-        record.policies = Policies { adoption: self.adoption_policy, update: self.update_policy, delete };
+        record.policies =
+            Policies { adoption: self.adoption_policy, update: self.update_policy, delete, drift: self.drift };
         // Or the next apply of the same inputs would run them, long after their time.
         record.skips_hooks = self.no_hooks || (record.skips_hooks && !is_new);
         if !is_new {
@@ -108,7 +109,6 @@ impl Args {
         }
         (record.inputs, record.source) = (source.digest.clone(), source.label.clone());
         let settings = Settings {
-            drift: self.drift,
             recreate_on_immutable: self.recreate_on_immutable,
             create_namespaces: !self.no_create_namespaces,
             allow_empty: true,

@@ -78,3 +78,15 @@ fn status_shows_the_drift_that_a_component_only_reports() {
     user.apply_as("dana", &with_image(manifest, "app:2").to_string());
     user.run("status app").says("has drifted from its manifest (changed by dana)").says("Nothing is blocking");
 }
+
+#[test]
+fn status_judges_a_releases_drift_by_the_policy_that_it_was_applied_with() {
+    for (policy, is_ready, is_shown) in [("repair", false, true), ("report", true, true), ("ignore", true, false)] {
+        let user = User::new("drift-policy");
+        user.want(&[config_map("a", "1")]);
+        user.run(&format!("apply app app.yaml --drift {policy}"));
+        user.patch("ConfigMap", "a", json!({"data": {"key": "edited"}}));
+        let status = user.run("status app -o json").json();
+        assert_eq!([&status["ready"], &status["waves"][0]["members"][0]["drifted"]], [is_ready, is_shown], "{policy}");
+    }
+}
