@@ -19,7 +19,7 @@ SOAK_HISTORIES ?= 100000
 SOAK_CASES ?= 100000
 SOAK_FAULT_RUNS ?= 200
 
-.PHONY: help tools toolchain demo test soak lint bench generate
+.PHONY: help tools toolchain demo test soak oracle lint bench generate
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile
@@ -35,6 +35,10 @@ soak: toolchain tools ## Run the simulation, the fuzzers and the real faults at 
 	SIMULATION_HISTORIES=$(SOAK_HISTORIES) FUZZ_CASES=$(SOAK_CASES) \
 		cargo test --locked --profile soak -p tidewright-simulation --test simulation -- --nocapture
 	FAULT_RUNS=$(SOAK_FAULT_RUNS) cargo test --locked --workspace --test e2e faults:: -- --nocapture
+
+oracle: toolchain tools ## Compare with Helm on the charts in CHARTS=DIR; DIR/NAME.yaml holds values for DIR/NAME
+	ORACLE_CHARTS="$(abspath $(or $(CHARTS),$(error CHARTS must name a chart or a directory of charts)))" \
+		cargo test --locked --workspace --test e2e helm_oracle::public -- --ignored --nocapture
 
 lint: toolchain tools ## Run rustfmt, clippy and shellcheck
 	@scripts/require.sh rustfmt clippy
