@@ -14,5 +14,6 @@ mod production;
 mod real_files;
 mod secrets;
 mod sources;
+mod structure;
 mod takeover;
 mod updates;
