@@ -10,7 +10,7 @@ pub(super) fn compare(preview: &mut Preview, desired: &Desired, inventory: &Inve
     let due = desired.due(inventory);
     // An entry stands for the last of the members that share its object.
     let last_turns: HashMap<_, _> = due.iter().map(|member| (&member.key, member)).collect();
-    let places: HashMap<_, _> = preview.changes.iter().enumerate().map(|(at, it)| (it.key.clone(), at)).collect();
+    let places: HashMap<_, _> = preview.changes.iter().enumerate().rev().map(|(at, it)| (it.key.clone(), at)).collect();
     let mut added = Vec::new();
     for member in due.iter().filter(|member| std::sync::Arc::ptr_eq(member, last_turns[&member.key])) {
         let Some(entry) = inventory.get(&member.key) else { continue };

@@ -24,7 +24,8 @@ pub(super) struct Rehearsal<'a> {
     dry_runs: Arc<DryRuns>,
     goal: Goal<'a>,
     mask: &'a Mask,
-    members: HashMap<&'a ObjectKey, &'a Arc<Member>>,
+    /// Those that write each object, in their order.
+    turns: HashMap<&'a ObjectKey, Vec<&'a Arc<Member>>>,
     /// The CRDs and APIServices among the members.
     providers: Vec<&'a Arc<Member>>,
     inventory: Inventory,
@@ -33,6 +34,8 @@ pub(super) struct Rehearsal<'a> {
     now: Timestamp,
     stage: Stage,
     changes: HashMap<ObjectKey, (usize, Change)>,
+    /// Writes to objects that an earlier wave has changed already.
+    later_turns: Vec<(usize, Change)>,
     /// Counts the plans, to keep the changes in their order.
     round: usize,
     /// Objects that exist, and that the planner is told are gone, with their UIDs.
@@ -60,14 +63,17 @@ impl<'a> Rehearsal<'a> {
             Goal::Deliver(desired) | Goal::Hold(desired) => desired.members.iter().collect(),
             Goal::Remove { last, .. } => last.iter().flat_map(|l| l.pre_delete.iter().chain(&l.post_delete)).collect(),
         };
+        let mut turns = HashMap::<_, Vec<_>>::new();
+        members.iter().for_each(|member| turns.entry(&member.key).or_default().push(*member));
         Self {
             target: Target { client: target.client.dry_running(dry_runs.clone()), ..target.clone() },
             providers: members.iter().copied().filter(|member| member.key.defines_types()).collect(),
-            members: members.into_iter().map(|member| (&member.key, member)).collect(),
+            turns,
             observed: Observed::default(),
             history: History::new(now),
             stage: Stage::Checks,
             changes: HashMap::new(),
+            later_turns: Vec::new(),
             round: 0,
             gone: HashMap::new(),
             waits: HashMap::new(),
@@ -90,7 +96,7 @@ impl<'a> Rehearsal<'a> {
             }
         };
         let unchanged = self.inventory.iter().filter(|entry| !self.changes.contains_key(&entry.key)).count();
-        let mut changes: Vec<_> = self.changes.into_values().collect();
+        let mut changes: Vec<_> = self.changes.into_values().chain(self.later_turns).collect();
         changes.sort_by(|(a, first), (b, second)| (a, &first.key).cmp(&(b, &second.key)));
         let changes = changes.into_iter().map(|(_, change)| change).collect();
         Ok(Preview { changes, unchanged, notes: notes.iter().map(ToString::to_string).chain(self.warnings).collect() })
@@ -340,7 +346,7 @@ impl<'a> Rehearsal<'a> {
                 (Verb::Blocked, Some(blocker.detail), None, None);
         }
         let stays = self.inventory.get(key).is_some_and(|entry| entry.is_wanted() && !entry.is_purged());
-        match (self.members.get(key).copied().filter(|_| stays), live) {
+        match (self.member(key).filter(|_| stays), live) {
             (Some(_), Some(live)) if blocker.trouble == Trouble::None && !live.terminating => {
                 self.observed.objects.insert(key.clone(), Seen::Present(ready(key, &live)));
             }
@@ -384,7 +390,7 @@ impl<'a> Rehearsal<'a> {
 
     /// The change to an object. Its first verb stays: a hook that is created and then purged counts as created.
     fn note(&mut self, key: &ObjectKey, verb: Verb) -> &mut Change {
-        let (member, entry) = (self.members.get(key), self.inventory.get(key));
+        let (member, entry) = (self.member(key), self.inventory.get(key));
         let version = member.map(|member| &member.version).or(entry.map(|entry| &entry.version));
         let stage = match (member, entry, self.stage) {
             (_, _, stage @ (Stage::Purge(_) | Stage::Delete(_))) if matches!(verb, Verb::Prune | Verb::Orphan) => stage,
@@ -403,7 +409,21 @@ impl<'a> Rehearsal<'a> {
             after: None,
             is_rerun: false,
         };
+        let is_first_in_wave = |(_, change): &(usize, Change)| change.key != *key || change.stage != stage;
+        if matches!(verb, Verb::Create | Verb::Update | Verb::Recreate)
+            && self.changes.get(key).is_some_and(is_first_in_wave)
+            && self.later_turns.iter().all(is_first_in_wave)
+        {
+            let again = Change { detail: Some("is written again".to_owned()), is_rerun: true, ..new() };
+            self.later_turns.push((self.round, again));
+        }
         &mut self.changes.entry(key.clone()).or_insert_with(|| (self.round, new())).1
+    }
+
+    /// The one whose turn it is.
+    fn member(&self, key: &ObjectKey) -> Option<&'a Arc<Member>> {
+        let (turns, entry) = (self.turns.get(key)?, self.inventory.get(key));
+        turns.iter().find(|turn| entry.is_some_and(|entry| entry.digest == turn.digest)).or(turns.first()).copied()
     }
 
     fn live(&self, key: &ObjectKey) -> Option<&Arc<Live>> {

@@ -37,6 +37,31 @@ fn a_hook_takes_one_line_of_a_plan_unless_its_manifest_changed() {
 }
 
 #[test]
+fn a_plan_shows_each_turn_of_a_hook_in_its_own_wave() {
+    let app = release("hook-turns");
+    let version = |value: &str| {
+        let around = |manifest| hook(manifest, "pre-install,post-install,pre-upgrade,post-upgrade");
+        chart(&[
+            around(object("v1", "ServiceAccount", "purged")).annotated(POLICY, "hook-succeeded"),
+            around(config_map("lasting", "1")),
+            hook(job("before"), "pre-install,pre-upgrade"),
+            config_map("main", value),
+        ])
+    };
+    for value in ["1", "2"] {
+        app.offer(&version(value));
+        let plan = app.user.exits(1, "diff app app").out;
+        let headings_and_names = plan
+            .lines()
+            .filter(|line| !line.starts_with("    "))
+            .filter_map(|line| line.strip_prefix("wave ").or_else(|| line.split_once('/')?.1.split(' ').next()));
+        let expected = ["-101", "lasting", "purged", "before", "0", "main", "101", "lasting", "purged"];
+        assert_eq!(headings_and_names.collect::<Vec<_>>(), expected, "{plan}");
+        app.deliver(&version(value));
+    }
+}
+
+#[test]
 fn notes_follow_every_successful_apply_without_secret_values_or_control_codes() {
     let app = release("notes");
     let secret = object("v1", "Secret", "login").with("/stringData/password", "{{ .Values.password }}");
