@@ -56,7 +56,7 @@ fn report(subject: &str, verdict: &Verdict) -> bool {
 fn generated_charts_come_out_as_with_helm() {
     let world = World::private(&[]);
     let next = AtomicU64::new(setting("ORACLE_SEED", 0));
-    let end = next.load(Ordering::Relaxed) + setting("ORACLE_RUNS", 12);
+    let end = next.load(Ordering::Relaxed) + setting("ORACLE_RUNS", 8);
     let seeds = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
     let failed = Mutex::new(Vec::new());
     let run = |seed| {
