@@ -411,10 +411,12 @@ impl<'a> Rehearsal<'a> {
         };
         let is_first_in_wave = |(_, change): &(usize, Change)| change.key != *key || change.stage != stage;
         if matches!(verb, Verb::Create | Verb::Update | Verb::Recreate)
-            && self.changes.get(key).is_some_and(is_first_in_wave)
+            && let Some((_, first)) = self.changes.get(key).filter(|first| is_first_in_wave(first))
             && self.later_turns.iter().all(is_first_in_wave)
         {
-            let again = Change { detail: Some("is written again".to_owned()), is_rerun: true, ..new() };
+            // To replace what this very delivery creates loses nothing, and needs no confirmation.
+            let verb = if (first.verb, verb) == (Verb::Create, Verb::Recreate) { Verb::Create } else { verb };
+            let again = Change { verb, detail: Some("is written again".to_owned()), is_rerun: true, ..new() };
             self.later_turns.push((self.round, again));
         }
         &mut self.changes.entry(key.clone()).or_insert_with(|| (self.round, new())).1

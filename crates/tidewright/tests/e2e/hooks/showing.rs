@@ -55,8 +55,9 @@ fn a_plan_shows_each_turn_of_a_hook_in_its_own_wave() {
             .lines()
             .filter(|line| !line.starts_with("    "))
             .filter_map(|line| line.strip_prefix("wave ").or_else(|| line.split_once('/')?.1.split(' ').next()));
-        let expected = ["-101", "lasting", "purged", "before", "0", "main", "101", "lasting", "purged"];
+        let expected = ["-101", "purged", "lasting", "before", "0", "main", "101", "purged", "lasting"];
         assert_eq!(headings_and_names.collect::<Vec<_>>(), expected, "{plan}");
+        assert_eq!(plan.matches("± recreate").count(), if value == "1" { 0 } else { 3 }, "{plan}");
         app.deliver(&version(value));
     }
 }
