@@ -1,5 +1,7 @@
 //! The deliberate differences. Each name is a row of the table in `docs/rendering.md`.
 
+use std::collections::BTreeSet;
+
 use super::course::Action;
 use super::difference::{Aspect, Comparison, Difference, State};
 use super::identity::Id;
@@ -23,6 +25,17 @@ pub const RULES: &[Rule] = &[
     Rule { name: "member-becomes-hook", covers: member_becomes_hook },
 ];
 
+const SPENT_HOOK_REPLACED: &str = "spent-hook-replaced";
+
+#[test]
+fn the_manual_names_exactly_these_rules() {
+    let manual = std::fs::read_to_string(crate::harness::workspace().join("docs/rendering.md")).unwrap();
+    let section = manual.split_once("### Differences from Helm").unwrap().1.split("\n#").next().unwrap();
+    let listed = section.lines().filter_map(|row| Some(row.strip_suffix("` |")?.rsplit_once('`')?.1));
+    let known = RULES.iter().map(|rule| rule.name).chain([SPENT_HOOK_REPLACED]);
+    assert_eq!(BTreeSet::from_iter(listed), BTreeSet::from_iter(known));
+}
+
 /// The name of the difference that lets us succeed where Helm failed. The two have nothing in common after that.
 pub fn passes_where_helm_fails(step: &Comparison) -> Option<&'static str> {
     let stumbles_over_leftover = step.roles().hooks.iter().any(|hook| {
@@ -30,7 +43,7 @@ pub fn passes_where_helm_fails(step: &Comparison) -> Option<&'static str> {
         let is_replaced = step.ours.after.count(Write::Create, &hook.id) > 0;
         hook.has_failed && is_left && !hook.has_policy("before-hook-creation") && is_replaced
     });
-    (stumbles_over_leftover && step.ours.after.outcome == Outcome::Succeeded).then_some("spent-hook-replaced")
+    (stumbles_over_leftover && step.ours.after.outcome == Outcome::Succeeded).then_some(SPENT_HOOK_REPLACED)
 }
 
 fn is_hook_that(step: &Comparison, id: &Id, holds: impl Fn(&Hook) -> bool) -> bool {
