@@ -9,12 +9,13 @@ use tokio::sync::OnceCell;
 
 use crate::cluster::{self, Discovery, Target};
 use crate::error::size;
+use crate::means::Means;
 use crate::secrets::Secrets;
 use crate::turns::Turn;
-use crate::{Cluster, Error, ErrorKind, Rendered, Renderer, Request, values};
+use crate::{Cluster, Error, ErrorKind, Rendered, Request, values};
 
 pub struct Job {
-    pub renderer: Renderer,
+    pub means: Means,
     pub request: Request,
     /// The request's layers of values, merged.
     pub values: Value,
@@ -25,13 +26,13 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(renderer: Renderer, request: Request) -> Result<Self, Error> {
+    pub fn new(means: Means, request: Request) -> Result<Self, Error> {
         let values = values::combine(request.values_from.iter().chain([&request.values]))?;
         let secrets = Secrets::default();
         request.values_from.iter().for_each(|layer| secrets.add_leaves(layer));
         request.post_build.substitute_from.iter().flatten().for_each(|(_, value)| secrets.add(value));
         let outcome = Mutex::new(Rendered { repeatable: true, ..Rendered::default() });
-        Ok(Self { renderer, request, values, secrets, outcome, discovery: OnceCell::new() })
+        Ok(Self { means, request, values, secrets, outcome, discovery: OnceCell::new() })
     }
 
     pub fn finish(&self, manifests: Vec<Manifest>) -> Rendered {
@@ -52,15 +53,15 @@ impl Job {
     /// Waits until a program or a template may run. A holder must not ask again, or all could wait for each other.
     pub async fn turn(&self) -> Result<Turn, Error> {
         let tenant = self.request.component.as_ref().and_then(|component| component["metadata"]["namespace"].as_str());
-        self.renderer.turns.take(tenant).await
+        self.means.turns.take(tenant).await
     }
 
     pub fn check_output_size(&self, bytes: usize) -> Result<(), Error> {
-        if bytes > self.renderer.limits.output_bytes { Err(self.too_much_output()) } else { Ok(()) }
+        if bytes > self.means.limits.output_bytes { Err(self.too_much_output()) } else { Ok(()) }
     }
 
     pub fn too_much_output(&self) -> Error {
-        let limit = size(self.renderer.limits.output_bytes as u64);
+        let limit = size(self.means.limits.output_bytes as u64);
         Error::limit(format!("the manifests are larger than the limit of {limit}"))
     }
 
@@ -89,7 +90,7 @@ impl Job {
     }
 
     async fn in_time<T>(&self, what: &str, answer: impl Future<Output = Result<T, String>>) -> Result<T, Error> {
-        let time = self.renderer.limits.time;
+        let time = self.means.limits.time;
         let answer = tokio::time::timeout(time, answer).await.unwrap_or_else(|_| Err(format!("no answer in {time:?}")));
         answer.map_err(|cause| Error::new(ErrorKind::Cluster, format!("cannot ask the cluster for {what}: {cause}")))
     }

@@ -106,7 +106,7 @@ impl Workspace {
         let mut command = Command::new(&self.executable);
         command.current_dir(self.path()).env_clear().env("HOME", self.path()).env("TMPDIR", self.path());
         // Each thread's stack counts against the memory limit, and the collector should work harder before it is hit.
-        command.env("GOMAXPROCS", "2").env("GOMEMLIMIT", (self.job.renderer.limits.memory_bytes / 2).to_string());
+        command.env("GOMAXPROCS", "2").env("GOMEMLIMIT", (self.job.means.limits.memory_bytes / 2).to_string());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command
     }
@@ -139,7 +139,7 @@ impl Workspace {
     }
 
     async fn execute(&self, mut command: Command, input: &[u8]) -> Result<Output, Error> {
-        let (name, limits) = (self.program.name, self.job.renderer.limits);
+        let (name, limits) = (self.program.name, self.job.means.limits);
         let failed = |error| Error::host(&format!("run {name}"), error);
         let mut child = command.spawn().map_err(failed)?;
         restrict(&child, &limits);
@@ -204,7 +204,7 @@ fn find(job: &Job, program: Program) -> Result<PathBuf, Error> {
     let Program { name, needed_for, .. } = program;
     let is_executable =
         |place: &PathBuf| place.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    let mut places = std::env::split_paths(&job.renderer.search_path).map(|directory| directory.join(name));
+    let mut places = std::env::split_paths(&job.means.search_path).map(|directory| directory.join(name));
     places.find(is_executable).and_then(|place| std::path::absolute(place).ok()).ok_or_else(|| {
         let how = program.how_to_install();
         Error::new(ErrorKind::MissingProgram, format!("`{name}` is needed for {needed_for} and is not in PATH; {how}"))

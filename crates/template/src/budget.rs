@@ -110,10 +110,6 @@ impl Budget {
         Ok(())
     }
 
-    pub fn room_for_items(&self, count: usize) -> Result<()> {
-        self.room_for(count.saturating_mul(size_of::<crate::Value>()))
-    }
-
     /// Call for each value met on a walk through nested values.
     pub fn visit(&self, depth: usize) -> Result<()> {
         if depth > VALUE_DEPTH {

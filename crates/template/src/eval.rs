@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::budget::{Budget, Charge, exceeded, with_stack};
-use crate::engine::Engine;
+use crate::context::Context;
 use crate::error::{Result, fault, quote_name};
 use crate::functions::{self, Call};
+use crate::library::Library;
 use crate::syntax::{Command, Node, NodeKind, Operand, Pipeline, Term, Tree};
 use crate::value::{IntType, Value};
 use crate::{format, members};
@@ -39,7 +40,8 @@ enum Flow {
 }
 
 pub(crate) struct Evaluator<'e, 'f> {
-    engine: &'e Engine<'f>,
+    library: &'e Library<'f>,
+    context: &'e Context,
     budget: &'e Budget,
     /// What the open calls of `tpl` have defined, innermost last.
     local_templates: Vec<HashMap<String, Rc<Tree>>>,
@@ -54,10 +56,11 @@ pub(crate) struct Evaluator<'e, 'f> {
 }
 
 impl<'e, 'f> Evaluator<'e, 'f> {
-    pub fn new(engine: &'e Engine<'f>) -> Self {
+    pub fn new(library: &'e Library<'f>, context: &'e Context) -> Self {
         Self {
-            engine,
-            budget: &engine.context.budget,
+            library,
+            context,
+            budget: &context.budget,
             local_templates: Vec::new(),
             file: None,
             variables: Vec::new(),
@@ -205,7 +208,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let limit = self.budget.limits.output_bytes;
-        if self.engine.context.output_bytes.get() + self.output.len() + bytes.len() > limit {
+        if self.context.output_bytes.get() + self.output.len() + bytes.len() > limit {
             return Err(exceeded(format!("the output limit of {limit} bytes is reached")));
         }
         self.budget.room_for(bytes.len())?;
@@ -223,7 +226,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
 
     /// `written_in` is the file that spells the name out, if one does; otherwise the name may be a secret.
     fn template(&self, name: &str, written_in: Option<&str>) -> Result<Rc<Tree>> {
-        let mut sets = self.local_templates.iter().rev().chain([&self.engine.templates]);
+        let mut sets = self.local_templates.iter().rev().chain([&self.library.templates]);
         let found = sets.find_map(|set| set.get(name)).cloned();
         found.ok_or_else(|| fault(format!("template {} is not defined", quote_name(written_in, name))))
     }
@@ -281,7 +284,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
     }
 
     fn member(&self, receiver: Slot, name: &str, arguments: &[Value]) -> Result<Slot> {
-        let call = Call { arguments, context: &self.engine.context };
+        let call = Call { arguments, context: self.context };
         receiver.map(|receiver| members::select(&receiver, name, &call, self.file.as_deref())).transpose()
     }
 
@@ -309,8 +312,8 @@ impl<'e, 'f> Evaluator<'e, 'f> {
         }
         let (arguments, _charge) = self.arguments(operands, piped, dot)?;
         self.formatted_nil |= arguments.iter().any(Value::is_nil) && FORMATTERS.split(' ').any(|known| known == name);
-        let call = Call { arguments: &arguments, context: &self.engine.context };
-        let result = match (self.engine.host_functions.get(name), name) {
+        let call = Call { arguments: &arguments, context: self.context };
+        let result = match (self.library.host_functions.get(name), name) {
             (Some(function), _) => function(&arguments).map_err(fault),
             (None, "include") => self.include(&call, operands),
             (None, "tpl") => self.tpl(&call),
@@ -328,7 +331,7 @@ impl<'e, 'f> Evaluator<'e, 'f> {
 
     fn tpl(&mut self, call: &Call) -> Result<Value> {
         call.expect_arguments(2)?;
-        let (tree, defined) = self.engine.parse_source(None, call.text(0)?)?;
+        let (tree, defined) = self.library.parse(None, call.text(0)?, self.budget)?;
         let replacing =
             defined.into_iter().filter(|(name, tree)| !tree.is_blank() || self.template(name, None).is_err());
         self.local_templates.push(replacing.map(|(name, tree)| (name, Rc::new(tree))).collect());

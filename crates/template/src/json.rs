@@ -1,27 +1,9 @@
-//! Values to and from JSON, in the spelling of Go's `encoding/json`.
+//! Values as JSON, in the spelling of Go's `encoding/json`.
 
-use serde_json::Value as Json;
-
-use crate::budget::{Budget, Charge, with_stack};
+use crate::budget::{Budget, Charge};
 use crate::error::{Result, fault};
 use crate::format::{push_char, shortest_float, units};
 use crate::value::{Text, Value};
-
-pub(crate) fn import(json: &Json, keep_integers: bool) -> Value {
-    with_stack(|| match json {
-        Json::Null => Value::Nil,
-        Json::Bool(flag) => Value::Bool(*flag),
-        Json::Number(number) => match number.as_i64() {
-            Some(integer) if keep_integers => Value::int64(integer),
-            _ => Value::Float(number.as_f64().unwrap_or_default()),
-        },
-        Json::String(text) => text.as_str().into(),
-        Json::Array(items) => Value::list(items.iter().map(|item| import(item, keep_integers)).collect()),
-        Json::Object(entries) => {
-            Value::map(entries.iter().map(|(key, item)| (key.as_str(), import(item, keep_integers))))
-        }
-    })
-}
 
 /// Charges for the tree that a library is about to build from this JSON or YAML, which can be a hundred times
 /// the size of the text.

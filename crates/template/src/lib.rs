@@ -4,12 +4,14 @@
 //! reads a file or the environment, or opens a connection; the caller registers the functions that may.
 
 mod budget;
+mod context;
 mod engine;
 mod error;
 mod eval;
 mod format;
 mod functions;
 mod json;
+mod library;
 mod members;
 mod syntax;
 mod value;

@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::{Rc, Weak};
 
-use crate::budget::Charge;
+use serde_json::Value as Json;
+
+use crate::budget::{Charge, with_stack};
 
 /// Cloning is cheap, and a clone of a map is the same map. There is no `Debug`: a value may be secret or cyclic.
 #[derive(Clone, Default)]
@@ -59,13 +61,13 @@ impl Deref for SharedRecord {
 
 impl Value {
     /// Every number becomes a float, as in Helm's values.
-    pub fn from_json(json: &serde_json::Value) -> Self {
-        crate::json::import(json, false)
+    pub fn from_json(json: &Json) -> Self {
+        import(json, false)
     }
 
     /// Whole numbers become `int64`, as in objects that a Go client reads from a cluster.
-    pub fn from_json_with_integers(json: &serde_json::Value) -> Self {
-        crate::json::import(json, true)
+    pub fn from_json_with_integers(json: &Json) -> Self {
+        import(json, true)
     }
 
     pub fn string(bytes: impl Into<Vec<u8>>) -> Self {
@@ -166,6 +168,22 @@ impl Value {
             _ => None,
         }
     }
+}
+
+fn import(json: &Json, keep_integers: bool) -> Value {
+    with_stack(|| match json {
+        Json::Null => Value::Nil,
+        Json::Bool(flag) => Value::Bool(*flag),
+        Json::Number(number) => match number.as_i64() {
+            Some(integer) if keep_integers => Value::int64(integer),
+            _ => Value::Float(number.as_f64().unwrap_or_default()),
+        },
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => Value::list(items.iter().map(|item| import(item, keep_integers)).collect()),
+        Json::Object(entries) => {
+            Value::map(entries.iter().map(|(key, item)| (key.as_str(), import(item, keep_integers))))
+        }
+    })
 }
 
 impl From<bool> for Value {

@@ -6,15 +6,15 @@
 mod budget;
 mod encoding;
 mod json;
+mod read;
 mod scalar;
 mod stream;
 mod tree;
 mod write;
 
-use serde_json::Value;
-
 pub use budget::{Budget, MAX_ALIAS_BYTES, MAX_PARSED_BYTES};
 pub use encoding::decode;
+pub use read::{documents, documents_within, value};
 pub use write::to_string;
 
 /// The deepest nesting that is read. It stays below serde_json's 128, so that what was read can be wrapped in a
@@ -26,7 +26,7 @@ pub const MAX_DEPTH: usize = 100;
 pub struct Document {
     /// The line on which its content starts, counted from 1.
     pub line: usize,
-    pub value: Value,
+    pub value: serde_json::Value,
 }
 
 /// Why an input was refused, and where. Line and column count from 1.
@@ -41,37 +41,6 @@ pub struct Error {
 impl Error {
     fn new(line: usize, column: usize, message: impl Into<String>) -> Self {
         Self { line, column, message: message.into() }
-    }
-}
-
-/// Reads every document of a YAML or JSON stream. Empty, comment-only and `null` documents are skipped.
-pub fn documents(input: &[u8]) -> Result<Vec<Document>, Error> {
-    documents_within(input, &mut Budget::default())
-}
-
-/// As [`documents`], for one of several inputs whose results are all kept.
-pub fn documents_within(input: &[u8], budget: &mut Budget) -> Result<Vec<Document>, Error> {
-    let text = decode(input)?;
-    let mut documents = Vec::new();
-    for section in stream::sections(&text)? {
-        match json::read(section, budget) {
-            Ok(found) => documents.extend(found),
-            Err(json_error) => match tree::read(section, budget) {
-                Ok(found) => documents.extend(found),
-                Err(yaml_error) => return Err(json_error.unwrap_or(yaml_error)),
-            },
-        }
-    }
-    Ok(documents)
-}
-
-/// Reads an input that holds at most one document, such as a values file. An empty input is `null`.
-pub fn value(input: &[u8]) -> Result<Value, Error> {
-    let mut documents = documents(input)?.into_iter();
-    let first = documents.next().map_or(Value::Null, |document| document.value);
-    match documents.next() {
-        Some(second) => Err(Error::new(second.line, 1, "expected one document, but a second one starts here")),
-        None => Ok(first),
     }
 }
 

@@ -114,7 +114,7 @@ async fn template(
 }
 
 fn read_output(job: &Job, place: &Path) -> Result<Vec<Manifest>, Error> {
-    let limits = SourceLimits { bytes: job.renderer.limits.output_bytes as u64, entries: usize::MAX };
+    let limits = SourceLimits { bytes: job.means.limits.output_bytes as u64, entries: usize::MAX };
     let output = if place.exists() { Files::from_directory(place, limits) } else { Ok(Files::default()) };
     let output = output.map_err(|error| if error.kind == ErrorKind::Limit { job.too_much_output() } else { error })?;
     if let Some((_, gap)) = output.gaps_beneath("").next() {

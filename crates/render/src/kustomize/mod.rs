@@ -8,17 +8,10 @@ use serde_json::Value;
 use tidewright_engine::Manifest;
 
 use crate::cluster::items;
-use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::process::{KUSTOMIZE, Workspace};
 use crate::{Error, Files, parse_manifests, sops};
-pub use references::files_in_use;
-
-pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-pub fn find_kustomization(files: &Files, directory: &str) -> Option<String> {
-    FILE_NAMES.into_iter().map(|name| path::join(directory, name)).find(|name| files.get(name).is_some())
-}
+pub use references::{FILE_NAMES, files_in_use, find_kustomization};
 
 /// Kustomize gets only the files that the kustomization refers to, each checked to lie within `files`.
 pub async fn build(job: &Arc<Job>, files: Files, directory: &str) -> Result<Vec<Manifest>, Error> {

@@ -5,9 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytes::Bytes;
 use serde_json::Value;
 
-use super::{FILE_NAMES, find_kustomization};
 use crate::files::path;
 use crate::{Error, Files, parse_manifests};
+
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub fn find_kustomization(files: &Files, directory: &str) -> Option<String> {
+    FILE_NAMES.into_iter().map(|name| path::join(directory, name)).find(|name| files.get(name).is_some())
+}
 
 #[derive(Default)]
 pub struct Needed {

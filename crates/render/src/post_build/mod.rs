@@ -7,31 +7,11 @@ mod substitute;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
 use tidewright_engine::Manifest;
 
 use crate::job::{Job, blocking};
 use crate::{Error, ErrorKind};
 use patches::Patcher;
-
-#[derive(Clone, Default)]
-pub struct PostBuild {
-    /// Variables that came from Secrets, lowest first. They are masked in errors.
-    pub substitute_from: Vec<BTreeMap<String, String>>,
-    /// The highest variables.
-    pub substitute: BTreeMap<String, String>,
-    pub patches: Vec<Patch>,
-    /// Each is `{name, newName, newTag, digest}`, as in a kustomization.
-    pub images: Vec<Value>,
-}
-
-#[derive(Clone, Default)]
-pub struct Patch {
-    /// A strategic merge patch or a JSON patch, as YAML.
-    pub patch: String,
-    /// A selector as in a kustomization. Without it, a strategic merge patch names its own object.
-    pub target: Option<Value>,
-}
 
 /// Changes the objects to deliver, and a chart's tests. Tests that cannot be changed are left out with a warning, since
 /// no delivery depends on them.

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tidewright_engine::Manifest;
 
-use super::Patch;
 use crate::job::{Job, blocking};
-use crate::{Error, Files, kustomize};
+use crate::{Error, Files, Patch, kustomize};
 
 /// Follows an object through a patch that renames it. Kustomize puts annotations with this prefix back after a patch
 /// that replaces them all.

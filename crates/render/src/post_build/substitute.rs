@@ -13,7 +13,7 @@ pub fn in_all(job: &Job, manifests: &mut [Manifest]) -> Result<(), Error> {
     let post_build = &job.request.post_build;
     let layers = post_build.substitute_from.iter().chain([&post_build.substitute]);
     let variables = layers.flatten().map(|(name, value)| (name.as_str(), value.as_str())).collect();
-    let mut expander = Expander::new(variables, job.renderer.limits.output_bytes);
+    let mut expander = Expander::new(variables, job.means.limits.output_bytes);
     for Manifest { origin, body } in manifests {
         if body["metadata"]["annotations"][OPT_OUT] == "true" {
             continue;

@@ -131,8 +131,8 @@ fn evaluate(
     cancelled: Arc<AtomicBool>,
 ) -> Result<Templated, Error> {
     let mut limits = tidewright_template::Limits::default();
-    limits.time = limits.time.min(job.renderer.limits.time);
-    limits.output_bytes = job.renderer.limits.output_bytes;
+    limits.time = limits.time.min(job.means.limits.time);
+    limits.output_bytes = job.means.limits.output_bytes;
     let mut engine = Engine::new(&serde_json::Value::Null, limits);
     engine.set_values(typed(&values::combine([&config.values, &job.values])?, &job.request.exact_values));
     engine.cancel_on(cancelled);

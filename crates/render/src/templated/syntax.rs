@@ -10,12 +10,13 @@ use super::functions::Host;
 use super::ignore::{self, Ignore};
 use crate::files::path;
 use crate::job::{Job, blocking};
+use crate::means::Means;
 use crate::plain::is_yaml;
-use crate::{Error, Files, Renderer, Request};
+use crate::{Error, Files, Request};
 
 /// One error for each file that is neither YAML nor a template. Nothing is run.
 pub async fn syntax_errors(files: Files) -> Result<Vec<Error>, Error> {
-    let (job, runtime) = (Job::new(Renderer::default(), Request::default())?, Handle::current());
+    let (job, runtime) = (Job::new(Means::default(), Request::default())?, Handle::current());
     blocking(move || {
         let host = Host::new(&job, runtime, BTreeMap::new());
         Ok(files.iter().filter_map(|(name, content)| check(&files, &host, name, content).err()).collect())

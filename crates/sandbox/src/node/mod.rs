@@ -2,29 +2,20 @@
 
 mod pod_status;
 mod pods;
+mod shared;
 mod volumes;
 
-use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Node;
 use kube::api::{Patch, PatchParams};
-use kube::runtime::controller::Action;
-use kube::{Api, Client, Config, ResourceExt};
+use kube::{Api, Client, Config};
 use serde_json::json;
 use tokio::sync::oneshot;
 
-/// On a Pod, a duration such as `3s`: how long it runs before it is ready or has ended.
-pub const DELAY_ANNOTATION: &str = "sandbox.tidewright.dev/delay";
-/// On a Pod, `"true"`: it fails if it is meant to end, and crash-loops otherwise.
-pub const FAIL_ANNOTATION: &str = "sandbox.tidewright.dev/fail";
-/// On a Pod, `"true"`: it stays pending until the annotation is removed from the Pod.
-pub const HOLD_ANNOTATION: &str = "sandbox.tidewright.dev/hold";
-
-const NAME: &str = "sandbox";
-const MANAGER: &str = "simulated-node";
+pub use pod_status::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION};
+use shared::{MANAGER, NAME};
 
 /// Runs on a thread and runtime of its own, because the caller's runtime may end long before the sandbox.
 pub(crate) struct SimulatedNode {
@@ -79,9 +70,4 @@ async fn register(client: Client) -> kube::Result<()> {
     nodes.patch(NAME, &params, &Patch::Apply(&node)).await?;
     nodes.patch_status(NAME, &params, &Patch::Apply(&node)).await?;
     Ok(())
-}
-
-fn retry<K: ResourceExt, C>(object: Arc<K>, error: &kube::Error, _: Arc<C>) -> Action {
-    tracing::debug!(name = object.name_any(), %error, "the simulated node will try again");
-    Action::requeue(Duration::from_millis(500))
 }

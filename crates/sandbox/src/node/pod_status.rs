@@ -8,7 +8,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION};
+/// On a Pod, a duration such as `3s`: how long it runs before it is ready or has ended.
+pub const DELAY_ANNOTATION: &str = "sandbox.tidewright.dev/delay";
+/// On a Pod, `"true"`: it fails if it is meant to end, and crash-loops otherwise.
+pub const FAIL_ANNOTATION: &str = "sandbox.tidewright.dev/fail";
+/// On a Pod, `"true"`: it stays pending until the annotation is removed from the Pod.
+pub const HOLD_ANNOTATION: &str = "sandbox.tidewright.dev/hold";
 
 #[derive(PartialEq)]
 pub(super) enum Stage {

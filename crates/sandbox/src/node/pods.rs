@@ -13,8 +13,8 @@ use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::pod_status::Stage;
-use super::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION, NAME, retry};
+use super::pod_status::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION, Stage};
+use super::shared::{NAME, retry};
 
 struct Kubelet {
     client: Client,

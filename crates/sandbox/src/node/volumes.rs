@@ -11,7 +11,7 @@ use kube::runtime::{Controller, watcher};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 
-use super::{MANAGER, retry};
+use super::shared::{MANAGER, retry};
 
 /// Marks the volumes made here, which are the only ones deleted here.
 const LABEL: &str = "sandbox.tidewright.dev/provisioned";

@@ -3,7 +3,7 @@
 use super::{Spec, is_printable, numbers, push_quoted, units};
 use crate::budget::Budget;
 use crate::error::{Result, fault};
-use crate::value::{IntType, Record, Value};
+use crate::value::{IntType, Record, Text, Value};
 
 pub(super) struct Printer<'a> {
     pub out: Vec<u8>,
@@ -185,4 +185,25 @@ impl Printer<'_> {
 
 fn unsupported(what: &str) -> crate::Error {
     fault(format!("{what} is not supported"))
+}
+
+/// `%v`.
+pub(crate) fn display(value: &Value, budget: &Budget) -> Result<Text> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        _ => print(std::slice::from_ref(value), false, budget).map(Text::new),
+    }
+}
+
+/// `print` puts a space between two operands that are not strings, `println` between any two.
+pub(crate) fn print(values: &[Value], always_space: bool, budget: &Budget) -> Result<Vec<u8>> {
+    let is_string = |value: &Value| matches!(value, Value::String(_));
+    let mut printer = Printer { out: Vec::new(), budget };
+    for (index, value) in values.iter().enumerate() {
+        if index > 0 && (always_space || !(is_string(value) || is_string(&values[index - 1]))) {
+            printer.out.push(b' ');
+        }
+        printer.value(value, 'v', Spec::default(), 0)?;
+    }
+    Ok(printer.out)
 }

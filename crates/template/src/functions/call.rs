@@ -1,11 +1,29 @@
-//! A function's view of its arguments. Errors name positions and types, never values.
+//! A function, and its view of its arguments. Errors name positions and types, never values.
 
 use std::borrow::Cow;
 
 use crate::budget::Budget;
-use crate::engine::Context;
+use crate::context::Context;
 use crate::error::{Error, Result, fault};
 use crate::value::{Element, List, Map, Text, Value};
+
+type Body = fn(&Call) -> Result<Value>;
+
+pub(super) struct Function {
+    /// The name and its aliases, separated by spaces.
+    pub names: &'static str,
+    pub arguments: usize,
+    pub is_variadic: bool,
+    pub body: Body,
+}
+
+pub(super) const fn fixed(names: &'static str, arguments: usize, body: Body) -> Function {
+    Function { names, arguments, is_variadic: false, body }
+}
+
+pub(super) const fn variadic(names: &'static str, least_arguments: usize, body: Body) -> Function {
+    Function { names, arguments: least_arguments, is_variadic: true, body }
+}
 
 pub(crate) struct Call<'a> {
     pub arguments: &'a [Value],
@@ -15,6 +33,10 @@ pub(crate) struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn budget(&self) -> &'a Budget {
         &self.context.budget
+    }
+
+    pub fn room_for_items(&self, count: usize) -> Result<()> {
+        self.budget().room_for(count.saturating_mul(size_of::<Value>()))
     }
 
     pub fn expect_arguments(&self, count: usize) -> Result<()> {
@@ -89,7 +111,7 @@ impl<'a> Call<'a> {
         for value in values {
             items.push(value?);
             self.budget().step()?;
-            self.budget().room_for_items(items.capacity())?;
+            self.room_for_items(items.capacity())?;
         }
         Ok(items)
     }

@@ -25,7 +25,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 fn joined(call: &Call, parts: &[&[Value]]) -> Result<Value> {
-    call.budget().room_for_items(parts.iter().map(|part| part.len()).sum())?;
+    call.room_for_items(parts.iter().map(|part| part.len()).sum())?;
     Ok(Value::list(parts.concat()))
 }
 

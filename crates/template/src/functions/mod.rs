@@ -27,6 +27,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 pub(crate) use call::Call;
+use call::{Function, fixed, variadic};
 
 use crate::error::{Result, fault};
 use crate::value::{Record, Value};
@@ -54,24 +55,6 @@ const TABLES: &[&[Function]] = &[
 /// These need the evaluator, which calls them itself.
 const SPECIAL_FORMS: [&str; 4] = ["and", "or", "include", "tpl"];
 
-type Body = fn(&Call) -> Result<Value>;
-
-struct Function {
-    /// The name and its aliases, separated by spaces.
-    names: &'static str,
-    arguments: usize,
-    is_variadic: bool,
-    body: Body,
-}
-
-const fn fixed(names: &'static str, arguments: usize, body: Body) -> Function {
-    Function { names, arguments, is_variadic: false, body }
-}
-
-const fn variadic(names: &'static str, least_arguments: usize, body: Body) -> Function {
-    Function { names, arguments: least_arguments, is_variadic: true, body }
-}
-
 static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
     let functions = TABLES.iter().copied().flatten();
     functions.flat_map(|function| function.names.split(' ').map(move |name| (name, function))).collect()
@@ -79,16 +62,6 @@ static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
 
 pub(crate) fn exists(name: &str) -> bool {
     SPECIAL_FORMS.contains(&name) || BY_NAME.contains_key(name)
-}
-
-/// For functions that an author may know from Sprig or Helm.
-pub(crate) fn why_absent(name: &str) -> Option<&'static str> {
-    match name {
-        "env" | "expandenv" => Some("is refused: templates may not read the environment"),
-        "getHostByName" => Some("is refused: templates may not use the network"),
-        "derivePassword" | "toToml" | "mustToToml" | "fromToml" | "toYamlPretty" => Some("is not supported"),
-        _ => None,
-    }
 }
 
 pub(crate) fn invoke(name: &str, call: &Call) -> Result<Value> {

@@ -6,7 +6,6 @@ use super::blocks::Parser;
 use super::scanner::syntax;
 use super::{Command, Operand, Pipeline, Term};
 use crate::error::Result;
-use crate::functions;
 use crate::value::Value;
 
 impl Parser<'_> {
@@ -143,10 +142,20 @@ impl Parser<'_> {
             word @ ("if" | "else" | "end" | "with" | "range" | "define" | "block" | "template") => {
                 Err(syntax(format!("\"{word}\" is not allowed here")))
             }
-            name => Err(syntax(match functions::why_absent(name) {
+            name => Err(syntax(match why_absent(name) {
                 Some(reason) => format!("function \"{name}\" {reason}"),
                 None => format!("function {} is not defined", self.scanner.quote(name)),
             })),
         }
+    }
+}
+
+/// For functions that an author may know from Sprig or Helm.
+fn why_absent(name: &str) -> Option<&'static str> {
+    match name {
+        "env" | "expandenv" => Some("is refused: templates may not read the environment"),
+        "getHostByName" => Some("is refused: templates may not use the network"),
+        "derivePassword" | "toToml" | "mustToToml" | "fromToml" | "toYamlPretty" => Some("is not supported"),
+        _ => None,
     }
 }

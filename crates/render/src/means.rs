@@ -1,0 +1,51 @@
+//! What all renders of one renderer share.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::turns::Turns;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// For each run of a program and each request to a cluster; templates get at most this. Waiting for a turn is free.
+    pub time: Duration,
+    /// The text of all manifests.
+    pub output_bytes: usize,
+    /// For each program that is run. Enforced on Linux.
+    pub memory_bytes: u64,
+    /// Programs and template runs at one time, over all renders. The Components of one namespace get all but one.
+    pub concurrency: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            time: Duration::from_secs(60),
+            output_bytes: 32 << 20,
+            memory_bytes: 1 << 30,
+            concurrency: cores.clamp(4, 8),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Means {
+    pub limits: Limits,
+    pub turns: Arc<Turns>,
+    pub search_path: OsString,
+}
+
+impl Default for Means {
+    fn default() -> Self {
+        Self::new(Limits::default())
+    }
+}
+
+impl Means {
+    pub fn new(limits: Limits) -> Self {
+        let turns = Arc::new(Turns::new(limits.concurrency));
+        Self { limits, turns, search_path: std::env::var_os("PATH").unwrap_or_default() }
+    }
+}

@@ -1,0 +1,109 @@
+//! What a render is given, and what it gives.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tidewright_engine::{Manifest, Mask};
+
+use crate::{Cluster, Files};
+
+/// All that a render depends on. There is no `Debug`, since much of it is secret.
+#[derive(Clone, Default)]
+pub struct Request {
+    pub files: Files,
+    /// The directory to render; empty for the root. A file named here is a template only with [`Templating::On`].
+    pub path: String,
+    /// The files came as one package, not as the copy of a directory. If that is a chart, `.helmignore` has been applied.
+    pub is_package: bool,
+    /// The release name.
+    pub name: String,
+    /// Given to charts and templates. Objects without a namespace stay without one.
+    pub namespace: String,
+    /// Values that came from Secrets, lowest first. They are masked in errors.
+    pub values_from: Vec<Value>,
+    /// The highest values: a map, or `null` for none.
+    pub values: Value,
+    /// Those leaves of `values`, in the same places, that JSON cannot express. A number here is an `int64`, where all
+    /// others are floats. A string here is base64, and stands for its bytes.
+    pub exact_values: Value,
+    /// Counts from 1, which is the install; 0 is taken as 1.
+    pub revision: i64,
+    pub component_digest: String,
+    /// The Component as JSON, if the owner is one.
+    pub component: Option<Value>,
+    /// The entries of the decryption Secret: `*.agekey` and `*.asc`. Without any, nothing is decrypted.
+    pub decryption_keys: BTreeMap<String, Vec<u8>>,
+    pub post_build: PostBuild,
+    pub templating: Templating,
+    /// Leaves a chart's `crds/` out.
+    pub skip_crds: bool,
+    /// Asked only when a chart or a template needs it.
+    pub cluster: Option<Arc<dyn Cluster>>,
+    /// The version that a chart sees when there is no cluster.
+    pub kube_version: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct PostBuild {
+    /// Variables that came from Secrets, lowest first. They are masked in errors.
+    pub substitute_from: Vec<BTreeMap<String, String>>,
+    /// The highest variables.
+    pub substitute: BTreeMap<String, String>,
+    pub patches: Vec<Patch>,
+    /// Each is `{name, newName, newTag, digest}`, as in a kustomization.
+    pub images: Vec<Value>,
+}
+
+#[derive(Clone, Default)]
+pub struct Patch {
+    /// A strategic merge patch or a JSON patch, as YAML.
+    pub patch: String,
+    /// A selector as in a kustomization. Without it, a strategic merge patch names its own object.
+    pub target: Option<Value>,
+}
+
+/// Whether `{{ }}` outside charts is meant as a template.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Templating {
+    /// A directory is templated, but unless it has a configuration, the user hears of what that changes.
+    #[default]
+    Unsaid,
+    /// The user gave values, so a directory is templated.
+    Implied,
+    /// A single file is templated too.
+    On,
+    Off,
+}
+
+impl Templating {
+    pub fn new(switch: Option<bool>, has_values: bool) -> Self {
+        match switch {
+            Some(true) => Self::On,
+            Some(false) => Self::Off,
+            None if has_values => Self::Implied,
+            None => Self::Unsaid,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rendered {
+    pub manifests: Vec<Manifest>,
+    /// A chart's test hooks, with their waves and policies. One that is another kind of hook too is in `manifests` also.
+    pub tests: Vec<Manifest>,
+    /// A chart's `NOTES.txt`, without those of its subcharts. It is not masked.
+    pub notes: Option<String>,
+    /// False for a chart, and for templates that used randomness, the clock or a lookup. Such a result must be kept.
+    pub repeatable: bool,
+    /// Objects were read from a cluster.
+    pub used_lookup: bool,
+    /// The cluster's version or its list of kinds was used.
+    pub used_discovery: bool,
+    /// The result may depend on the request's `revision`, `component_digest` or `component`.
+    pub uses_revision: bool,
+    /// What was passed over, for the user to see.
+    pub warnings: Vec<String>,
+    /// The secret values that went into the manifests.
+    pub mask: Mask,
+}

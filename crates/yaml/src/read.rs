@@ -1,0 +1,36 @@
+//! From bytes to documents.
+
+use serde_json::Value;
+
+use crate::{Budget, Document, Error, decode, json, stream, tree};
+
+/// Reads every document of a YAML or JSON stream. Empty, comment-only and `null` documents are skipped.
+pub fn documents(input: &[u8]) -> Result<Vec<Document>, Error> {
+    documents_within(input, &mut Budget::default())
+}
+
+/// As [`documents`], for one of several inputs whose results are all kept.
+pub fn documents_within(input: &[u8], budget: &mut Budget) -> Result<Vec<Document>, Error> {
+    let text = decode(input)?;
+    let mut documents = Vec::new();
+    for section in stream::sections(&text)? {
+        match json::read(section, budget) {
+            Ok(found) => documents.extend(found),
+            Err(json_error) => match tree::read(section, budget) {
+                Ok(found) => documents.extend(found),
+                Err(yaml_error) => return Err(json_error.unwrap_or(yaml_error)),
+            },
+        }
+    }
+    Ok(documents)
+}
+
+/// Reads an input that holds at most one document, such as a values file. An empty input is `null`.
+pub fn value(input: &[u8]) -> Result<Value, Error> {
+    let mut documents = documents(input)?.into_iter();
+    let first = documents.next().map_or(Value::Null, |document| document.value);
+    match documents.next() {
+        Some(second) => Err(Error::new(second.line, 1, "expected one document, but a second one starts here")),
+        None => Ok(first),
+    }
+}
