@@ -5,7 +5,6 @@
 
 pub mod annotations;
 mod desired;
-pub mod duration;
 mod fields;
 mod handover;
 mod health;
@@ -42,4 +41,5 @@ pub use plan::{Blocker, Goal, Next, Note, Plan, Stage, Trouble, Wait, plan, some
 pub use policy::{AdoptionPolicy, DeletePolicy, DriftPolicy, ReconcilePolicy, UpdatePolicy, parse_policy};
 pub use record::{Action, Outcome, record};
 pub use step::{Step, Why};
+pub use tidewright_notation::duration;
 pub use wish::Wish;

@@ -52,4 +52,4 @@ pub use replicate::Replicated;
 pub use repository::RepositorySpec;
 pub use signature::{Padding, SigningKey, Verification};
 pub use status_fields::{additional_status, check_status_fields};
-pub use version::{Constraint, Version, VersionQuery};
+pub use version::VersionQuery;

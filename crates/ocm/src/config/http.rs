@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tidewright_notation::duration;
+
 use super::{Config, Field};
 use crate::error::Result;
 use crate::oci::reference::Host;
@@ -49,11 +51,8 @@ impl Config {
 
     fn read_http_settings(&mut self, field: &Field) -> Result<HttpSettings> {
         let timeout = match field.get("timeout").text()? {
-            "" | "0" => None,
-            text => {
-                let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
-                Some(parsed.ok_or_else(|| field.get("timeout").invalid("a duration such as 30s"))?)
-            }
+            "" => None,
+            text => Some(duration::parse(text).map_err(|_| field.get("timeout").invalid("a duration such as 30s"))?),
         };
         Ok(HttpSettings {
             plain_http: field.get("plainHTTP").flag()?,

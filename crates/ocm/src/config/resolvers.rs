@@ -1,9 +1,10 @@
 //! Which repository holds which component.
 
+use tidewright_notation::semver::{Constraint, Version};
+
 use super::{Field, glob};
 use crate::error::{Result, bail, error};
 use crate::repository::RepositorySpec;
-use crate::version::{Constraint, Version};
 
 #[derive(Clone)]
 struct Pattern {
@@ -35,7 +36,9 @@ impl Resolvers {
             self.patterns.push(Pattern {
                 repository: repository(&resolver)?,
                 name: glob(pattern, ".").ok_or_else(|| name.invalid("a glob"))?,
-                versions: constraint.transpose().map_err(|_| versions.invalid("a version constraint"))?,
+                versions: constraint
+                    .map(|it| it.ok_or_else(|| versions.invalid("a version constraint")))
+                    .transpose()?,
             });
         }
         self.require_one_style()

@@ -6,34 +6,7 @@ const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 
 pub(super) fn parse(text: &str) -> Option<i64> {
-    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if rest == "0" {
-        return Some(0);
-    }
-    let is_numeric = |char: char| char.is_ascii_digit() || char == '.';
-    let mut total = 0i64;
-    loop {
-        let (number, after) = rest.split_at(rest.find(|char| !is_numeric(char))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let unit = match unit {
-            "ns" => 1,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1_000,
-            "ms" => 1_000_000,
-            "s" => SECOND,
-            "m" => MINUTE,
-            "h" => HOUR,
-            _ => return None,
-        };
-        number.parse::<f64>().ok()?;
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let fraction = format!("{fraction:0<18.18}").parse::<i128>().ok()? * i128::from(unit) / 10i128.pow(18);
-        let whole = if whole.is_empty() { 0 } else { whole.parse::<i64>().ok()? };
-        total = total.checked_add(whole.checked_mul(unit)?)?.checked_add(fraction as i64)?;
-        if after.is_empty() {
-            return Some(if text.starts_with('-') { -total } else { total });
-        }
-        rest = after;
-    }
+    tidewright_notation::duration::signed_nanoseconds(text).ok()
 }
 
 pub(super) fn format_seconds(seconds: i64) -> String {

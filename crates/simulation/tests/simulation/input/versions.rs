@@ -1,5 +1,6 @@
 use serde_json::json;
-use tidewright_ocm::{Constraint, Descriptor, Normalisation, RepositorySpec, Version};
+use tidewright_notation::semver::{Constraint, Version};
+use tidewright_ocm::{Descriptor, Normalisation, RepositorySpec};
 
 use super::{damaged, for_seeds, soup};
 
@@ -33,7 +34,7 @@ fn alternatives_of_constraints_match_what_either_does() {
                 + &soup(rng, "0|1|18446744073709551615", 1)
                 + &soup(rng, NUMBERS, 2)
         });
-        let (Ok(left), Ok(right)) = (Constraint::parse(&a), Constraint::parse(&b)) else { return false };
+        let (Some(left), Some(right)) = (Constraint::parse(&a), Constraint::parse(&b)) else { return false };
         let either = Constraint::parse(&format!("{a} || {b}")).unwrap();
         for version in (0..20).filter_map(|_| Version::parse(&soup(rng, NUMBERS, 3))) {
             assert_eq!(either.matches(&version), left.matches(&version) || right.matches(&version), "{a} || {b}");

@@ -37,9 +37,13 @@ pub fn parse(text: &str) -> Result<Duration, InvalidDuration> {
         .map_err(|problem| InvalidDuration { text: text.into(), problem })
 }
 
+pub fn signed_nanoseconds(text: &str) -> Result<i64, InvalidDuration> {
+    nanoseconds(text).map_err(|problem| InvalidDuration { text: text.into(), problem })
+}
+
 /// The same duration as Go prints it: `90m` becomes `1h30m0s`.
 pub fn canonical(text: &str) -> Result<String, InvalidDuration> {
-    let signed = nanoseconds(text).map_err(|problem| InvalidDuration { text: text.into(), problem })?;
+    let signed = signed_nanoseconds(text)?;
     let size = signed.unsigned_abs();
     let body = match size {
         0 => "0s".into(),

@@ -12,7 +12,7 @@ use cel::extractors::{Arguments, This};
 use cel::objects::OptionalValue;
 use cel::{Context, DeclarationError, ExecutionError, FunctionContext, IdedExpr, Value};
 
-/// Roughly bytes, for all expressions of one object.
+/// Roughly bytes, for all that is evaluated in one scope.
 const BUDGET: i64 = 4 << 20;
 /// For what is looped over, and for the lists of functions that compare every pair.
 const MAX_ITEMS: usize = 1000;

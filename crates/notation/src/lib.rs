@@ -1,0 +1,4 @@
+//! Notations that the tools of this field share.
+
+pub mod duration;
+pub mod semver;
