@@ -25,6 +25,7 @@ manager:
   defaultServiceAccount: ""
   eventsAddress: ""
   maxConcurrentReconciles: 16
+  refuseUnverifiedResources: false
   cache:
     deployerDownloadMaxResourceSize: 2Mi
   leaderElection:

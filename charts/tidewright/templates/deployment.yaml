@@ -44,6 +44,9 @@ spec:
             {{- end }}
             - --max-concurrent-reconciles={{ $manager.maxConcurrentReconciles }}
             - --deployer-download-max-resource-size={{ $manager.cache.deployerDownloadMaxResourceSize }}
+            {{- if $manager.refuseUnverifiedResources }}
+            - --refuse-unverified-resources
+            {{- end }}
             - --enable-component={{ $manager.component.enabled }}
             - --enable-ocm-repository={{ $manager.ocmRepository.enabled }}
             - --enable-ocm-component={{ $manager.ocmComponent.enabled }}

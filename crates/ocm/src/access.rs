@@ -1,12 +1,10 @@
 //! Access specifications: where a resource's content is.
 
 use serde_json::Value;
-
-use crate::digest::Digest;
-use crate::error::{Result, bail, error};
-use crate::helm::Chart;
-use crate::oci::manifest::Pointer;
-use crate::oci::reference::ImageReference;
+use tidewright_fetch::digest::Digest;
+use tidewright_fetch::helm::Chart;
+use tidewright_fetch::oci::{ImageReference, Pointer};
+use tidewright_fetch::{Result, bail, error};
 
 pub(crate) enum Access {
     Local(Digest),

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
+use tidewright_fetch::digest::Digest;
+use tidewright_fetch::{Result, bail, error};
 
-use crate::digest::{Digest, DigestSpec};
-use crate::error::{Result, bail, error};
+use crate::digest_spec::DigestSpec;
 
 /// `name`, optionally `version`, and every key of the element's `extraIdentity`.
 pub type Identity = BTreeMap<String, String>;

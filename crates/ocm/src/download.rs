@@ -2,32 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use futures::{FutureExt, StreamExt, TryStreamExt};
+use futures::FutureExt;
+use tidewright_fetch::digest::Digest;
+use tidewright_fetch::oci::{ImageReference, Layout, Payload, Pointer, Store, check_size};
+use tidewright_fetch::{Result, bail, blocking, error};
 
 use crate::access::Access;
-use crate::archive::Layout;
-use crate::client::Session;
 use crate::component::ComponentVersion;
 use crate::descriptor::{Identity, Resource};
-use crate::digest::{ARTIFACT_DIGEST, BLOB_DIGEST, Digest, DigestSpec};
-use crate::error::{Result, bail, blocking, error};
-use crate::oci::manifest::Pointer;
-use crate::oci::reference::ImageReference;
-use crate::oci::store::Store;
-use crate::payload::{self, File, Payload};
-
-const PARALLEL_LAYERS: usize = 4;
+use crate::digest_spec::{ARTIFACT_DIGEST, BLOB_DIGEST, DigestSpec};
+use crate::session::Session;
 
 impl ComponentVersion {
+    /// Whether a checked signature covers this component, but not the content of this resource.
+    pub fn leaves_unverified(&self, resource: &Resource) -> bool {
+        let has_content = !resource.access_is_none() && !resource.access.is_null();
+        self.is_verified() && has_content && matches!(resource.recorded_digest(), Ok(None))
+    }
+
     /// The digest that a resource's content must have. Under a signature, only the signer may leave it out.
     pub(crate) fn expected_digest(&self, resource: &Resource) -> Result<Option<Digest>> {
-        let digest = resource.recorded_digest()?;
-        let has_content = !resource.access_is_none() && !resource.access.is_null();
-        let excluded = resource.digest.as_ref().is_some_and(DigestSpec::is_excluded);
-        if self.is_verified() && digest.is_none() && has_content && !excluded {
+        if self.leaves_unverified(resource) && !resource.digest.as_ref().is_some_and(DigestSpec::is_excluded) {
             bail!(Signature, "it has no digest, so no signature covers it");
         }
-        Ok(digest)
+        resource.recorded_digest()
     }
 }
 
@@ -127,7 +125,7 @@ impl Session {
         match expected {
             Some(expected) => expected.require(&found)?,
             None if resource.digest.as_ref().is_some_and(DigestSpec::is_excluded) => {}
-            None => resource.digest = Some(found.to_spec(algorithm)),
+            None => resource.digest = Some(DigestSpec::of(&found, algorithm)),
         }
         Ok(resource)
     }
@@ -139,28 +137,27 @@ impl Session {
         limit: u64,
     ) -> Result<Payload> {
         let expected = component.expected_digest(resource)?;
-        let (digest, parts) = match Access::parse(&resource.access)? {
+        match Access::parse(&resource.access)? {
             Access::Other(kind) => bail!(Unsupported, "content with the access type {kind:?} cannot be downloaded"),
             Access::Local(address) => match component.stored.local_blob(&address)? {
                 manifest if manifest.is_manifest() => {
                     expected.as_ref().map(|expected| expected.require(&address)).transpose()?;
-                    read_artifact(&component.store, address, limit).await?
+                    Payload::of_artifact(&component.store, &address, limit).await
                 }
-                blob => read_blob(&component.store, blob, resource, expected.as_ref(), limit).await?,
+                blob => read_blob(&component.store, blob, resource, expected.as_ref(), limit).await,
             },
             Access::Layer(image, layer) => {
-                read_blob(&self.image_store(&image).await?, &layer, resource, expected.as_ref(), limit).await?
+                read_blob(&self.image_store(&image).await?, &layer, resource, expected.as_ref(), limit).await
             }
             Access::Chart(chart) => {
                 let archive = self.chart_source(&chart).await?.download(expected.as_ref(), limit).await?;
-                (Digest::of(&archive), vec![payload::plain(&resource.name, archive)])
+                Ok(Payload::from_bytes(&resource.name, archive))
             }
             Access::Artifact(image) => {
                 let store = self.image_store(&image).await?;
-                read_artifact(&store, artifact_digest(&store, &image, expected.as_ref()).await?, limit).await?
+                Payload::of_artifact(&store, &artifact_digest(&store, &image, expected.as_ref()).await?, limit).await
             }
-        };
-        Ok(Payload { digest: digest.to_string(), matches_descriptor: expected.is_some(), parts })
+        }
     }
 }
 
@@ -193,46 +190,25 @@ pub(crate) async fn artifact_digest(
     }
 }
 
-fn check_size(size: u64, limit: u64) -> Result<()> {
-    if size > limit {
-        bail!(TooLarge, "its size of {size} bytes exceeds the limit of {limit}");
-    }
-    Ok(())
-}
-
 async fn read_blob(
     store: &Store,
     blob: &Pointer,
     resource: &Resource,
     expected: Option<&Digest>,
     limit: u64,
-) -> Result<(Digest, Vec<File>)> {
+) -> Result<Payload> {
     check_size(blob.size, limit)?;
     let bytes = store.blob(blob).await?;
     let Some(expected) = expected.filter(|expected| **expected != blob.digest && !expected.matches(&bytes)) else {
-        return Ok((blob.digest.clone(), vec![payload::plain(&resource.name, bytes)]));
+        return Ok(Payload::of_blob(&blob.digest, &resource.name, bytes));
     };
     // The digest may be that of a manifest inside. Then nothing counts but what that manifest points to.
     let actual = expected.hash().of(&bytes);
     match blocking(move || Layout::open(&bytes, limit)).await {
         Ok(Some(layout)) if layout.contains(expected) => {
-            read_artifact(&Store::of_layout(layout)?, expected.clone(), limit).await
+            Payload::of_artifact(&Store::of_layout(layout)?, expected, limit).await
         }
         Err(cause) if records_artifact(resource) => Err(cause),
         _ => Err(error!(DigestMismatch, "digest mismatch: expected {expected}, but the content has {actual}")),
     }
-}
-
-async fn read_artifact(store: &Store, digest: Digest, limit: u64) -> Result<(Digest, Vec<File>)> {
-    let mut manifest = store.manifest(&digest).await?;
-    if let Some(only) = payload::sole_entry(&manifest)? {
-        manifest = store.manifest(&only).await?;
-    }
-    let layers = payload::content_layers(&manifest)?;
-    check_size(layers.iter().fold(0, |sum, (_, layer)| layer.size.saturating_add(sum)), limit)?;
-    let mut downloads = Vec::new();
-    for (path, layer) in layers {
-        downloads.push(async move { store.blob(layer).await.map(|content| File::new(path, content)) }.boxed());
-    }
-    Ok((digest, futures::stream::iter(downloads).buffered(PARALLEL_LAYERS).try_collect().await?))
 }

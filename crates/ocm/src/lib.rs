@@ -17,39 +17,31 @@
 //! always written last.
 
 mod access;
-mod archive;
-mod cache;
-mod client;
 mod component;
 mod config;
 mod descriptor;
-mod digest;
+mod digest_spec;
 mod download;
-mod error;
-mod helm;
 mod normalise;
-mod oci;
-mod payload;
 mod publish;
 mod replicate;
 mod repository;
+mod session;
 mod signature;
 mod status_fields;
 mod version;
 
-pub use cache::CacheStats;
-pub use client::{Client, HostGuard, Options, Session};
 pub use component::ComponentVersion;
 pub use config::{Config, ConfigSource, CopyMode, Transfer, UploadType};
 pub use descriptor::{Descriptor, Identity, Label, Reference, Resource, Signature, SignatureValue, Source};
-pub use digest::DigestSpec;
-pub use error::{Error, ErrorKind, Result};
+pub use digest_spec::DigestSpec;
 pub use normalise::Normalisation;
-pub use oci::web::{Answer, Web};
-pub use payload::{File, Payload};
 pub use publish::NewComponent;
 pub use replicate::Replicated;
 pub use repository::RepositorySpec;
+pub use session::Session;
 pub use signature::{Padding, SigningKey, Verification};
 pub use status_fields::{additional_status, check_status_fields};
+pub use tidewright_fetch::oci::Payload;
+pub use tidewright_fetch::{CacheStats, Client, Error, ErrorKind, HostGuard, Options, Result};
 pub use version::VersionQuery;

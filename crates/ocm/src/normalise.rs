@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tidewright_fetch::digest::Hash;
+use tidewright_fetch::{Result, bail, error};
 
 use crate::descriptor::{Descriptor, Identity, Label};
-use crate::digest::{DigestSpec, Hash};
-use crate::error::{Result, bail, error};
+use crate::digest_spec::DigestSpec;
 
 /// The `jsonNormalisation/*` algorithms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +67,7 @@ impl Descriptor {
 
     /// The SHA-256 digest under `algorithm`.
     pub fn digest(&self, algorithm: Normalisation) -> Result<DigestSpec> {
-        Ok(Hash::Sha256.of(&self.normalised(algorithm)?[0]).to_spec(algorithm.name()))
+        Ok(DigestSpec::of(&Hash::Sha256.of(&self.normalised(algorithm)?[0]), algorithm.name()))
     }
 
     /// Requires this digest, under the algorithms that it names.

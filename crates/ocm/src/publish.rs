@@ -2,16 +2,15 @@
 
 use bytes::Bytes;
 use serde_json::{Value, json};
+use tidewright_fetch::oci::{Pointer, check_tag};
+use tidewright_fetch::{Result, bail};
 
-use crate::client::Session;
 use crate::component::stored;
 use crate::descriptor::{Descriptor, Identity, Label, Reference, Resource, Signature};
-use crate::digest::{BLOB_DIGEST, DigestSpec};
-use crate::error::{Result, bail};
+use crate::digest_spec::{BLOB_DIGEST, DigestSpec};
 use crate::normalise::Normalisation;
-use crate::oci::manifest::Pointer;
-use crate::oci::reference::check_tag;
 use crate::repository::version_tag;
+use crate::session::Session;
 use crate::signature::{Padding, SigningKey};
 
 /// A component version that is yet to be published. The same content always gives the same digest.
@@ -44,7 +43,7 @@ impl NewComponent {
             kind: "blob".into(),
             relation: "local".into(),
             access: json!({"type": "localBlob/v1", "localReference": blob.digest, "mediaType": media_type}),
-            digest: Some(blob.digest.to_spec(BLOB_DIGEST)),
+            digest: Some(DigestSpec::of(&blob.digest, BLOB_DIGEST)),
             ..Resource::default()
         };
         self.blobs.push((stored::for_resource(blob, &resource.identity()), content));

@@ -4,20 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
+use tidewright_fetch::digest::Digest;
+use tidewright_fetch::helm::MAX_CHART_SIZE;
+use tidewright_fetch::oci::{Layout, Pointer, Store};
+use tidewright_fetch::{Result, bail, blocking};
 
 use crate::access::Access;
-use crate::archive::Layout;
-use crate::client::Session;
 use crate::component::{ComponentVersion, stored};
 use crate::config::{CopyMode, Transfer, UploadType};
 use crate::descriptor::Resource;
-use crate::digest::Digest;
 use crate::download::artifact_digest;
-use crate::error::{Result, bail, blocking};
-use crate::helm::MAX_CHART_SIZE;
-use crate::oci::manifest::Pointer;
-use crate::oci::store::Store;
 use crate::repository::{Location, version_tag};
+use crate::session::Session;
 
 const MAX_REFERENCE_DEPTH: u32 = 64;
 /// For an artifact that has to be taken out of an archive in memory.

@@ -2,9 +2,8 @@ use std::fmt;
 use std::path::PathBuf;
 
 use serde_json::Value;
-
-use crate::error::{Error, ErrorKind, Result, bail, error};
-use crate::oci::reference::{Host, check_repository};
+use tidewright_fetch::oci::check_repository;
+use tidewright_fetch::{Error, ErrorKind, Host, Result, bail, error};
 
 /// Where component versions are stored: an OCI registry, or a folder or archive in the Common Transport Format.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use tidewright_expr::{Expression, Scope};
+use tidewright_fetch::oci::ImageReference;
+use tidewright_fetch::{Result, bail, blocking, error};
 
 use crate::access::Access;
 use crate::descriptor::Resource;
-use crate::error::{Result, bail, blocking, error};
-use crate::oci::reference::ImageReference;
 use crate::repository::{Location, RepositorySpec, component_path, join};
 
 const FIELD: &str = "additionalStatusFields";

@@ -1,9 +1,8 @@
 //! Which of the published versions is wanted.
 
 use regex::RegexBuilder;
+use tidewright_fetch::{Result, bail, error};
 use tidewright_notation::semver::{Constraint, Version};
-
-use crate::error::{Result, bail, error};
 
 /// Which version of a component is wanted.
 #[derive(Clone, Copy, Debug, Default)]

@@ -16,9 +16,9 @@ use anyhow::{Context as _, Result};
 use tidewright_api::core::{Blueprint, BlueprintVersion, Component};
 use tidewright_cluster::Cluster;
 
-pub use crate::component::{ClusterAccess, FetchedResource, Preview, StandIns, lend_images, preview};
-pub use crate::delivery::offer::Download;
-pub use crate::delivery::{Intent, OcmOptions};
+pub use crate::component::{ClusterAccess, Preview, StandIns, preview};
+pub use crate::delivery::offer::OfferedResource;
+pub use crate::delivery::{Intent, OcmOptions, preview_chain};
 pub use crate::runtime::{Data, Forwarder, Secrets};
 use crate::runtime::{Events, Store};
 pub use crate::scope::{Role, Scope, Shard};
@@ -112,6 +112,6 @@ impl metrics::Caches for Context {
     }
 
     fn by_name(&self) -> Vec<(&'static str, tidewright_ocm::CacheStats)> {
-        vec![("deployer_download_cache", self.chain.client.cache_stats())]
+        vec![("deployer_download_cache", self.chain.client.cache.stats())]
     }
 }

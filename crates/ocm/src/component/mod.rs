@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use stored::Stored;
 
-use crate::client::Session;
+use tidewright_fetch::oci::Store;
+use tidewright_fetch::{ErrorKind, Result, bail, error};
+
 use crate::descriptor::{Descriptor, Identity, Reference};
-use crate::digest::DigestSpec;
-use crate::error::{ErrorKind, Result, bail, error};
-use crate::oci::store::Store;
+use crate::digest_spec::DigestSpec;
 use crate::repository::{RepositorySpec, version_tag};
+use crate::session::Session;
 use crate::signature::Verification;
 
 /// A fetched descriptor, with the way to its local blobs. It is cheap to clone.
@@ -108,7 +109,7 @@ impl Session {
         let demanded = self.config.demanded_signatures();
         verify.iter().try_for_each(|wanted| found.descriptor().verify(wanted))?;
         for name in demanded {
-            found.descriptor().verify_with(name, |padding| self.config.public_key(name, padding))?;
+            found.descriptor().verify_with(name, |padding| self.config.credentials.public_key(name, padding))?;
         }
         Ok(ComponentVersion { verified: !(verify.is_empty() && demanded.is_empty()), ..found })
     }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
+use tidewright_fetch::archive::{self, Opened};
+use tidewright_fetch::digest::Digest;
+use tidewright_fetch::oci::{IMAGE_INDEX, IMAGE_MANIFEST, Manifest, Pointer, Store};
+use tidewright_fetch::{Result, bail, blocking, error};
 
-use crate::archive::{self, Opened};
 use crate::descriptor::{self, Descriptor, Identity};
-use crate::digest::{Digest, DigestSpec};
-use crate::error::{Result, bail, blocking, error};
+use crate::digest_spec::DigestSpec;
 use crate::normalise::Normalisation;
-use crate::oci::manifest::{IMAGE_INDEX, IMAGE_MANIFEST, Manifest, Pointer};
-use crate::oci::store::Store;
 use crate::repository::version_tag;
 
 const CONFIG_TYPES: [&str; 3] = [

@@ -1,12 +1,12 @@
 //! Listing and choosing versions.
 
 use futures::{StreamExt, TryStreamExt};
+use tidewright_fetch::oci::Store;
+use tidewright_fetch::{ErrorKind, Result, bail};
 
 use super::stored::announced_version;
-use crate::client::Session;
-use crate::error::{ErrorKind, Result, bail};
-use crate::oci::store::Store;
 use crate::repository::version_tag;
+use crate::session::Session;
 use crate::version::{self, VersionQuery};
 
 const PARALLEL_LOOKUPS: usize = 8;

@@ -2,29 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{Config, Field, glob};
+use tidewright_fetch::secret_document::Field;
+use tidewright_fetch::{DockerLogins, Host, Login, Result, error};
+
+use super::glob::glob;
+use super::trust::Trust;
 use crate::descriptor::Identity;
-use crate::error::{Result, error};
-use crate::oci::reference::Host;
 use crate::signature::Padding;
 
 type Properties = BTreeMap<String, String>;
 
-/// What we present to one host. Empty fields are absent.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Login {
-    pub username: String,
-    pub password: String,
-    /// Sent to the registry as it is.
-    pub access_token: String,
-    /// Exchanged for access tokens at the registry's token service.
-    pub refresh_token: String,
-    /// Further roots for the host's TLS certificate.
-    pub certificate_authority: String,
-}
-
 #[derive(Clone)]
-pub(super) struct Consumer {
+struct Consumer {
     identity: Identity,
     path: Option<regex::Regex>,
     properties: Properties,
@@ -55,8 +44,15 @@ impl Consumer {
     }
 }
 
-impl Config {
-    pub(super) fn read_credentials(&mut self, entry: &Field) -> Result<()> {
+#[derive(Clone, Default)]
+pub(crate) struct Credentials {
+    consumers: Vec<Consumer>,
+    /// Consulted when no consumer matches.
+    docker: DockerLogins,
+}
+
+impl Credentials {
+    pub(super) fn read(&mut self, entry: &Field, trust: &mut Trust) -> Result<()> {
         for consumer in entry.get("consumers").items()? {
             let mut identities = consumer.get("identities").items()?;
             identities.extend(Some(consumer.get("identity")).filter(|identity| !identity.value.is_null()));
@@ -65,12 +61,12 @@ impl Config {
                     "OCICredentials" | "RSACredentials" | "HelmHTTPCredentials" => true,
                     "Credentials" | "DirectCredentials" => false,
                     _ => {
-                        self.warnings.push(format!("{} is ignored: its type is not supported", credential.path));
+                        trust.warnings.push(format!("{} is ignored: its type is not supported", credential.path));
                         continue;
                     }
                 };
                 let properties =
-                    self.read_properties(&if typed { credential } else { credential.get("properties") })?;
+                    Self::properties(&if typed { credential } else { credential.get("properties") }, trust)?;
                 for identity in &identities {
                     let consumer = self.consumer_for(identity)?;
                     if typed {
@@ -84,16 +80,27 @@ impl Config {
         for repository in entry.get("repositories").items()? {
             let repository = repository.get("repository");
             if repository.type_name()? == "DockerConfig" {
-                self.read_docker_repository(&repository)?;
+                let inline = repository.get("dockerConfig");
+                let content = match inline.value {
+                    serde_json::Value::Object(_) => Some(inline.value.to_string()),
+                    _ if inline.text()?.is_empty() => trust.read_file(&repository.get("dockerConfigFile"))?,
+                    _ => Some(inline.text()?.to_owned()),
+                };
+                let read = content.map_or(Ok(()), |it| self.read_docker(it.as_bytes(), trust));
+                read.map_err(|cause| cause.within(&repository.path))?;
             }
         }
         Ok(())
     }
 
-    fn read_properties(&mut self, field: &Field) -> Result<Properties> {
+    pub(super) fn read_docker(&mut self, content: &[u8], trust: &mut Trust) -> Result<()> {
+        self.docker.read(content, trust.is_granted).map(|warning| trust.warnings.extend(warning))
+    }
+
+    fn properties(field: &Field, trust: &mut Trust) -> Result<Properties> {
         let mut properties = field.strings()?;
         for key in ["publicKeyPEMFile", "public_key_pem_file"] {
-            if let Some(pem) = self.read_file(&field.get(key))? {
+            if let Some(pem) = trust.read_file(&field.get(key))? {
                 properties.entry("publicKeyPEM".into()).or_insert(pem);
             }
         }
@@ -138,7 +145,7 @@ impl Config {
         .map(|(key, value)| (key.to_owned(), value))
         .collect();
         let Some(properties) = self.lookup(&request) else {
-            return if kind == "OCIRegistry" { self.docker_login(host).await } else { Ok(Login::default()) };
+            return if kind == "OCIRegistry" { self.docker.login(host).await } else { Ok(Login::default()) };
         };
         let any = |keys: &[&str]| keys.iter().find_map(|key| properties.get(*key)).cloned().unwrap_or_default();
         Ok(Login {

@@ -1,18 +1,15 @@
 //! `.ocmconfig` documents and Docker configurations.
 
 mod credentials;
-mod docker;
-mod field;
+mod glob;
 mod http;
 mod resolvers;
+mod trust;
 
-pub(crate) use credentials::Login;
-use field::Field;
-pub(crate) use http::HttpSettings;
 use serde_json::Value;
-
-use crate::digest::fingerprint;
-use crate::error::{Result, bail, error};
+use tidewright_fetch::digest::fingerprint;
+use tidewright_fetch::secret_document::{self, Field};
+use tidewright_fetch::{Result, bail};
 
 /// One document of configuration.
 #[derive(Clone, Copy)]
@@ -54,13 +51,10 @@ pub struct Transfer {
 #[derive(Clone, Default)]
 pub struct Config {
     hash: [u8; 32],
-    /// Whether the documents may name files and credential helpers of this machine.
-    trusted: bool,
-    warnings: Vec<String>,
-    consumers: Vec<credentials::Consumer>,
-    docker: Vec<docker::DockerConfig>,
+    trust: trust::Trust,
+    pub(crate) credentials: credentials::Credentials,
     pub(crate) resolvers: resolvers::Resolvers,
-    http: http::HttpConfig,
+    pub(crate) http: http::HttpConfig,
     signatures: Vec<String>,
     transfer: Transfer,
 }
@@ -74,7 +68,7 @@ impl Config {
     /// As [`Config::parse`], for documents of the user who runs this process: the files that they name are read now,
     /// and Docker's credential helpers are run when needed.
     pub fn parse_trusted(sources: &[ConfigSource<'_>]) -> Result<Self> {
-        Self { trusted: true, ..Self::default() }.read(sources)
+        Self { trust: trust::Trust { is_granted: true, warnings: Vec::new() }, ..Self::default() }.read(sources)
     }
 
     /// Changes whenever a document does, and is the same in every process. It derives from secrets: do not publish it.
@@ -84,7 +78,7 @@ impl Config {
 
     /// Settings that were ignored because they name files or programs.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.trust.warnings
     }
 
     /// The signatures that every root component must carry.
@@ -100,7 +94,9 @@ impl Config {
         for source in sources {
             let (kind, origin, content, outcome) = match *source {
                 ConfigSource::Ocm { origin, content } => ("ocm", origin, content, self.read_ocm(content)),
-                ConfigSource::Docker { origin, content } => ("docker", origin, content, self.read_docker(content)),
+                ConfigSource::Docker { origin, content } => {
+                    ("docker", origin, content, self.credentials.read_docker(content, &mut self.trust))
+                }
             };
             outcome.map_err(|cause| cause.within(origin))?;
             self.hash = fingerprint([&self.hash, kind.as_bytes(), content]);
@@ -109,7 +105,7 @@ impl Config {
     }
 
     fn read_ocm(&mut self, content: &[u8]) -> Result<()> {
-        let document = parse_secret_document(content)?;
+        let document = secret_document::parse(content)?;
         let root = Field::root(&document);
         if !matches!(root.get("type").text()?, "generic.config.ocm.software" | "generic.config.ocm.software/v1") {
             bail!(Config, "type must be generic.config.ocm.software/v1");
@@ -122,12 +118,12 @@ impl Config {
         for entry in generic.get("configurations").items()? {
             match entry.type_name()? {
                 "generic.config.ocm.software" => nested.push(entry),
-                "credentials.config.ocm.software" => self.read_credentials(&entry)?,
+                "credentials.config.ocm.software" => self.credentials.read(&entry, &mut self.trust)?,
                 "resolvers.config.ocm.software" => self.resolvers.read_patterns(&entry)?,
                 "ocm.config.ocm.software" => self.resolvers.read_fallbacks(&entry)?,
                 "transfer.config.ocm.software" => self.read_transfer(&entry)?,
                 "signing.config.ocm.software" => self.read_signing(&entry)?,
-                "http.config.ocm.software" => self.read_http(&entry)?,
+                "http.config.ocm.software" => self.http.read(&entry, &mut self.trust)?,
                 _ => {}
             }
         }
@@ -168,63 +164,4 @@ impl Config {
         }
         Ok(())
     }
-
-    /// The content of the file that a field names, if it names one and may.
-    fn read_file(&mut self, field: &Field) -> Result<Option<String>> {
-        let path = field.text()?;
-        if path.is_empty() {
-            return Ok(None);
-        }
-        if !self.trusted {
-            self.warnings.push(format!("{} is ignored: local files are not read", field.path));
-            return Ok(None);
-        }
-        let path =
-            path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest));
-        std::fs::read_to_string(path).map(Some).map_err(|cause| error!(Config, "{}: {cause}", field.path))
-    }
-}
-
-/// A parser's message may quote the text, so only the line number is passed on.
-fn parse_secret_document(content: &[u8]) -> Result<Value> {
-    if content.trim_ascii().is_empty() {
-        bail!(Config, "the configuration is empty");
-    }
-    serde_json::from_slice(content).or_else(|_| tidewright_yaml::value(content)).map_err(|cause| {
-        let message = cause.to_string();
-        let after_line = message.split_once("line ").map_or("", |(_, rest)| rest);
-        match after_line.split(|c: char| !c.is_ascii_digit()).next().and_then(|line| line.parse::<u16>().ok()) {
-            Some(line) => error!(Config, "not valid YAML or JSON at line {line}"),
-            None => error!(Config, "not valid YAML or JSON"),
-        }
-    })
-}
-
-/// Compiles a glob with `*`, `?`, `[..]` and `{a,b}`. `any` is the class that the wildcards match.
-fn glob(pattern: &str, any: &str) -> Option<regex::Regex> {
-    let mut expression = String::from("^(?:");
-    let (mut in_class, mut braces) = (false, 0);
-    let mut characters = pattern.chars().peekable();
-    while let Some(character) = characters.next() {
-        let piece = match (character, in_class) {
-            ('\\', _) => regex::escape(&characters.next()?.to_string()),
-            ('[', false) => if characters.next_if(|c| matches!(c, '!' | '^')).is_some() { "[^" } else { "[" }.into(),
-            (']' | '-', true) => character.into(),
-            ('*', false) => format!("{any}*"),
-            ('?', false) => any.into(),
-            ('{', false) => {
-                braces += 1;
-                "(?:".into()
-            }
-            (',', false) if braces > 0 => "|".into(),
-            ('}', false) if braces > 0 => {
-                braces -= 1;
-                ")".into()
-            }
-            _ => regex::escape(&character.to_string()),
-        };
-        in_class = if in_class { character != ']' } else { character == '[' };
-        expression.push_str(&piece);
-    }
-    regex::RegexBuilder::new(&(expression + ")$")).size_limit(1 << 20).build().ok()
 }

@@ -1,9 +1,10 @@
 //! Which repository holds which component.
 
+use tidewright_fetch::secret_document::Field;
+use tidewright_fetch::{Result, bail, error};
 use tidewright_notation::semver::{Constraint, Version};
 
-use super::{Field, glob};
-use crate::error::{Result, bail, error};
+use super::glob::glob;
 use crate::repository::RepositorySpec;
 
 #[derive(Clone)]

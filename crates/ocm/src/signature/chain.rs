@@ -1,10 +1,11 @@
 //! The certificate chain inside a PEM signature.
 
 use pem::Pem;
+use rsa::pkcs1::DecodeRsaPublicKey;
+use rsa::pkcs8::DecodePublicKey;
 use rustls::pki_types::{CertificateDer, UnixTime};
+use tidewright_fetch::{Result, bail, error};
 use x509_parser::prelude::{X509Certificate, X509Name};
-
-use crate::error::{Result, bail, error};
 
 /// 1.3.6.1.5.5.7.3.3
 const CODE_SIGNING: &[u8] = &[0x2b, 6, 1, 5, 5, 7, 3, 3];
@@ -36,7 +37,7 @@ pub(super) fn trusted_leaf_key(chain: &[Pem], configured: &[Pem], issuer: &str) 
     if !issuer.is_empty() && !is_named(leaf.issuer(), issuer) && !is_named(leaf.subject(), issuer) {
         bail!(Signature, "its issuer {issuer:?} is neither the issuer nor the subject of its certificate");
     }
-    super::public_key(leaf_block).ok_or_else(|| error!(Signature, "its certificate has no RSA key"))
+    public_key(leaf_block).ok_or_else(|| error!(Signature, "its certificate has no RSA key"))
 }
 
 fn certificates(blocks: &[Pem]) -> Vec<&Pem> {
@@ -118,4 +119,16 @@ fn split_unescaped(text: &str) -> Vec<String> {
     }
     parts.push(part);
     parts
+}
+
+pub(super) fn public_key(block: &Pem) -> Option<rsa::PublicKey> {
+    match block.tag() {
+        "PUBLIC KEY" => rsa::PublicKey::from_public_key_der(block.contents()).ok(),
+        "RSA PUBLIC KEY" => rsa::PublicKey::from_pkcs1_der(block.contents()).ok(),
+        "CERTIFICATE" => {
+            let (_, certificate) = x509_parser::parse_x509_certificate(block.contents()).ok()?;
+            rsa::PublicKey::from_public_key_der(certificate.public_key().raw).ok()
+        }
+        _ => None,
+    }
 }

@@ -3,15 +3,13 @@
 mod chain;
 mod signing;
 
-use rsa::pkcs1::DecodeRsaPublicKey;
-use rsa::pkcs8::DecodePublicKey;
 use rsa::sha2::{Sha256, Sha512};
 use rsa::signature::hazmat::PrehashVerifier;
 pub use signing::SigningKey;
+use tidewright_fetch::digest::Hash;
+use tidewright_fetch::{Error, ErrorKind, Result, bail, error};
 
 use crate::descriptor::{Descriptor, Signature};
-use crate::digest::Hash;
-use crate::error::{Error, ErrorKind, Result, bail, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Padding {
@@ -91,7 +89,7 @@ fn check_signature(signature: &Signature, declared: Padding, key_pem: &[u8]) -> 
             .into_iter()
             .find(|padding| padding.media_type() == value.media_type)
             .ok_or_else(|| error!(Signature, "unsupported signature media type {:?}", value.media_type))?;
-        let key = trusted.iter().find_map(public_key).ok_or_else(|| {
+        let key = trusted.iter().find_map(chain::public_key).ok_or_else(|| {
             error!(Signature, "the key has no RSA key in a PUBLIC KEY, RSA PUBLIC KEY or CERTIFICATE block")
         })?;
         (key, padding, hex::decode(&value.value).map_err(|_| error!(Signature, "its value is not hexadecimal"))?)
@@ -103,18 +101,6 @@ fn check_signature(signature: &Signature, declared: Padding, key_pem: &[u8]) -> 
         bail!(Signature, "it was not made with the configured key");
     }
     Ok(())
-}
-
-fn public_key(block: &pem::Pem) -> Option<rsa::PublicKey> {
-    match block.tag() {
-        "PUBLIC KEY" => rsa::PublicKey::from_public_key_der(block.contents()).ok(),
-        "RSA PUBLIC KEY" => rsa::PublicKey::from_pkcs1_der(block.contents()).ok(),
-        "CERTIFICATE" => {
-            let (_, certificate) = x509_parser::parse_x509_certificate(block.contents()).ok()?;
-            rsa::PublicKey::from_public_key_der(certificate.public_key().raw).ok()
-        }
-        _ => None,
-    }
 }
 
 fn rsa_accepts(key: rsa::PublicKey, padding: Padding, hash: Hash, digest: &[u8], signature: &[u8]) -> bool {

@@ -1,11 +1,12 @@
 use aws_lc_rs::encoding::{AsDer, Pkcs8V1Der, PublicKeyX509Der};
 use aws_lc_rs::rsa::{KeyPair, KeySize};
 use aws_lc_rs::signature::{KeyPair as _, RSA_PKCS1_SHA256, RSA_PSS_SHA256, RsaEncoding};
+use tidewright_fetch::digest::Digest;
+use tidewright_fetch::{Result, error};
 
 use super::Padding;
 use crate::descriptor::{Descriptor, Signature, SignatureValue};
-use crate::digest::Digest;
-use crate::error::{Result, error};
+use crate::digest_spec::DigestSpec;
 use crate::normalise::Normalisation;
 
 /// An RSA private key.
@@ -68,7 +69,7 @@ impl SigningKey {
             .map_err(|_| error!(Signature, "cannot sign with this key"))?;
         Ok(Signature {
             name: name.into(),
-            digest: Digest::of(message).to_spec(algorithm.name()),
+            digest: DigestSpec::of(&Digest::of(message), algorithm.name()),
             signature: SignatureValue {
                 algorithm: padding.algorithm().into(),
                 media_type: padding.media_type().into(),

@@ -100,7 +100,7 @@ async fn the_cache_keeps_to_its_bound_and_drops_the_least_recently_used() {
     for (name, requests) in [("a", 1), ("b", 1), ("a", 0), ("c", 1), ("huge", 1), ("a", 0), ("b", 1)] {
         session.download(&component, &named(name), None).await.unwrap();
         assert_eq!(mock.take().len(), requests, "{name}");
-        assert!(client.cache_stats().bytes <= 100_000);
+        assert!(client.cache.stats().bytes <= 100_000);
     }
     assert_fails(session.download(&component, &named("a"), Some(39_999)).await, TooLarge, "40000 bytes");
 }

@@ -225,6 +225,6 @@ async fn archives_are_reached_only_beneath_the_root() {
     std::fs::remove_file(root.join("inside").join(&blob)).unwrap();
     std::os::unix::fs::symlink(outside.join(&blob), root.join("inside").join(&blob)).unwrap();
     assert_fails(pull(&ctf(&root, "inside")).await, ErrorKind::RepositorySpec, "leads outside");
-    let rootless = client().session(RepositorySpec::ctf(outside), Config::default());
+    let rootless = Session::new(&client(), RepositorySpec::ctf(outside), Config::default());
     assert_fails(rootless.check_health().await, ErrorKind::RepositorySpec, "switched off");
 }

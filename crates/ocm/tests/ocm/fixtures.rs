@@ -119,7 +119,12 @@ async fn a_chart_in_a_local_blob_is_checked_by_its_inner_manifest() {
     );
     session.pin(&component, &named("mychart")).await.unwrap();
     let payload = session.download(&component, &named("mychart"), None).await.unwrap();
-    assert!(payload.matches_descriptor && payload.digest.starts_with("sha256:62be4af3"), "{}", payload.digest);
+    let recorded = component.descriptor().resource(&named("mychart")).unwrap().digest.clone().unwrap();
+    assert!(
+        payload.digest.ends_with(&recorded.value) && payload.digest.starts_with("sha256:62be4af3"),
+        "{}",
+        payload.digest
+    );
     assert!(payload.unpack(None).unwrap().iter().any(|file| file.path == "podinfo/Chart.yaml"));
 }
 

@@ -20,7 +20,7 @@ async fn a_signed_component_goes_in_and_comes_out() {
     let version = session.select_version(APP, &VersionQuery::new(">=1")).await.unwrap();
     let component = session.component(APP, &version, &release()).await.unwrap();
     let payload = session.download(&component, &named("manifest"), None).await.unwrap();
-    assert!(component.is_verified() && payload.matches_descriptor);
+    assert!(component.is_verified() && !component.leaves_unverified(&component.descriptor().resources[0]));
     assert_eq!(payload.parts[0].content, MANIFEST);
     assert!(
         crane.run(&["ls", &format!("{}/team/component-descriptors/{APP}", crane.host)]).contains("1.1.0.build-build.7")

@@ -162,7 +162,7 @@ async fn content_without_a_digest_is_refused_beneath_a_signature() {
         session.download(&child, &named("manifest"), None).await
     };
     assert_fails(download(&release()).await, Signature, "has no digest");
-    assert!(!download(&[]).await.unwrap().matches_descriptor);
+    assert_eq!(download(&[]).await.unwrap().parts[0].content, "any");
 }
 
 #[test]

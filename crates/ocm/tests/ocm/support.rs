@@ -80,7 +80,7 @@ pub fn client() -> Client {
 }
 
 pub fn session_of(client: &Client, url: &str, config: Config) -> Session {
-    client.session(RepositorySpec::registry(url, "").unwrap(), config)
+    Session::new(client, RepositorySpec::registry(url, "").unwrap(), config)
 }
 
 /// An anonymous session with an empty cache.
@@ -89,8 +89,11 @@ pub fn session(url: &str) -> Session {
 }
 
 pub fn ctf(root: &Path, path: &str) -> Session {
-    Client::new(Options { ctf_root: Some(root.into()), ..Options::default() })
-        .session(RepositorySpec::ctf(path), Config::default())
+    Session::new(
+        &Client::new(Options { ctf_root: Some(root.into()), ..Options::default() }),
+        RepositorySpec::ctf(path),
+        Config::default(),
+    )
 }
 
 /// The content of the resource `manifest` of version 1.0.0.

@@ -85,10 +85,13 @@ async fn a_bearer_token_is_fetched_once_again_when_it_is_revoked_and_only_from_a
     assert_fails(pull(&with(json!({"username": "user", "password": "no"}))).await, Denied, "refused the login");
 
     tokens.take();
-    let registry_port = mock.port;
-    let guard = HostGuard::new(move |_, port| if port == registry_port { Ok(()) } else { Err("not allowed".into()) });
-    let guarded = Client::new(Options { host_guard: Some(guard), ..Options::default() });
-    assert_fails(pull(&session_of(&guarded, &mock.url, login(mock.port, "hunter2"))).await, Denied, "not allowed");
+    let host_guard = HostGuard::allowing(vec![format!("127.0.0.1:{}", mock.port)]);
+    let guarded = Client::new(Options { host_guard, ..Options::default() });
+    assert_fails(
+        pull(&session_of(&guarded, &mock.url, login(mock.port, "hunter2"))).await,
+        Denied,
+        "is not among the hosts",
+    );
     assert_eq!(tokens.take().len(), 0);
 }
 

@@ -7,12 +7,13 @@ use tidewright_api::core::{Component, ComponentStatus, StoredRender};
 use tidewright_cluster::Target;
 use tidewright_engine::{Desired, Manifest, Mask, Settings, steady};
 use tidewright_render::ErrorKind;
+use tidewright_source::lend_images;
 
 use super::access::Lookup;
 use super::inputs::Inputs;
 use super::services::{Destination, Services};
 use super::settings;
-use super::source::{Offer, Source, ocm};
+use super::source::{Offer, Source};
 use super::stored::{Render, Vault};
 
 /// One set of inputs, rendered.
@@ -156,11 +157,11 @@ impl Order {
     async fn render(&self, number: i64) -> Result<(Render, bool), Failure> {
         let (services, component) = (&self.services, &self.component);
         let source = Source::of(component, &services.tenancy).map_err(|outcome| outcome.message)?;
-        let content = source.fetch(&self.offer, services).await?;
+        let content = source.fetch(&self.offer, &services.web, &services.local.cluster.client).await?;
         let access = Arc::new(services.access(component, &self.destination));
         let mut request = self.inputs.request(component)?;
         request.files = content.files;
-        content.images.iter().try_for_each(|images| ocm::lend_images(images, &mut request))?;
+        content.images.iter().try_for_each(|images| lend_images(images, &mut request, "spec.values"))?;
         request.cluster = Some(access.clone());
         (request.revision, request.component_digest) = (number, self.digest.clone());
         let (namespace, is_chart) = (request.namespace.clone(), request.is_chart());

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tidewright_api::core::TargetCluster;
 use tidewright_api::go_json::sha256_hex;
 use tidewright_cluster::Cluster;
-use tidewright_ocm::Web;
+use tidewright_fetch::printable;
 use tokio::sync::OnceCell;
 
 use super::catalogue::Catalogue;
@@ -66,7 +66,7 @@ impl Remotes {
             return Ok(known);
         }
         let config = kubeconfig::load(kubeconfig, tenancy).await?;
-        let server = Web::printable(&config.cluster_url.to_string()).trim_end_matches('/').to_owned();
+        let server = printable(config.cluster_url.to_string()).trim_end_matches('/').to_owned();
         let cluster = Cluster::new(config).map_err(|_| "the kubeconfig's certificate, key or token is malformed")?;
         let mut all = self.0.lock();
         Ok(all.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {

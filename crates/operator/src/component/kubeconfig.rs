@@ -2,7 +2,7 @@
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
-use tidewright_ocm::Web;
+use tidewright_fetch::parse_url;
 
 use crate::Tenancy;
 
@@ -44,7 +44,7 @@ pub async fn load(text: &[u8], tenancy: &Tenancy) -> Result<kube::Config, String
     let server = cluster.server.as_deref().unwrap_or_default();
     let proxy = cluster.proxy_url.as_deref().filter(|proxy| !proxy.is_empty());
     for (field, url) in [("server", server)].into_iter().chain(proxy.map(|proxy| ("proxy-url", proxy))) {
-        let allowed = Web::address(url).and_then(|(host, port)| tenancy.check_host(&host, port));
+        let allowed = parse_url(url).and_then(|url| tenancy.allowed_hosts.check(&url));
         allowed.map_err(|cause| format!("the kubeconfig's `{field}`: {cause}"))?;
     }
     let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;

@@ -33,14 +33,13 @@ use tidewright_engine::{Inventory, Scheme};
 
 pub use self::access::ClusterAccess;
 use self::dependencies::DEPENDENCY;
-pub use self::preview::{FetchedResource, Preview, StandIns, preview};
+pub use self::preview::{Preview, StandIns, preview};
 use self::progress::{Crowd, Unshown};
 use self::resolve::Links;
 use self::revisions::Revisions;
 use self::services::Services;
 use self::settings::Intervals;
 use self::source::FluxSources;
-pub use self::source::ocm::lend_images;
 use self::status::StatusWriter;
 use self::teardown::Teardown;
 use crate::blueprint::BLUEPRINT;

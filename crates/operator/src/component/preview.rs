@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use tidewright_api::core::{Blueprint, Component};
-use tidewright_api::delivery;
 use tidewright_cluster::{Cluster, Resource, Target, View};
 use tidewright_engine::{Desired, Manifest, Mask};
 
@@ -12,10 +11,10 @@ use super::build::{Built, Order};
 use super::inputs::InputReader;
 use super::outcome::Outcome;
 use super::services::Services;
-use super::source::{self, Offer, Source, ocm};
+use super::source::{self, Offer, Source};
 use super::stored::Vault;
 use crate::Tenancy;
-use crate::delivery::offer::{Download, digest_and_version};
+use crate::delivery::offer::OfferedResource;
 use crate::runtime::{Name, Secrets};
 
 pub struct Preview {
@@ -34,14 +33,7 @@ pub struct Preview {
 pub struct StandIns {
     pub blueprints: Vec<Blueprint>,
     /// Needed for a source that is an OCM Resource.
-    pub resource: Option<FetchedResource>,
-}
-
-pub struct FetchedResource {
-    /// What its Component has resolved.
-    pub root: Option<delivery::ComponentInfo>,
-    pub resource: delivery::Resource,
-    pub download: Download,
+    pub resource: Option<Arc<OfferedResource>>,
 }
 
 /// Renders `component` as the operator would, reading its Secrets and its source from `cluster`.
@@ -85,17 +77,13 @@ async fn offer(services: &Services, component: &Component, stand_ins: &StandIns)
             }
             source::blueprint::offer(&name, blueprint.map(Arc::new))
         }
-        Source::Http(repository) => {
-            source::ask(repository, services).await.map(|it| Offer::of_server(repository, it)).map_err(Outcome::error)
-        }
+        Source::Http(repository) => source::ask(repository, &services.web)
+            .await
+            .map(|it| Offer::of_server(repository, it))
+            .map_err(Outcome::error),
         Source::Ocm(name) => {
-            let fetched = stand_ins
-                .resource
-                .as_ref()
-                .ok_or_else(|| Outcome::error(format!("Resource {name} was not fetched")))?;
-            let (digest, version) =
-                digest_and_version(fetched.root.as_ref(), &fetched.resource).map_err(Outcome::error)?;
-            Ok(ocm::offer_of(&name, digest, version, ocm::Pick::Downloaded(fetched.download.clone())))
+            let resource = stand_ins.resource.clone().map(|resource| Offer::of_resource(&name, resource));
+            resource.ok_or_else(|| Outcome::error(format!("Resource {name} was not resolved")))
         }
         Source::Flux(kind, name) => services.flux.offer(kind, &name, None).await,
     }

@@ -12,7 +12,8 @@ use super::connection::Connection;
 use super::inputs::Inputs;
 use super::outcome::Outcome;
 use super::revisions::PATIENCE;
-use super::source::{Offer, Source, Subscription, blueprint, ocm};
+use super::source::{Offer, Source, Subscription, blueprint};
+use crate::delivery::offer::OfferedResource;
 
 /// What a Component holds on to outside its cluster.
 #[derive(Default)]
@@ -45,7 +46,10 @@ impl Pass<'_> {
                 blueprint::snapshot(&name, &offer, &self.context.blueprint_versions).await?;
                 Ok(offer)
             }
-            Source::Ocm(name) => ocm::offer(self.context, &name, self.waker).await,
+            Source::Ocm(name) => {
+                let resource = OfferedResource::of(self.context, &name, self.waker).await.map_err(Outcome::pending)?;
+                Ok(Offer::of_resource(&name, resource))
+            }
             Source::Http(repository) => {
                 self.ask_server(repository).await.map(|offer| self.unless_only_moved(offer, inputs))
             }
@@ -78,7 +82,9 @@ impl Pass<'_> {
         let (server, patience) = match known {
             Some(server) if server.asked_for == asked_for => (server, Duration::ZERO),
             known => {
-                let (asked_at, new) = (Instant::now(), || Subscription::new(self.services, repository, self.waker));
+                let (asked_at, new) = (Instant::now(), || {
+                    Subscription::new(&self.services.probes, &self.services.web, repository, self.waker)
+                });
                 let subscription = known.map_or_else(new, |server| server.subscription);
                 (Box::new(Server { subscription, asked_for, asked_at }), PATIENCE)
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tidewright_api::core::Component;
 use tidewright_cluster::{Cluster, Target};
-use tidewright_ocm::Web;
+use tidewright_fetch::{Client, Options};
 use tidewright_render::Renderer;
 
 use super::ClusterAccess;
@@ -24,7 +24,7 @@ pub struct Services {
     pub tenancy: Tenancy,
     pub default_service_account: Option<String>,
     pub renderer: Renderer,
-    pub web: Web,
+    pub web: Client,
     pub flux: FluxSources,
     pub probes: Probes,
     pub orphaning: Orphaning,
@@ -43,10 +43,14 @@ impl Services {
         Self {
             local: Arc::new(Connection::new(cluster.clone(), String::new())),
             cluster_ids: ClusterIds { current: cluster_id.to_owned(), former: Vec::new() },
+            web: Client::new(Options {
+                cache_bytes: CACHE_BYTES,
+                host_guard: tenancy.allowed_hosts.clone(),
+                ..Options::default()
+            }),
             tenancy,
             default_service_account: default_account,
             renderer: Renderer::default(),
-            web: Web::new(tidewright_ocm::Options { cache_bytes: CACHE_BYTES, ..Default::default() }),
             flux: FluxSources::new(&cluster.client, None),
             probes: Probes::default(),
             orphaning: Orphaning::default(),

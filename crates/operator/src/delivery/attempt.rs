@@ -38,7 +38,8 @@ pub enum Retry {
     Seldom,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Setback {
     pub reason: &'static str,
     pub message: String,

@@ -23,7 +23,8 @@ impl Link for Component {
         let resolved = match Inputs::gather(pass).await {
             Ok(inputs) => {
                 let key = (pass.edition(), &inputs.repository.spec.repository_spec, &inputs.documents, &inputs.verify);
-                let resolve = inputs.resolve(&pass.reader.context.chain.client, pass.object);
+                let client = &pass.reader.context.chain.client;
+                let resolve = resolve(client, pass.object, &inputs.repository, &inputs.documents, &inputs.verify);
                 attempt.run(fingerprint(key), inputs.interval, resolve).await
             }
             Err(setback) => attempt.forgo(setback),
@@ -57,29 +58,28 @@ impl Inputs {
         })?;
         Ok(Self {
             documents: pass.configure(propagated(&*repository), reason::DESCRIPTOR).await?,
-            verify: reader.verifications(component).await?,
+            verify: reader.config().verifications(component).await?,
             interval: interval(&component.spec.interval, reason::VERSION)?,
             repository,
         })
     }
+}
 
-    async fn resolve(&self, client: &Client, component: &Component) -> Result<ComponentInfo, Setback> {
-        let (spec, repository_spec) = (&component.spec, &self.repository.spec.repository_spec);
-        let session = session(client, repository_spec, &self.documents)?;
-        let current = component.status.as_ref().and_then(|status| status.component.as_ref());
-        let floor =
-            current.filter(|it| spec.downgrade_policy == DowngradePolicy::Deny && it.component == spec.component);
-        let not_below = floor.map(|current| current.version.as_str());
-        let query = VersionQuery { semver: &spec.semver, filter: &spec.semver_filter, not_below };
-        let version =
-            session.select_version(&spec.component, &query).await.map_err(Setback::of_ocm(reason::VERSION))?;
-        let found = session.component(&spec.component, &version, &self.verify).await;
-        let digest = Some(to_api(found.map_err(Setback::of_ocm(reason::DESCRIPTOR))?.digest()));
-        Ok(ComponentInfo {
-            repository_spec: repository_spec.clone(),
-            component: spec.component.clone(),
-            version,
-            digest,
-        })
-    }
+pub async fn resolve(
+    client: &Client,
+    component: &Component,
+    repository: &Repository,
+    documents: &Documents,
+    verify: &[Verification],
+) -> Result<ComponentInfo, Setback> {
+    let (spec, repository_spec) = (&component.spec, &repository.spec.repository_spec);
+    let session = session(client, repository_spec, documents)?;
+    let current = component.status.as_ref().and_then(|status| status.component.as_ref());
+    let floor = current.filter(|it| spec.downgrade_policy == DowngradePolicy::Deny && it.component == spec.component);
+    let not_below = floor.map(|current| current.version.as_str());
+    let query = VersionQuery { semver: &spec.semver, filter: &spec.semver_filter, not_below };
+    let version = session.select_version(&spec.component, &query).await.map_err(Setback::of_ocm(reason::VERSION))?;
+    let found = session.component(&spec.component, &version, verify).await;
+    let digest = Some(to_api(found.map_err(Setback::of_ocm(reason::DESCRIPTOR))?.digest()));
+    Ok(ComponentInfo { repository_spec: repository_spec.clone(), component: spec.component.clone(), version, digest })
 }

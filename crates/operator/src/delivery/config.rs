@@ -10,7 +10,8 @@ use tidewright_ocm::{Config, ConfigSource};
 use super::attempt::{Setback, reason};
 use super::link::{Link, PATIENCE_WITH_A_BUSY_PARENT, Pass, Reader};
 use super::status::Status;
-use crate::runtime::{Data, Name};
+use crate::Tenancy;
+use crate::runtime::{Data, Name, Secrets, Waker};
 
 const OCM_KEY: &str = ".ocmconfig";
 const DOCKER_KEY: &str = ".dockerconfigjson";
@@ -57,16 +58,24 @@ pub fn propagated(object: &impl HasStatus<Status: Status>) -> Vec<ConfigReferenc
     entries.filter(|entry| entry.policy == ConfigPolicy::Propagate).cloned().collect()
 }
 
-impl Reader<'_> {
+/// Reads the configuration of one object, for the operator and for a preview alike.
+#[derive(Clone, Copy)]
+pub struct ConfigReader<'a> {
+    pub own: &'a Name,
+    pub secrets: &'a Secrets,
+    pub tenancy: &'a Tenancy,
+    pub waker: Option<&'a Waker>,
+}
+
+impl ConfigReader<'_> {
     /// Reads what `entries` name. `unreadable` is the reason to give if one of them cannot be read.
     pub async fn documents(&self, entries: &[ConfigReference], unreadable: &'static str) -> Result<Documents, Setback> {
         let mut documents = Vec::new();
         for entry in entries {
             let name = Name::new(&entry.namespace, &entry.name);
             // A suspended object hands down what it worked out before references were confined.
-            let own = self.waker.name();
-            if !own.namespace.is_empty() {
-                let allowed = self.context.options.tenancy.check_reference(own, &entry.kind, &name);
+            if !self.own.namespace.is_empty() {
+                let allowed = self.tenancy.check_reference(self.own, &entry.kind, &name);
                 allowed.map_err(|refusal| Setback::new(reason::CONFIGURATION, refusal))?;
             }
             let data = self.data(&entry.kind, &name, unreadable).await?;
@@ -84,12 +93,71 @@ impl Reader<'_> {
     /// The content of a Secret or ConfigMap.
     pub async fn data(&self, kind: &str, name: &Name, unreadable: &'static str) -> Result<Arc<Data>, Setback> {
         let found = match kind {
-            "Secret" => self.context.secrets.secret(name, Some(self.waker)).await,
-            _ => self.context.secrets.config_map(name, Some(self.waker)).await,
+            "Secret" => self.secrets.secret(name, self.waker).await,
+            _ => self.secrets.config_map(name, self.waker).await,
         };
         let found =
             found.map_err(|error| Setback::retried(unreadable, format!("cannot read {kind} {name}: {error}")))?;
         found.ok_or_else(|| Setback::new(unreadable, format!("{kind} {name} does not exist")))
+    }
+
+    /// The entries in force for an object of `own_kind`. `handed_down` says what a Repository, Component or Resource
+    /// propagates.
+    pub fn effective(
+        &self,
+        own_kind: &str,
+        specified: &[ConfigReference],
+        inherited: Vec<ConfigReference>,
+        handed_down: impl Fn(&str, &Name) -> Result<Vec<ConfigReference>, Setback>,
+    ) -> Result<Vec<ConfigReference>, Setback> {
+        let mut effective = if specified.is_empty() { inherited } else { Vec::new() };
+        for entry in specified {
+            let (ConfigReference { kind, policy, .. }, name) = (entry, self.name_in(entry));
+            let refusal =
+                |cause| Setback::new(reason::CONFIGURATION, format!("ocmConfig: {kind} {} {cause}", entry.name));
+            if name.namespace.is_empty() {
+                return Err(refusal("needs a namespace, since a Deployer has none"));
+            }
+            self.check_reach(own_kind, kind, &name)?;
+            let entries = match kind.as_str() {
+                "Secret" | "ConfigMap" => {
+                    let namespace = name.namespace.to_string();
+                    vec![ConfigReference { api_version: "v1".into(), namespace, ..entry.clone() }]
+                }
+                "Repository" | "Component" | "Resource" => handed_down(kind, &name)?,
+                _ => return Err(refusal("is of a kind that hands down no configuration")),
+            };
+            effective.extend(entries.into_iter().map(|entry| ConfigReference { policy: *policy, ..entry }));
+        }
+        effective.iter().try_for_each(|entry| self.check_reach(own_kind, &entry.kind, &self.name_in(entry)))?;
+        Ok(effective)
+    }
+
+    pub fn name_in(&self, entry: &ConfigReference) -> Name {
+        Name::new(if entry.namespace.is_empty() { &self.own.namespace } else { &entry.namespace }, &entry.name)
+    }
+
+    fn check_reach(&self, own_kind: &str, kind: &str, to: &Name) -> Result<(), Setback> {
+        let checked = match own_kind {
+            // It belongs to no tenant: whoever may create one has the operator's rights.
+            "Deployer" => Ok(()),
+            "NamespacedDeployer" if self.own.namespace != to.namespace => {
+                Err(format!("ocm configuration {kind} {to} is outside of namespace {}", self.own.namespace))
+            }
+            _ => self.tenancy.check_reference(self.own, kind, to),
+        };
+        checked.map_err(|refusal| Setback::new(reason::CONFIGURATION, refusal))
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn config(&self) -> ConfigReader<'a> {
+        let (secrets, tenancy) = (&self.context.secrets, &self.context.options.tenancy);
+        ConfigReader { own: self.waker.name(), secrets, tenancy, waker: Some(self.waker) }
+    }
+
+    pub async fn documents(&self, entries: &[ConfigReference], unreadable: &'static str) -> Result<Documents, Setback> {
+        self.config().documents(entries, unreadable).await
     }
 
     fn handed_down_by<K: Link>(&self, name: &Name) -> Result<Vec<ConfigReference>, Setback> {
@@ -110,51 +178,14 @@ impl<K: Link> Pass<'_, K> {
         inherited: Vec<ConfigReference>,
         unreadable: &'static str,
     ) -> Result<Documents, Setback> {
-        let effective = if self.object.ocm_config().is_empty() { inherited } else { self.specified()? };
-        effective
-            .iter()
-            .try_for_each(|entry| self.check_reach(&entry.kind, &Name::new(&entry.namespace, &entry.name)))?;
-        *self.status.draft.common().effective_config = effective;
-        self.reader.documents(self.status.draft.effective_config(), unreadable).await
-    }
-
-    fn specified(&self) -> Result<Vec<ConfigReference>, Setback> {
-        let mut effective = Vec::new();
-        for entry in self.object.ocm_config() {
-            let ConfigReference { kind, policy, .. } = entry;
-            let namespace =
-                if entry.namespace.is_empty() { &*self.reader.waker.name().namespace } else { &entry.namespace };
-            let refusal =
-                |cause| Setback::new(reason::CONFIGURATION, format!("ocmConfig: {kind} {} {cause}", entry.name));
-            if namespace.is_empty() {
-                return Err(refusal("needs a namespace, since a Deployer has none"));
-            }
-            let name = Name::new(namespace, &entry.name);
-            self.check_reach(kind, &name)?;
-            let entries = match kind.as_str() {
-                "Secret" | "ConfigMap" => {
-                    vec![ConfigReference { api_version: "v1".into(), namespace: namespace.into(), ..entry.clone() }]
-                }
-                "Repository" => self.reader.handed_down_by::<Repository>(&name)?,
-                "Component" => self.reader.handed_down_by::<Component>(&name)?,
-                "Resource" => self.reader.handed_down_by::<Resource>(&name)?,
-                _ => return Err(refusal("is of a kind that hands down no configuration")),
-            };
-            effective.extend(entries.into_iter().map(|entry| ConfigReference { policy: *policy, ..entry }));
-        }
-        Ok(effective)
-    }
-
-    fn check_reach(&self, kind: &str, to: &Name) -> Result<(), Setback> {
-        let own = self.reader.waker.name();
-        let checked = match &*K::kind(&()) {
-            // It belongs to no tenant: whoever may create one has the operator's rights.
-            "Deployer" => Ok(()),
-            "NamespacedDeployer" if own.namespace != to.namespace => {
-                Err(format!("ocm configuration {kind} {to} is outside of namespace {}", own.namespace))
-            }
-            _ => self.reader.context.options.tenancy.check_reference(own, kind, to),
+        let (reader, specified) = (self.reader, self.object.ocm_config());
+        let handed_down = |kind: &str, name: &Name| match kind {
+            "Repository" => reader.handed_down_by::<Repository>(name),
+            "Component" => reader.handed_down_by::<Component>(name),
+            _ => reader.handed_down_by::<Resource>(name),
         };
-        checked.map_err(|refusal| Setback::new(reason::CONFIGURATION, refusal))
+        let effective = reader.config().effective(&K::kind(&()), specified, inherited, handed_down)?;
+        *self.status.draft.common().effective_config = effective;
+        reader.documents(self.status.draft.effective_config(), unreadable).await
     }
 }

@@ -6,7 +6,9 @@ mod config;
 mod deployer;
 mod link;
 pub mod offer;
+mod options;
 mod origin;
+mod preview;
 mod replication;
 mod repository;
 mod resource;
@@ -17,25 +19,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use tidewright_api::delivery::{Component, Deployer, NamespacedDeployer, Replication, Repository, Resource};
 use tidewright_cluster::Client;
-use tidewright_ocm::HostGuard;
 
 pub use self::deployer::Intent;
 use self::link::Link;
+pub use self::options::OcmOptions;
+pub use self::preview::preview_chain;
 use crate::runtime::Store;
 use crate::{Context, Tenancy};
-
-#[derive(Clone, Debug)]
-pub struct OcmOptions {
-    /// The most that a deployer downloads for one resource, in bytes.
-    pub max_resource_size: Option<u64>,
-    pub client: tidewright_ocm::Options,
-}
-
-impl Default for OcmOptions {
-    fn default() -> Self {
-        Self { max_resource_size: Some(2 << 20), client: tidewright_ocm::Options::default() }
-    }
-}
 
 /// All objects of the API, and the client for the registries that they name.
 pub struct Chain {
@@ -64,8 +54,7 @@ impl Chain {
             store(client, namespace),
             store(client, namespace)
         )?;
-        let tenancy = tenancy.clone();
-        let host_guard = Some(HostGuard::new(move |host, port| tenancy.check_host(host, port)));
+        let host_guard = tenancy.allowed_hosts.clone();
         let client = tidewright_ocm::Client::new(tidewright_ocm::Options { host_guard, ..options.client.clone() });
         Ok(Self { client, repositories, components, resources, deployers, namespaced_deployers, replications })
     }

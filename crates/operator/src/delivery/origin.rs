@@ -6,12 +6,14 @@ use std::sync::Arc;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
-use tidewright_api::delivery::{Component, ComponentInfo, Digest, Resource};
+use tidewright_api::delivery::{Component, ComponentInfo, Digest, Resource, ResourceReference};
 use tidewright_ocm::{Client, ComponentVersion, DigestSpec, Payload, RepositorySpec, Session, Verification};
+use tidewright_source::{LoneBlob, OcmPin, OcmResource, Source};
 
 use super::attempt::{Setback, reason};
-use super::config::Documents;
+use super::config::{ConfigReader, Documents};
 use super::link::{PATIENCE_WITH_A_BUSY_PARENT, Reader, beside};
+use super::options::OcmOptions;
 
 pub fn to_api(digest: &DigestSpec) -> Digest {
     let DigestSpec { hash_algorithm, normalisation_algorithm, value } = digest.clone();
@@ -28,10 +30,10 @@ pub fn repository_spec(spec: &Value) -> Result<RepositorySpec, Setback> {
 }
 
 pub fn session(client: &Client, repository: &Value, documents: &Documents) -> Result<Session, Setback> {
-    Ok(client.session(repository_spec(repository)?, documents.parse()?))
+    Ok(Session::new(client, repository_spec(repository)?, documents.parse()?))
 }
 
-impl Reader<'_> {
+impl ConfigReader<'_> {
     /// The signatures that `spec.verify` demands, with their keys.
     pub async fn verifications(&self, component: &Component) -> Result<Vec<Verification>, Setback> {
         let mut verifications = Vec::new();
@@ -55,10 +57,22 @@ impl Reader<'_> {
         Ok(verifications)
     }
 
-    pub async fn origin(&self, component: &Component, documents: Documents) -> Result<Origin, Setback> {
+    pub async fn origin(
+        &self,
+        component: &Component,
+        documents: Documents,
+        options: &OcmOptions,
+    ) -> Result<Origin, Setback> {
         let info = component.status.as_ref().and_then(|status| status.component.clone());
         let unresolved = || Setback::new(reason::PARENT_UNUSABLE, "the Component has not resolved a version");
-        Ok(Origin { info: info.ok_or_else(unresolved)?, verify: self.verifications(component).await?, documents })
+        let (info, verify) = (info.ok_or_else(unresolved)?, self.verifications(component).await?);
+        Ok(Origin { info, verify, documents, refuses_unverified: options.refuses_unverified })
+    }
+}
+
+impl Reader<'_> {
+    pub async fn origin(&self, component: &Component, documents: Documents) -> Result<Origin, Setback> {
+        self.config().origin(component, documents, &self.context.options.ocm).await
     }
 }
 
@@ -67,6 +81,7 @@ pub struct Origin {
     pub info: ComponentInfo,
     verify: Vec<Verification>,
     documents: Documents,
+    refuses_unverified: bool,
 }
 
 impl Hash for Origin {
@@ -90,6 +105,20 @@ impl Origin {
         let root = session.component_cached(component, version, digest.as_ref(), &self.verify).await.map_err(failed)?;
         Ok((session, root))
     }
+
+    pub async fn locate(
+        &self,
+        client: &Client,
+        wanted: &ResourceReference,
+        refresh: bool,
+    ) -> Result<(OcmResource, OcmPin), Setback> {
+        let (session, root) = self.open(client, refresh).await?;
+        let (references, selector) = (wanted.reference_path.clone(), Some(wanted.resource.clone()));
+        let (refuses_unverified, lone_blob) = (self.refuses_unverified, LoneBlob::Directory);
+        let source = OcmResource { session, root, references, selector, refuses_unverified, lone_blob };
+        let pin = source.resolve().await.map_err(Setback::of_ocm(reason::RESOURCE))?;
+        Ok((source, pin))
+    }
 }
 
 /// What a Resource has picked, and how one object may fetch it.
@@ -107,28 +136,29 @@ impl Hash for Pick {
 }
 
 pub struct Fetched {
-    pub session: Session,
     /// The component that holds the resource.
     pub holder: ComponentVersion,
     pub payload: Payload,
+    /// See [`OcmPin::unverified`].
+    pub unverified: Option<String>,
 }
 
 impl Pick {
-    /// Downloads the content, which is what the Resource's status describes and what the descriptor's digest covers.
-    pub async fn fetch(&self, client: &Client, limit: Option<u64>, refresh: bool) -> Result<Fetched, Setback> {
-        let (selector, failed) = (&self.resource.spec.resource.by_reference, Setback::of_ocm(reason::RESOURCE));
-        let (session, root) = self.origin.open(client, refresh).await?;
-        let holder = session.follow(&root, &selector.reference_path).await.map_err(&failed)?;
-        if !self.is_described(&holder) {
-            let message = format!("the Resource has not caught up with {holder} yet");
+    /// Pins the content that the Resource's status describes and the descriptor's digest covers.
+    pub async fn locate(&self, client: &Client, refresh: bool) -> Result<(OcmResource, OcmPin), Setback> {
+        let (source, pin) = self.origin.locate(client, &self.resource.spec.resource.by_reference, refresh).await?;
+        if !self.is_described(&pin.holder) {
+            let message = format!("the Resource has not caught up with {} yet", pin.holder);
             return Err(Setback::new(reason::RESOURCE_LAGS, message).with_patience(PATIENCE_WITH_A_BUSY_PARENT));
         }
         let described = self.resource.status.as_ref().and_then(|status| status.resource.as_ref()?.digest.as_ref());
-        let payload = session
-            .download_pinned(&holder, &selector.resource, described.map(from_api), limit)
-            .await
-            .map_err(failed)?;
-        Ok(Fetched { session, holder, payload })
+        Ok((source, OcmPin { digest: described.map(from_api), ..pin }))
+    }
+
+    pub async fn fetch(&self, client: &Client, limit: Option<u64>, refresh: bool) -> Result<Fetched, Setback> {
+        let (source, pin) = self.locate(client, refresh).await?;
+        let payload = source.download(&pin, limit).await.map_err(Setback::of_ocm(reason::RESOURCE))?;
+        Ok(Fetched { holder: pin.holder, payload, unverified: pin.unverified })
     }
 
     fn is_described(&self, holder: &ComponentVersion) -> bool {

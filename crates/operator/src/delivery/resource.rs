@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tidewright_api::delivery::{
     Component, ComponentInfo, Deployer, Label, NamespacedDeployer, Resource, ResourceInfo, ResourceSpec,
-    VerificationPolicy,
+    ResourceStatus, VerificationPolicy,
 };
 use tidewright_ocm::{Client, additional_status};
 
@@ -22,6 +22,17 @@ pub struct Description {
     resource: ResourceInfo,
     component: ComponentInfo,
     additional: Option<Value>,
+    unverified: Option<String>,
+}
+
+impl Description {
+    /// Returns the message of `Ready`.
+    pub fn record(&self, status: &mut ResourceStatus) -> String {
+        let Self { resource, component, additional, unverified } = self.clone();
+        (status.resource, status.component, status.additional) = (Some(resource), Some(component), additional);
+        let caveat = unverified.map(|caveat| format!("; {caveat}")).unwrap_or_default();
+        format!("Applied version {}{caveat}", self.resource.version)
+    }
 }
 
 impl Link for Resource {
@@ -43,12 +54,7 @@ impl Link for Resource {
             }
             Err(setback) => attempt.forgo(setback),
         };
-        let verdict = described.map(|description| {
-            let (Description { resource, component, additional }, draft) =
-                ((*description).clone(), &mut pass.status.draft);
-            (draft.component, draft.additional) = (Some(component), additional);
-            format!("Applied version {}", draft.resource.insert(resource).version)
-        });
+        let verdict = described.map(|description| description.record(&mut pass.status.draft));
         pass.finish(verdict, attempt).await
     }
 
@@ -66,26 +72,24 @@ pub fn component_of(resource: &Resource) -> Name {
     beside(resource, &resource.spec.component_ref.name)
 }
 
-async fn describe(
+pub async fn describe(
     client: &Client,
     origin: &Origin,
     spec: &ResourceSpec,
     refresh: bool,
 ) -> Result<Arc<Description>, Setback> {
-    let (selector, failed) = (&spec.resource.by_reference, Setback::of_ocm(reason::RESOURCE));
-    let (session, root) = origin.open(client, refresh).await?;
-    let holder = session.follow(&root, &selector.reference_path).await.map_err(&failed)?;
-    let descriptor = holder.descriptor();
+    let (source, pin) = origin.locate(client, &spec.resource.by_reference, refresh).await?;
+    let descriptor = pin.holder.descriptor();
     let resource = match spec.verification_policy {
-        VerificationPolicy::Always => session.pin(&holder, &selector.resource).await,
-        VerificationPolicy::Never => descriptor.resource(&selector.resource).cloned(),
+        VerificationPolicy::Always => source.session.pin(&pin.holder, &pin.selector).await,
+        VerificationPolicy::Never => descriptor.resource(&pin.selector).cloned(),
     };
-    let resource = resource.map_err(failed)?;
+    let resource = resource.map_err(Setback::of_ocm(reason::RESOURCE))?;
     let additional = match &spec.additional_status_fields {
         Some(fields) => {
             let repository = repository_spec(&origin.info.repository_spec)?;
             let evaluated = additional_status(fields, &resource, &repository, &descriptor.name).await;
-            Some(evaluated.map_err(|error| Setback::new(reason::STATUS_FIELDS, error))?)
+            Some(as_stored(evaluated.map_err(|error| Setback::new(reason::STATUS_FIELDS, error))?))
         }
         None => None,
     };
@@ -95,7 +99,7 @@ async fn describe(
         version: descriptor.version.clone(),
         digest: None,
     };
-    Ok(Arc::new(Description { resource: info(resource), component, additional: additional.map(as_stored) }))
+    Ok(Arc::new(Description { resource: info(resource), component, additional, unverified: pin.unverified }))
 }
 
 fn info(resource: tidewright_ocm::Resource) -> ResourceInfo {

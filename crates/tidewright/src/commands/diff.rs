@@ -49,6 +49,7 @@ Examples:
   tidewright diff -f clusters/prod/shop.yaml"
 )]
 #[command(group = clap::ArgGroup::new("of_a_release").multiple(true).requires("name").args(RELEASE_FLAGS))]
+#[command(mut_group("ocm_rules", |group| group.conflicts_with("name")))]
 pub struct Args {
     /// The name of the release
     #[arg(value_parser = super::session::release_name, requires = "source", required_unless_present = "values")]
@@ -65,6 +66,8 @@ pub struct Args {
     inputs: source::Args,
     #[command(flatten)]
     policies: revision::Args,
+    #[command(flatten, next_help_heading = "With -f, as the operator was started")]
+    rules: super::operator::ocm::Rules,
     #[command(flatten)]
     connection: connection::Args,
 }
@@ -76,7 +79,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     } else {
         let connection = args.connection.connect().await?;
         for file in &args.inputs.values {
-            previews.extend(changed::previews(&connection, file).await?);
+            previews.extend(changed::previews(&connection, file, &args.rules.options()).await?);
         }
     }
     for (at, (owner, preview)) in previews.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 mod inherited;
 mod logging;
-mod ocm;
+pub mod ocm;
 mod scope;
 mod service;
 
@@ -88,7 +88,7 @@ pub async fn run(args: Args) -> Result<()> {
         tenancy: tidewright_operator::Tenancy {
             no_cross_namespace_refs: args.no_cross_namespace_refs || scope.namespace.is_some(),
             no_lookup_with_kubeconfig: args.no_lookup_with_kubeconfig,
-            allowed_hosts: args.allowed_source_hosts,
+            allowed_hosts: args.allowed_source_hosts.map(tidewright_fetch::HostGuard::allowing).unwrap_or_default(),
         },
         forwarder: events_address.as_deref().map(tidewright_operator::Forwarder::start).transpose()?,
         scope,

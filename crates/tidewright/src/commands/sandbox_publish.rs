@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use tidewright_ocm::{Client, Config, NewComponent, Options, Padding, RepositorySpec, SigningKey};
+use tidewright_ocm::{Client, Config, NewComponent, Options, Padding, RepositorySpec, Session, SigningKey};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,8 +45,11 @@ pub async fn run(args: Args) -> Result<()> {
         component = build(path)?;
         component.signatures = signatures;
     }
-    let session =
-        Client::new(Options::default()).session(RepositorySpec::registry(&args.registry, "")?, Config::default());
+    let session = Session::new(
+        &Client::new(Options::default()),
+        RepositorySpec::registry(&args.registry, "")?,
+        Config::default(),
+    );
     session.publish(&component).await?;
     super::print(&format!("published {name}:{version}\n"))
 }

@@ -89,7 +89,7 @@ async fn suite_of(connection: &Connection, owner: &Owner) -> Result<Suite> {
         }
         // Under the Component's identity, so that a tenant's chart does not get the rights of whoever tests it.
         Kind::Component => {
-            let wanted = changed::wanted_by_component(&connection.cluster, owner, &[]).await?;
+            let wanted = changed::wanted_by_component(&connection.cluster, owner, &[], &Default::default()).await?;
             let link = owner.object["spec"]["kubeConfig"].is_null().then(|| link_to(&owner.object));
             let namespace = wanted.desired.settings.default_namespace;
             Ok(Suite { manifests: wanted.tests, target: wanted.target, namespace, mask: wanted.mask, link })

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tidewright_cluster::preview::{Preview, preview};
 use tidewright_cluster::{Cluster, View};
 use tidewright_engine::{Goal, Manifest, Mask, ObjectKey};
-use tidewright_operator::StandIns;
+use tidewright_operator::{OcmOptions, StandIns};
 
 use super::links::{CORE, OCM, path_of};
 use super::{Kind, Owner, chain, deployer, text};
@@ -23,8 +23,12 @@ pub struct Proposed {
     pub is_changed: bool,
 }
 
+fn changed(proposals: &[Proposed]) -> impl Iterator<Item = &Value> {
+    proposals.iter().filter(|proposed| proposed.is_changed).map(|proposed| &proposed.object)
+}
+
 /// Blueprints and links of an OCM chain in the file stand in for their namesakes in the cluster.
-pub async fn previews(connection: &Connection, file: &Path) -> Result<Vec<(OwnerName, Preview)>> {
+pub async fn previews(connection: &Connection, file: &Path, options: &OcmOptions) -> Result<Vec<(OwnerName, Preview)>> {
     let name = source::name_of(file);
     let mut proposals = Vec::new();
     for Manifest { origin, body } in tidewright_render::parse_manifests(&name, &source::read(file).await?)? {
@@ -35,7 +39,8 @@ pub async fn previews(connection: &Connection, file: &Path) -> Result<Vec<(Owner
         let is_it = |kind: &Kind| kind.resource().is_some_and(|resource| resource.kind == key.group_kind());
         let Some(kind) = Kind::MANAGED.into_iter().find(is_it) else { continue };
         let owner = Owner::of_object(kind, object.clone());
-        let preview = preview_of(connection, &owner, &proposals).await.with_context(|| owner.name.to_string())?;
+        let preview =
+            preview_of(connection, &owner, &proposals, options).await.with_context(|| owner.name.to_string())?;
         previews.push((owner.name, preview));
     }
     if previews.is_empty() {
@@ -44,13 +49,18 @@ pub async fn previews(connection: &Connection, file: &Path) -> Result<Vec<(Owner
     Ok(previews)
 }
 
-async fn preview_of(connection: &Connection, owner: &Owner, proposals: &[Proposed]) -> Result<Preview> {
+async fn preview_of(
+    connection: &Connection,
+    owner: &Owner,
+    proposals: &[Proposed],
+    options: &OcmOptions,
+) -> Result<Preview> {
     let wanted = if owner.kind == Kind::Component {
-        let mut wanted = wanted_by_component(&connection.cluster, owner, proposals).await?;
+        let mut wanted = wanted_by_component(&connection.cluster, owner, proposals, options).await?;
         wanted.mask.absorb(&deployed_secrets(connection, owner).await);
         wanted
     } else {
-        deployer::wanted(&connection.cluster, owner, proposals).await?
+        deployer::wanted(&connection.cluster, owner, changed(proposals), options).await?
     };
     let mut preview =
         preview(&wanted.target, Goal::Deliver(&wanted.desired), owner.inventory.clone(), &wanted.mask).await?;
@@ -63,12 +73,14 @@ pub async fn wanted_by_component(
     cluster: &Arc<Cluster>,
     owner: &Owner,
     proposals: &[Proposed],
+    options: &OcmOptions,
 ) -> Result<tidewright_operator::Preview> {
     let blueprints = proposals.iter().filter(|proposed| proposed.key.is(CORE, "Blueprint"));
     let blueprints = blueprints.map(|proposed| chain::typed(&proposed.object)).collect::<Result<_>>()?;
     let is_of_ocm = owner.object["spec"]["sourceRef"]["ocmResource"].is_object();
     let (resource, warnings) =
-        if is_of_ocm { Some(chain::fetch(cluster, owner, proposals).await?) } else { None }.unzip();
+        if is_of_ocm { Some(chain::resolve(cluster, &owner.object, changed(proposals), options).await?) } else { None }
+            .unzip();
     let mut wanted =
         tidewright_operator::preview(cluster, &chain::typed(&owner.object)?, &StandIns { blueprints, resource })
             .await?;
@@ -81,7 +93,10 @@ async fn deployed_secrets(connection: &Connection, owner: &Owner) -> Mask {
     let (cluster, namespace) = (connection.cluster.clone(), owner.name.namespace.clone().unwrap_or_default());
     let deployed = Owner::read(&Connection { cluster, namespace }, owner.kind, &owner.name.name).await;
     let Ok(Some(deployed)) = deployed else { return Mask::default() };
-    wanted_by_component(&connection.cluster, &deployed, &[]).await.map(|wanted| wanted.mask).unwrap_or_default()
+    wanted_by_component(&connection.cluster, &deployed, &[], &OcmOptions::default())
+        .await
+        .map(|wanted| wanted.mask)
+        .unwrap_or_default()
 }
 
 /// A dry run checks the object, fills in defaults and counts its generation. `None` for an object of another API.

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
 use sha2::{Digest, Sha256};
+pub use tidewright_fetch::printable as printable_url;
 use tidewright_render::{Cluster, Files, Rendered, Renderer, Request, SourceLimits, Templating};
 
 use crate::terminal;
@@ -122,8 +123,7 @@ impl Args {
             ..Request::default()
         };
         if let Some(images) = &images {
-            tidewright_operator::lend_images(images, &mut request)
-                .map_err(|cause| anyhow!(cause.replace("spec.values", "values")))?;
+            tidewright_source::lend_images(images, &mut request, "values").map_err(|cause| anyhow!(cause))?;
         }
         let digest = hex::encode(Sha256::digest(inputs.to_string()));
         Ok(Source { label, digest, took_stdin, request, allow_empty: self.allow_empty })
@@ -131,11 +131,12 @@ impl Args {
 
     async fn fetch(&self, location: &str) -> Result<Content> {
         let mut content = if let Some(reference) = location.strip_prefix("ocm:") {
-            self.ocm.fetch(reference).await?
+            let (tidewright_source::Content { files, path, images, .. }, label) = self.ocm.fetch(reference).await?;
+            Content { files, path, label, images }
         } else if let Some(flag) = self.ocm.given_flag() {
             bail!("{flag} is for a source of the form ocm:REPOSITORY//COMPONENT[:VERSION]");
         } else if remote::is_url(location) {
-            remote::fetch(location).await?
+            Content::of_bytes(printable_url(location), remote::download(location).await?)?
         } else if Path::new(location).is_dir() {
             return local::directory(Path::new(location), self.path.as_deref());
         } else {
@@ -189,15 +190,6 @@ impl Source {
             self.request.files.len() == 1 && self.label.ends_with(&self.request.path) && !self.request.path.is_empty();
         result.map_err(|error| if is_one_file { error.into() } else { error.into().context(self.label.clone()) })
     }
-}
-
-/// Without the user, the password and the query, which may be credentials.
-pub fn printable_url(url: &str) -> String {
-    let Some((scheme, rest)) = url.split(['?', '#']).next().unwrap_or_default().split_once("://") else {
-        return String::new();
-    };
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
 }
 
 pub fn name_of(path: &Path) -> String {

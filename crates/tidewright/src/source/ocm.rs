@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use tidewright_ocm::{Client, Config, ConfigSource, Identity, Options, RepositorySpec, Verification, VersionQuery};
-use tidewright_render::{Files, SourceLimits};
+use tidewright_ocm::{
+    Client, Config, ConfigSource, Identity, Options, RepositorySpec, Session, Verification, VersionQuery,
+};
+use tidewright_source::{Content, LoneBlob, OcmResource, Source};
 
-use super::{Content, read};
+use super::read;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -43,7 +45,8 @@ impl Args {
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
-    pub async fn fetch(&self, reference: &str) -> Result<Content> {
+    /// The content, and its name for people.
+    pub async fn fetch(&self, reference: &str) -> Result<(Content, String)> {
         let Some((place, component)) =
             reference.rsplit_once("//").filter(|(place, _)| !place.is_empty() && !place.ends_with(':'))
         else {
@@ -64,37 +67,21 @@ impl Args {
             verifications.push(Verification::new(signature, read(key.as_ref()).await?));
         }
 
-        let session = Client::new(options).session(repository, self.config().await?);
+        let client = Client::new(options);
+        let session = Session::new(&client, repository, self.config().await?);
         let version = session.select_version(name, &VersionQuery::new(wanted)).await?;
-        let root = session.component(name, &version, &verifications).await?;
-        let holder = session.follow(&root, &self.reference).await?;
-        let selector = match (&self.resource, &holder.descriptor().resources[..]) {
-            (Some(selector), _) => selector.clone(),
-            (None, [only]) => only.identity(),
-            (None, all) => {
-                let names: Vec<_> = all.iter().map(|resource| &*resource.name).collect();
-                bail!("{holder} has the resources [{}]; choose one with --resource", names.join(", "));
-            }
+        let source = OcmResource {
+            root: session.component(name, &version, &verifications).await?,
+            session,
+            references: self.reference.clone(),
+            selector: self.resource.clone(),
+            refuses_unverified: true,
+            lone_blob: LoneBlob::File,
         };
-        let limit = Some(SourceLimits::default().bytes);
-        let payload = session.download(&holder, &selector, limit).await?;
-        let label = format!("ocm:{place}//{name}:{version} ({})", holder.descriptor().resource(&selector)?.name);
-        if root.is_verified() && !(holder.is_verified() && payload.matches_descriptor) {
-            bail!("{label}: the signature does not cover this resource, because no digest leads to it");
-        }
-        let files = payload.unpack_with_links(limit)?;
-        let path = match (&files[..], &payload.parts[..]) {
-            ([file], [part]) if part.path.starts_with(&file.path) => file.path.clone(),
-            _ => String::new(),
-        };
-        // Only a directory or a chart takes values, and so has any use for them.
-        let images = if path.is_empty() { Some(session.images(&holder).await?) } else { None };
-        Ok(Content {
-            files: Files::from_entries(files.into_iter().map(|file| (file.path, file.content, file.is_link)))?,
-            path,
-            label,
-            images,
-        })
+        let pin = source.resolve().await?;
+        let label =
+            format!("ocm:{place}//{name}:{version} ({})", pin.holder.descriptor().resource(&pin.selector)?.name);
+        Ok((source.fetch(&pin, &client.cache).await?, label))
     }
 
     async fn config(&self) -> Result<Config> {

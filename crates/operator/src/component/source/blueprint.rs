@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::json;
 use tidewright_api::core::{Artifact, Blueprint, BlueprintVersion};
 use tidewright_cluster::{Client, Patch, Resource, View, encode};
+use tidewright_engine::Scheme;
 use tidewright_render::Files;
 
-use super::Offer;
+use super::offer::Offer;
 use crate::blueprint::version_name;
-use crate::component::OPERATOR;
 use crate::component::outcome::Outcome;
 use crate::runtime::{Name, Store};
 
@@ -31,7 +31,7 @@ pub async fn snapshot(name: &Name, offer: &Offer, versions: &Store<BlueprintVers
         "spec": {"blueprint": name.name, "digest": artifact.digest, "revision": artifact.revision, "files": blueprint.spec.files},
     });
     let path = versions.resource.path(Some(&version.namespace), &version.name);
-    let path = format!("{path}?force=true&fieldManager={}", encode(OPERATOR));
+    let path = format!("{path}?force=true&fieldManager={}", encode(Scheme::OWNER_ID.field_manager));
     let written = versions.client.patch(&path, Patch::Apply, &snapshot, View::Whole).await;
     let written =
         written.map_err(|error| Outcome::mishap(format!("cannot write BlueprintVersion {version}: {error}")))?;

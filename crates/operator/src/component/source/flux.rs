@@ -6,10 +6,8 @@ use tidewright_api::go_json;
 use tidewright_cluster::{Client, Resource};
 use tidewright_engine::GroupKind;
 
-use super::archive::{ChosenBy, Download};
-use super::{Content, Offer};
+use super::offer::Offer;
 use crate::component::outcome::Outcome;
-use crate::component::services::Services;
 use crate::runtime::{Name, Referenced, Waker};
 
 const GROUP: &str = "source.toolkit.fluxcd.io";
@@ -107,18 +105,4 @@ fn offered(mut source: Value) -> Result<SourceStatus, String> {
     let (url, digest, revision) = (field("url")?, field("digest")?, field("revision")?);
     let inputs = (&metadata["uid"], &metadata["generation"], &metadata["annotations"], &url, &digest, &revision);
     Ok(SourceStatus { digest: go_json::digest(&inputs), artifact: Some(Artifact { url, digest, revision }) })
-}
-
-pub async fn fetch(artifact: &Artifact, services: &Services) -> Result<Content, String> {
-    let checksum = Some(artifact.digest.clone());
-    Download {
-        artifact,
-        address: &artifact.url,
-        source: "",
-        chosen_by: ChosenBy::Controller,
-        checksum,
-        digest_header: None,
-    }
-    .fetch(services)
-    .await
 }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tidewright_api::core::{Artifact, HttpRepository};
+use tidewright_fetch::Client;
+use tidewright_source::{Source, WebServer};
 use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
 
-use super::http::ask;
-use crate::component::services::Services;
-use crate::component::task::Task;
 use crate::runtime::{Name, Waker, error_backoff};
 
 const INTERVAL: Duration = Duration::from_secs(30);
@@ -23,7 +23,8 @@ pub struct Probes(Mutex<HashMap<[String; 3], Weak<Probe>>>);
 struct Probe {
     repository: HttpRepository,
     shared: Arc<Shared>,
-    _task: Task<()>,
+    /// Dropping it ends the polling.
+    _task: JoinSet<()>,
 }
 
 #[derive(Default)]
@@ -46,13 +47,14 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    pub fn new(services: &Arc<Services>, repository: &HttpRepository, reader: &Waker) -> Self {
+    pub fn new(probes: &Probes, web: &Client, repository: &HttpRepository, reader: &Waker) -> Self {
         let key = [&repository.url, &repository.digest_header, &repository.revision_header].map(String::clone);
-        let mut probes = services.probes.0.lock();
+        let mut probes = probes.0.lock();
         let probe = probes.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             probes.retain(|_, probe| probe.strong_count() > 0);
             let shared = Arc::new(Shared::default());
-            let task = Task::spawn(poll(services.clone(), repository.clone(), shared.clone()));
+            let mut task = JoinSet::new();
+            task.spawn(poll(web.clone(), repository.clone(), shared.clone()));
             let probe = Arc::new(Probe { repository: repository.clone(), shared, _task: task });
             probes.insert(key, Arc::downgrade(&probe));
             probe
@@ -98,11 +100,16 @@ impl Drop for Subscription {
     }
 }
 
-async fn poll(services: Arc<Services>, repository: HttpRepository, shared: Arc<Shared>) {
+/// Asks the server what it offers.
+pub async fn ask(repository: &HttpRepository, client: &Client) -> Result<Artifact, String> {
+    WebServer { client, repository }.resolve().await.map_err(|cause| format!("spec.sourceRef.httpRepository: {cause}"))
+}
+
+async fn poll(web: Client, repository: HttpRepository, shared: Arc<Shared>) {
     let mut failures = 0;
     loop {
         let asked_at = Instant::now();
-        let artifact = ask(&repository, &services).await;
+        let artifact = ask(&repository, &web).await;
         failures = if artifact.is_ok() { 0 } else { failures + 1 };
         let earlier = shared.latest.send_replace(Some(Reply { asked_at, artifact: artifact.clone() }));
         let gist = |answer: Result<Artifact, String>| answer.map(|it| (it.digest, it.revision));

@@ -137,6 +137,7 @@ async fn prepare(context: &Context, intent: &Intent, pick: &Pick, refresh: bool)
     let limit = context.options.ocm.max_resource_size;
     let fetched = pick.fetch(&context.chain.client, limit, refresh).await?;
     let name = pick.resource.spec.resource.by_reference.resource.get("name").map_or("", String::as_str);
+    let caveat = fetched.unverified.as_ref().map(|caveat| format!("; {caveat}")).unwrap_or_default();
     let (holder, decoder) = (fetched.holder.to_string(), intent.clone());
     let manifests = tokio::task::spawn_blocking(move || decoder.manifests(&fetched.payload, limit)).await;
     let manifests = manifests.unwrap_or_else(|error| Err(error.to_string()));
@@ -156,5 +157,5 @@ async fn prepare(context: &Context, intent: &Intent, pick: &Pick, refresh: bool)
             true => Setback::polled(reason::APPLY, error),
             false => Setback::new(reason::APPLY, error),
         })?;
-    Ok(Arc::new(Revision { desired, summary: format!("Applied {holder}, resource {name}") }))
+    Ok(Arc::new(Revision { desired, summary: format!("Applied {holder}, resource {name}{caveat}") }))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tidewright_ocm::{Client, Config, NewComponent, Options, RepositorySpec};
+use tidewright_ocm::{Client, Config, NewComponent, Options, RepositorySpec, Session};
 
 use crate::api::each;
 use crate::arena::Arena;
@@ -20,7 +20,8 @@ pub async fn run(arena: &Arena<'_>, size: usize) -> Result<()> {
         return super::install_by_floor(arena, &names, &members).await.map(drop);
     }
     let url = format!("http://{}", arena.sandbox.registry_address().context("the sandbox has no registry")?);
-    let session = &Client::new(Options::default()).session(RepositorySpec::registry(&url, "")?, Config::default());
+    let session =
+        &Session::new(&Client::new(Options::default()), RepositorySpec::registry(&url, "")?, Config::default());
     let publish = each(&names, |name| async move {
         let component = NewComponent::new(&component_name(name), VERSION, "bench");
         session.publish(&component.with_blob("manifests", "application/x-yaml", yaml(&app(name, 1)))).await?;

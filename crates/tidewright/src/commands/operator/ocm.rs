@@ -5,13 +5,31 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use tidewright_operator::OcmOptions;
 
+// What decides whether a resource is accepted. `diff` takes these too.
+#[derive(clap::Args)]
+#[group(id = "ocm_rules")]
+pub struct Rules {
+    /// The largest resource that a deployer downloads; 0 for no limit. It may unpack to 16 times that
+    #[arg(long, value_name = "SIZE", default_value = "2Mi", value_parser = size)]
+    deployer_download_max_resource_size: u64,
+    /// Refuse a signed component's resource whose content the signature leaves out [default: it is delivered, with a warning]
+    #[arg(long)]
+    refuse_unverified_resources: bool,
+}
+
+impl Rules {
+    pub fn options(&self) -> OcmOptions {
+        let max_resource_size = Some(self.deployer_download_max_resource_size).filter(|size| *size > 0);
+        OcmOptions { max_resource_size, refuses_unverified: self.refuse_unverified_resources, ..OcmOptions::default() }
+    }
+}
+
 #[derive(clap::Args)]
 #[group(id = "ocm")]
 #[command(next_help_heading = "Open Component Model")]
 pub struct Args {
-    /// The largest resource that a deployer downloads; 0 for no limit. It may unpack to 16 times that
-    #[arg(long, value_name = "SIZE", default_value = "2Mi", value_parser = size)]
-    deployer_download_max_resource_size: u64,
+    #[command(flatten)]
+    rules: Rules,
     /// Memory for cached blobs, manifests and descriptors
     #[arg(long, value_name = "SIZE", default_value = "64Mi", value_parser = size)]
     ocm_cache_size: u64,
@@ -25,10 +43,7 @@ pub struct Args {
 
 impl Args {
     pub fn options(&self) -> Result<OcmOptions> {
-        let mut options = OcmOptions {
-            max_resource_size: Some(self.deployer_download_max_resource_size).filter(|size| *size > 0),
-            ..OcmOptions::default()
-        };
+        let mut options = self.rules.options();
         options.client.cache_bytes = self.ocm_cache_size;
         if let Some(root) = &self.ocm_ctf_root {
             ensure!(root.is_dir(), "--ocm-ctf-root: {} is not a folder", root.display());

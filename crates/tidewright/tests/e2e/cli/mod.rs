@@ -1,6 +1,7 @@
 //! The command line, run as a user runs it.
 
 mod apply;
+mod chains;
 mod cost;
 mod diff;
 mod files;

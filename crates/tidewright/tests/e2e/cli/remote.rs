@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use tidewright_ocm::{Client, Config, NewComponent, Options, Padding, RepositorySpec, SigningKey};
+use tidewright_ocm::{Client, Config, NewComponent, Options, Padding, RepositorySpec, Session, SigningKey};
 
 use super::{User, example_chart};
 use crate::harness::block_on;
@@ -15,7 +15,7 @@ fn packaged_chart(user: &User) -> Vec<u8> {
     std::fs::read(user.place("chart.tgz")).unwrap()
 }
 
-/// Serves `content` at `/chart.tgz`, and redirects `/latest` there.
+/// Serves `content` at `/chart.tgz`, and redirects `/latest` there. As a proxy, it has the same for one host.
 fn serve(content: Vec<u8>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -24,8 +24,8 @@ fn serve(content: Vec<u8>) -> String {
             let head: Vec<_> =
                 BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             let (status, body) = match head[0].split([' ', '?']).nth(1) {
-                Some("/chart.tgz") => ("200 OK", &content[..]),
-                Some("/latest") => ("302 Found\r\nLocation: /chart.tgz", &[][..]),
+                Some("/chart.tgz" | "http://files.invalid/chart.tgz") => ("200 OK", &content[..]),
+                Some("/latest" | "http://files.invalid/latest") => ("302 Found\r\nLocation: /chart.tgz", &[][..]),
                 _ => ("404 Not Found", &[][..]),
             };
             write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
@@ -45,6 +45,16 @@ fn an_archive_is_downloaded_and_its_query_is_never_shown() {
 }
 
 #[test]
+fn a_download_takes_the_proxy_unless_its_server_is_this_machine() {
+    let user = User::new("cli-proxy");
+    let (proxy, server) = (serve(packaged_chart(&user)), serve(packaged_chart(&user)));
+    for url in ["http://files.invalid", &server] {
+        let command = format!("HTTP_PROXY={proxy} NO_PROXY= {} render {url}/latest", crate::harness::BINARY);
+        user.shell(&command).with_code(0).says("kind: Deployment");
+    }
+}
+
+#[test]
 fn an_ocm_resource_is_verified_in_a_registry_and_in_a_ctf_archive() {
     let user = User::new("cli-ocm");
     let key = SigningKey::generate().unwrap();
@@ -57,7 +67,7 @@ fn an_ocm_resource_is_verified_in_a_registry_and_in_a_ctf_archive() {
     let registry = Chain::new(user.world.scene_in(&user.namespace)).url();
     block_on(Chain::session(&registry).publish(&component)).unwrap();
     let local = Client::new(Options { ctf_root: Some(user.home.path().into()), ..Options::default() });
-    block_on(local.session(RepositorySpec::ctf("folder"), Config::default()).publish(&component)).unwrap();
+    block_on(Session::new(&local, RepositorySpec::ctf("folder"), Config::default()).publish(&component)).unwrap();
     user.shell("tar czf ctf.tgz -C folder artifact-index.json blobs").with_code(0);
 
     for repository in [&*registry, "./folder", "ctf.tgz"] {

@@ -1,5 +1,5 @@
 use serde_json::json;
-use tidewright_ocm::{Client, Config, Options, RepositorySpec};
+use tidewright_ocm::{Client, Config, Options, RepositorySpec, Session};
 
 use super::gate::Gate;
 use super::support::*;
@@ -96,8 +96,7 @@ fn tenants_stay_in_their_namespace_hosts_and_folder(chain: &Chain) {
 
     let client = Client::new(Options { ctf_root: Some(root), ..Options::default() });
     block_on(
-        client
-            .session(RepositorySpec::ctf("app"), Config::default())
+        Session::new(&client, RepositorySpec::ctf("app"), Config::default())
             .publish(&chain.version("1.1.0", &[config_map("a", "1")])),
     )
     .unwrap();

@@ -63,7 +63,7 @@ impl Chain {
     }
 
     pub fn session(url: &str) -> Session {
-        Client::new(Options::default()).session(RepositorySpec::registry(url, "").unwrap(), Config::default())
+        Session::new(&Client::new(Options::default()), RepositorySpec::registry(url, "").unwrap(), Config::default())
     }
 
     pub fn text(&self, manifests: &[Value]) -> String {

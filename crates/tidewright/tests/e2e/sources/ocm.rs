@@ -2,7 +2,7 @@
 
 use base64::Engine as _;
 use serde_json::{Value, json};
-use tidewright_ocm::{Client, Config, NewComponent, Options, Padding, RepositorySpec, SigningKey};
+use tidewright_ocm::{Client, Config, NewComponent, Options, Padding, RepositorySpec, Session, SigningKey};
 
 use super::support::*;
 use crate::harness::manifests::*;
@@ -14,7 +14,7 @@ const NAME: &str = "acme.example/app";
 fn release(scene: &Scene, part: &str, component: NewComponent, key: &SigningKey) {
     let url = format!("http://{}/{}/{part}", scene.world.sandbox.registry_address().unwrap(), scene.namespace);
     let session =
-        Client::new(Options::default()).session(RepositorySpec::registry(&url, "").unwrap(), Config::default());
+        Session::new(&Client::new(Options::default()), RepositorySpec::registry(&url, "").unwrap(), Config::default());
     block_on(session.publish(&component)).unwrap();
     let public_key = base64::engine::general_purpose::STANDARD.encode(key.public_key_pem());
     let verify = json!([{"signature": "release", "value": public_key}]);

@@ -12,7 +12,7 @@ use circles::circles;
 use imports::imports;
 
 /// Crates that still have circles.
-const EXEMPT: &[&str] = &["cluster", "engine", "ocm", "operator", "owner", "tidewright"];
+const EXEMPT: &[&str] = &["cluster", "engine", "operator", "owner", "tidewright"];
 
 fn circles_in(source: &Path) -> Vec<String> {
     let roots = ["lib.rs", "main.rs"].map(|name| source.join(name));

@@ -1,0 +1,133 @@
+//! A cache bounded in bytes that drops the least recently used entries and shares concurrent loads.
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use crate::{Result, error};
+
+pub type Key = [u8; 32];
+type Shared = Arc<dyn Any + Send + Sync>;
+
+/// Stands for the bookkeeping, so that many tiny entries are bounded too.
+const ENTRY_OVERHEAD: u64 = 256;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CacheStats {
+    pub bytes: u64,
+    pub entries: u64,
+    pub hits: u64,
+    pub misses: u64,
+    pub evictions: u64,
+}
+
+struct Entry {
+    value: Shared,
+    weight: u64,
+    last_use: u64,
+}
+
+#[derive(Default)]
+struct State {
+    entries: HashMap<Key, Entry>,
+    by_use: BTreeMap<u64, Key>,
+    clock: u64,
+    stats: CacheStats,
+}
+
+impl State {
+    fn take(&mut self, key: &Key) -> Option<Entry> {
+        let entry = self.entries.remove(key)?;
+        self.by_use.remove(&entry.last_use);
+        self.stats.bytes -= entry.weight;
+        Some(entry)
+    }
+
+    fn add(&mut self, key: Key, value: Shared, weight: u64) {
+        self.clock += 1;
+        self.by_use.insert(self.clock, key);
+        self.entries.insert(key, Entry { value, weight, last_use: self.clock });
+        self.stats.bytes += weight;
+    }
+}
+
+pub struct Cache {
+    capacity: u64,
+    state: Mutex<State>,
+    loading: Mutex<HashMap<Key, Weak<OnceCell<Result<Shared>>>>>,
+}
+
+impl Cache {
+    pub fn new(capacity: u64) -> Self {
+        Self { capacity, state: Mutex::default(), loading: Mutex::default() }
+    }
+
+    pub fn stats(&self) -> CacheStats {
+        let state = self.state.lock();
+        CacheStats { entries: state.entries.len() as u64, ..state.stats }
+    }
+
+    pub fn get<T: Clone + 'static>(&self, key: &Key) -> Option<T> {
+        let mut state = self.state.lock();
+        let entry = state.take(key)?;
+        let value = entry.value.downcast_ref::<T>().cloned();
+        state.add(*key, entry.value, entry.weight);
+        value
+    }
+
+    /// A value heavier than the whole cache is not kept.
+    pub fn put<T: Send + Sync + 'static>(&self, key: Key, value: T, weight: usize) {
+        let weight = weight as u64 + ENTRY_OVERHEAD;
+        let mut state = self.state.lock();
+        state.take(&key);
+        if weight > self.capacity {
+            return;
+        }
+        while state.stats.bytes + weight > self.capacity
+            && let Some((_, oldest)) = state.by_use.pop_first()
+        {
+            state.take(&oldest);
+            state.stats.evictions += 1;
+        }
+        state.add(key, Arc::new(value), weight);
+    }
+
+    pub fn remove(&self, key: &Key) {
+        self.state.lock().take(key);
+    }
+
+    /// The cached value, or else the outcome of one `load` that all concurrent callers share. Failures are not kept.
+    /// If the caller that is loading is dropped, one of those waiting takes over.
+    pub async fn get_or_load<T: Clone + Send + Sync + 'static>(
+        &self,
+        key: Key,
+        load: impl Future<Output = Result<(T, usize)>>,
+    ) -> Result<T> {
+        let flight = {
+            // Looked up under this lock: a load stores its value before it leaves the list.
+            let mut loading = self.loading.lock();
+            if let Some(value) = self.get(&key) {
+                self.state.lock().stats.hits += 1;
+                return Ok(value);
+            }
+            loading.retain(|_, flight| flight.strong_count() > 0);
+            let flight = loading.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+            loading.insert(key, Arc::downgrade(&flight));
+            flight
+        };
+        let outcome = flight.get_or_init(|| async {
+            self.state.lock().stats.misses += 1;
+            let outcome = load.await.map(|(value, weight)| {
+                self.put(key, value.clone(), weight);
+                Arc::new(value) as Shared
+            });
+            self.loading.lock().remove(&key);
+            outcome
+        });
+        let shared = outcome.await.clone()?;
+        shared.downcast_ref::<T>().cloned().ok_or_else(|| error!(Unavailable, "two kinds of value share a cache key"))
+    }
+}

@@ -1,0 +1,129 @@
+//! What all requests of a process share, and what may differ by host.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use url::{Host, Url};
+
+use super::guard::HostGuard;
+use super::tls;
+use crate::cache::Cache;
+use crate::{Result, error};
+
+/// Room for about a hundred pools, or thousands of tokens.
+const CONNECTION_STATE_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The bound of the cache of what was fetched.
+    pub cache_bytes: u64,
+    /// The folder beneath which repositories in the Common Transport Format may lie. Without one they are refused.
+    pub ctf_root: Option<PathBuf>,
+    /// Certificates in PEM that are trusted for TLS to every host, beside the system's.
+    pub root_cas_pem: String,
+    /// How long a server may stay silent, unless the configuration says otherwise.
+    pub timeout: Duration,
+    /// How often a request that failed for a passing reason is repeated, unless the configuration says otherwise.
+    pub retries: u32,
+    pub host_guard: HostGuard,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            cache_bytes: 64 << 20,
+            ctf_root: None,
+            root_cas_pem: String::new(),
+            timeout: Duration::from_secs(30),
+            retries: 2,
+            host_guard: HostGuard::default(),
+        }
+    }
+}
+
+/// What is unset falls back to the next less specific place.
+#[derive(Clone, Default)]
+pub struct HttpSettings {
+    pub plain_http: Option<bool>,
+    pub insecure_skip_verify: Option<bool>,
+    pub root_cas: Option<String>,
+    pub timeout: Option<Duration>,
+    pub retries: Option<u32>,
+}
+
+impl HttpSettings {
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            plain_http: self.plain_http.or(fallback.plain_http),
+            insecure_skip_verify: self.insecure_skip_verify.or(fallback.insecure_skip_verify),
+            root_cas: self.root_cas.or(fallback.root_cas),
+            timeout: self.timeout.or(fallback.timeout),
+            retries: self.retries.or(fallback.retries),
+        }
+    }
+}
+
+/// What we present to one host. Empty fields are absent.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Login {
+    pub username: String,
+    pub password: String,
+    /// Sent to the registry as it is.
+    pub access_token: String,
+    /// Exchanged for access tokens at the registry's token service.
+    pub refresh_token: String,
+    /// Further roots for the host's TLS certificate.
+    pub certificate_authority: String,
+}
+
+/// Connections, tokens and the cache. Clones share them, and tenants may: whatever is cached is served only to the
+/// login that fetched it, for the repository it came from.
+#[derive(Clone)]
+pub struct Client {
+    pub options: Arc<Options>,
+    pub cache: Arc<Cache>,
+    /// Pools, challenges and tokens.
+    pub(super) state: Arc<Cache>,
+}
+
+impl Client {
+    pub fn new(options: Options) -> Self {
+        let [cache, state] = [options.cache_bytes, CONNECTION_STATE_BYTES].map(|bytes| Arc::new(Cache::new(bytes)));
+        Self { options: Arc::new(options), cache, state }
+    }
+}
+
+/// The connections that trust one set of authorities.
+#[derive(Clone)]
+pub(super) struct Pool {
+    proxied: reqwest::Client,
+    direct: reqwest::Client,
+}
+
+impl Pool {
+    pub fn new(authorities: &[&str], skip_verification: bool, guard: &HostGuard) -> Result<Self> {
+        let tls = tls::config(authorities, skip_verification)?;
+        let builder = || {
+            reqwest::Client::builder()
+                .tls_backend_preconfigured(tls.clone())
+                .dns_resolver(guard.clone())
+                .redirect(reqwest::redirect::Policy::none())
+                .user_agent(concat!("tidewright/", env!("CARGO_PKG_VERSION")))
+                .connect_timeout(Duration::from_secs(10))
+                .pool_max_idle_per_host(8)
+        };
+        let failed = |cause| error!(Config, "cannot set up HTTP: {cause}");
+        Ok(Self { proxied: builder().build().map_err(failed)?, direct: builder().no_proxy().build().map_err(failed)? })
+    }
+
+    /// As in Go's programs, this machine is never reached through a proxy.
+    pub fn to(&self, url: &Url) -> &reqwest::Client {
+        let is_loopback = match url.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            name => name == Some(Host::Domain("localhost")),
+        };
+        if is_loopback { &self.direct } else { &self.proxied }
+    }
+}

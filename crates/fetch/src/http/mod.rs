@@ -1,0 +1,7 @@
+pub mod address;
+mod challenge;
+pub mod client;
+pub mod endpoint;
+pub mod guard;
+pub mod message;
+mod tls;

@@ -1,0 +1,75 @@
+//! Downloads, checks and unpacks an archive, once for all who use it.
+
+use sha2::{Digest, Sha256, Sha384, Sha512};
+use tidewright_api::core::Artifact;
+use tidewright_fetch::digest::fingerprint;
+use tidewright_fetch::{Cache, Client, Request, Result, bail, blocking, error, printable};
+use tidewright_render::{Files, SourceLimits};
+
+use crate::content::Content;
+
+/// An archive that another controller serves, and whose digest is a hash of its bytes.
+pub async fn fetch_artifact(client: &Client, artifact: &Artifact, unpacked: &Cache) -> Result<Content> {
+    let checksum = Some(artifact.digest.clone());
+    Archive { artifact, reached_from: None, checksum, digest_header: None }.fetch(client, unpacked).await
+}
+
+pub struct Archive<'a> {
+    pub artifact: &'a Artifact,
+    /// The URL that a tenant named, if one did. Another that leads to the same place may lack the right to it.
+    pub reached_from: Option<&'a str>,
+    /// `algorithm:hex`, if the artifact's digest is a hash of its bytes.
+    pub checksum: Option<String>,
+    /// A header that, if the download has it, must still hold the artifact's digest.
+    pub digest_header: Option<&'a str>,
+}
+
+impl Archive<'_> {
+    pub async fn fetch(&self, client: &Client, unpacked: &Cache) -> Result<Content> {
+        let Artifact { url, digest, .. } = self.artifact;
+        // The query that a redirect adds may differ from answer to answer.
+        let place = self.reached_from.map_or_else(|| url.clone(), |_| printable(url));
+        // All that decides whether a download is accepted, so that a lax check never vouches for a strict one.
+        let key = [self.reached_from, Some(&place), Some(digest), self.checksum.as_deref(), self.digest_header];
+        let files = unpacked.get_or_load(fingerprint(key.map(Option::unwrap_or_default)), self.load(client)).await?;
+        let unchecked = self.checksum.iter().filter(|checksum| hasher_for(checksum).is_none());
+        let warnings =
+            unchecked.map(|checksum| format!("the archive was not checked against {checksum}: unknown algorithm"));
+        Ok(Content { files, warnings: warnings.collect(), ..Content::default() })
+    }
+
+    async fn load(&self, client: &Client) -> Result<(Files, usize)> {
+        let (Artifact { url, digest, .. }, checksum) = (self.artifact, self.checksum.clone());
+        let request = Request { is_vouched_for: self.reached_from.is_none(), ..Request::get(url)? };
+        let reply = client.download(&request).await?;
+        if self.digest_header.and_then(|name| reply.headers.get(name)).is_some_and(|sent| sent != digest) {
+            bail!(DigestMismatch, "{}: the archive no longer has the digest {digest}", printable(url));
+        }
+        let unpack = move || {
+            checksum.iter().try_for_each(|checksum| verify(checksum, &reply.body))?;
+            Files::from_archive(&reply.body, SourceLimits::default()).map_err(|cause| error!(Malformed, "{cause}"))
+        };
+        let files = blocking(unpack).await.map_err(|cause| cause.within(printable(url)))?;
+        Ok((files.clone(), files.size()))
+    }
+}
+
+type Hasher = fn(&[u8]) -> String;
+
+pub fn hasher_for(checksum: &str) -> Option<Hasher> {
+    match checksum.split_once(':')?.0 {
+        "sha256" => Some(|bytes| format!("sha256:{:x}", Sha256::digest(bytes))),
+        "sha384" => Some(|bytes| format!("sha384:{:x}", Sha384::digest(bytes))),
+        "sha512" => Some(|bytes| format!("sha512:{:x}", Sha512::digest(bytes))),
+        _ => None,
+    }
+}
+
+fn verify(checksum: &str, bytes: &[u8]) -> Result<()> {
+    match hasher_for(checksum).map(|hash| hash(bytes)) {
+        Some(actual) if !actual.eq_ignore_ascii_case(checksum) => {
+            Err(error!(DigestMismatch, "digest mismatch: expected {checksum}, but the archive has {actual}"))
+        }
+        _ => Ok(()),
+    }
+}
