@@ -113,6 +113,14 @@ fn remedies(world: &World, owner: usize) -> Result<Vec<Action>, Violation> {
     Ok(actions)
 }
 
+/// Such as a former owner of another kind, whose annotation an adoption leaves in place.
+fn another_asks_to_keep(owner: usize, object: &serde_json::Value) -> bool {
+    let policy = object["metadata"]["annotations"]["component-operator.cs.sap.com/delete-policy"].as_str();
+    let mut others = fields::managers(object).into_iter().filter(|it| it.name != marks_of(owner).scheme.field_manager);
+    policy.is_some_and(|policy| policy.starts_with("orphan"))
+        && others.any(|manager| manager.paths.iter().any(|path| path.ends_with("/delete-policy")))
+}
+
 fn check_converged(world: &World, owner: usize) -> Verdict {
     let Wish::Deliver(revision) = &world.owners[owner].wish else { return Ok(()) };
     let stored = &world.owners[owner].stored;
@@ -124,7 +132,7 @@ fn check_converged(world: &World, owner: usize) -> Verdict {
         let (key, once) = (item.key, item.reconcile == "once");
         let object = world.store.objects.get(&key);
         let is_as_wanted = match object.filter(|object| is_marked_by(owner, object)) {
-            held if item.purged => held.is_none() || once,
+            held if item.purged => once || held.is_none_or(|object| another_asks_to_keep(owner, object)),
             _ if !item.drift.is_empty() => true,
             // A Job that has finished is no longer followed, and a `once` member that was purged stays so.
             None => {
