@@ -1,9 +1,10 @@
 //! A cache bounded in bytes that drops the least recently used entries and shares concurrent loads.
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use lru::LruCache;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -24,34 +25,10 @@ pub struct CacheStats {
     pub evictions: u64,
 }
 
-struct Entry {
-    value: Shared,
-    weight: u64,
-    last_use: u64,
-}
-
-#[derive(Default)]
 struct State {
-    entries: HashMap<Key, Entry>,
-    by_use: BTreeMap<u64, Key>,
-    clock: u64,
+    /// Each with its weight.
+    entries: LruCache<Key, (Shared, u64)>,
     stats: CacheStats,
-}
-
-impl State {
-    fn take(&mut self, key: &Key) -> Option<Entry> {
-        let entry = self.entries.remove(key)?;
-        self.by_use.remove(&entry.last_use);
-        self.stats.bytes -= entry.weight;
-        Some(entry)
-    }
-
-    fn add(&mut self, key: Key, value: Shared, weight: u64) {
-        self.clock += 1;
-        self.by_use.insert(self.clock, key);
-        self.entries.insert(key, Entry { value, weight, last_use: self.clock });
-        self.stats.bytes += weight;
-    }
 }
 
 pub struct Cache {
@@ -62,7 +39,8 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(capacity: u64) -> Self {
-        Self { capacity, state: Mutex::default(), loading: Mutex::default() }
+        let state = Mutex::new(State { entries: LruCache::unbounded(), stats: CacheStats::default() });
+        Self { capacity, state, loading: Mutex::default() }
     }
 
     pub fn stats(&self) -> CacheStats {
@@ -71,32 +49,29 @@ impl Cache {
     }
 
     pub fn get<T: Clone + 'static>(&self, key: &Key) -> Option<T> {
-        let mut state = self.state.lock();
-        let entry = state.take(key)?;
-        let value = entry.value.downcast_ref::<T>().cloned();
-        state.add(*key, entry.value, entry.weight);
-        value
+        self.state.lock().entries.get(key)?.0.downcast_ref().cloned()
     }
 
     /// A value heavier than the whole cache is not kept.
     pub fn put<T: Send + Sync + 'static>(&self, key: Key, value: T, weight: usize) {
         let weight = weight as u64 + ENTRY_OVERHEAD;
-        let mut state = self.state.lock();
-        state.take(&key);
         if weight > self.capacity {
-            return;
+            return self.remove(&key);
         }
-        while state.stats.bytes + weight > self.capacity
-            && let Some((_, oldest)) = state.by_use.pop_first()
+        let State { entries, stats } = &mut *self.state.lock();
+        stats.bytes += weight;
+        stats.bytes -= entries.put(key, (Arc::new(value), weight)).map_or(0, |(_, replaced)| replaced);
+        while stats.bytes > self.capacity
+            && let Some((_, (_, freed))) = entries.pop_lru()
         {
-            state.take(&oldest);
-            state.stats.evictions += 1;
+            stats.bytes -= freed;
+            stats.evictions += 1;
         }
-        state.add(key, Arc::new(value), weight);
     }
 
     pub fn remove(&self, key: &Key) {
-        self.state.lock().take(key);
+        let State { entries, stats } = &mut *self.state.lock();
+        stats.bytes -= entries.pop(key).map_or(0, |(_, weight)| weight);
     }
 
     /// The cached value, or else the outcome of one `load` that all concurrent callers share. Failures are not kept.

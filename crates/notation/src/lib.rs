@@ -1,4 +1,5 @@
 //! Notations that the tools of this field share.
 
 pub mod duration;
+pub mod glob;
 pub mod semver;

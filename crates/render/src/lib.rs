@@ -7,7 +7,6 @@
 mod cluster;
 mod error;
 mod files;
-mod glob;
 mod helm;
 mod job;
 mod kustomize;

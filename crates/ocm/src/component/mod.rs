@@ -106,7 +106,7 @@ impl Session {
     }
 
     fn check_signatures(&self, found: ComponentVersion, verify: &[Verification]) -> Result<ComponentVersion> {
-        let demanded = self.config.demanded_signatures();
+        let demanded = &self.config.signatures;
         verify.iter().try_for_each(|wanted| found.descriptor().verify(wanted))?;
         for name in demanded {
             found.descriptor().verify_with(name, |padding| self.config.credentials.public_key(name, padding))?;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use tidewright_fetch::secret_document::Field;
 use tidewright_fetch::{DockerLogins, Host, Login, Result, error};
+use tidewright_notation::glob::{self, Dialect};
 
-use super::glob::glob;
 use super::trust::Trust;
 use crate::descriptor::Identity;
 use crate::signature::Padding;
@@ -114,7 +114,8 @@ impl Credentials {
             Some(index) => index,
             None => {
                 let compile = |path: &String| {
-                    glob(path.trim_matches('/'), "[^/]").ok_or_else(|| field.get("path").invalid("a glob"))
+                    glob::compile(path.trim_matches('/'), Dialect::OcmPath)
+                        .ok_or_else(|| field.get("path").invalid("a glob"))
                 };
                 let path = identity.get("path").map(compile).transpose()?;
                 self.consumers.push(Consumer { identity, path, properties: Properties::new(), typed: None });

@@ -1,13 +1,11 @@
 //! `.ocmconfig` documents and Docker configurations.
 
 mod credentials;
-mod glob;
 mod http;
 mod resolvers;
 mod trust;
 
 use serde_json::Value;
-use tidewright_fetch::digest::fingerprint;
 use tidewright_fetch::secret_document::{self, Field};
 use tidewright_fetch::{Result, bail};
 
@@ -50,12 +48,12 @@ pub struct Transfer {
 /// The merged configuration of one piece of work. It holds secrets, and so has no `Debug`.
 #[derive(Clone, Default)]
 pub struct Config {
-    hash: [u8; 32],
     trust: trust::Trust,
     pub(crate) credentials: credentials::Credentials,
     pub(crate) resolvers: resolvers::Resolvers,
     pub(crate) http: http::HttpConfig,
-    signatures: Vec<String>,
+    /// Those that every root component must carry.
+    pub(crate) signatures: Vec<String>,
     transfer: Transfer,
 }
 
@@ -71,19 +69,9 @@ impl Config {
         Self { trust: trust::Trust { is_granted: true, warnings: Vec::new() }, ..Self::default() }.read(sources)
     }
 
-    /// Changes whenever a document does, and is the same in every process. It derives from secrets: do not publish it.
-    pub fn hash(&self) -> String {
-        hex::encode(self.hash)
-    }
-
     /// Settings that were ignored because they name files or programs.
     pub fn warnings(&self) -> &[String] {
         &self.trust.warnings
-    }
-
-    /// The signatures that every root component must carry.
-    pub fn demanded_signatures(&self) -> &[String] {
-        &self.signatures
     }
 
     pub fn transfer(&self) -> Transfer {
@@ -92,14 +80,13 @@ impl Config {
 
     fn read(mut self, sources: &[ConfigSource<'_>]) -> Result<Self> {
         for source in sources {
-            let (kind, origin, content, outcome) = match *source {
-                ConfigSource::Ocm { origin, content } => ("ocm", origin, content, self.read_ocm(content)),
+            let (origin, outcome) = match *source {
+                ConfigSource::Ocm { origin, content } => (origin, self.read_ocm(content)),
                 ConfigSource::Docker { origin, content } => {
-                    ("docker", origin, content, self.credentials.read_docker(content, &mut self.trust))
+                    (origin, self.credentials.read_docker(content, &mut self.trust))
                 }
             };
             outcome.map_err(|cause| cause.within(origin))?;
-            self.hash = fingerprint([&self.hash, kind.as_bytes(), content]);
         }
         Ok(self)
     }

@@ -2,9 +2,9 @@
 
 use tidewright_fetch::secret_document::Field;
 use tidewright_fetch::{Result, bail, error};
+use tidewright_notation::glob::{self, Dialect};
 use tidewright_notation::semver::{Constraint, Version};
 
-use super::glob::glob;
 use crate::repository::RepositorySpec;
 
 #[derive(Clone)]
@@ -36,7 +36,7 @@ impl Resolvers {
             let constraint = Some(versions.text()?).filter(|it| !it.is_empty()).map(Constraint::parse);
             self.patterns.push(Pattern {
                 repository: repository(&resolver)?,
-                name: glob(pattern, ".").ok_or_else(|| name.invalid("a glob"))?,
+                name: glob::compile(pattern, Dialect::OcmName).ok_or_else(|| name.invalid("a glob"))?,
                 versions: constraint
                     .map(|it| it.ok_or_else(|| versions.invalid("a version constraint")))
                     .transpose()?,

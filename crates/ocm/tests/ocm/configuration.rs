@@ -144,15 +144,6 @@ fn errors_name_the_document_and_field_but_no_value() {
 }
 
 #[test]
-fn the_hash_follows_content_and_order() {
-    let hash = |contents: [&str; 2], origin| {
-        Config::parse(&contents.map(|it| ConfigSource::Docker { origin, content: it.as_bytes() })).unwrap().hash()
-    };
-    assert_eq!(hash(["{}", "{ }"], "one"), hash(["{}", "{ }"], "other"));
-    assert_ne!(hash(["{}", "{ }"], "one"), hash(["{ }", "{}"], "one"));
-}
-
-#[test]
 fn transfer_entries_merge() {
     let entry = |key: &str, value: Value| json!({"type": "transfer.config.ocm.software/v1alpha1", key: value});
     let transfer = config(json!([entry("recursive", json!(-1)), entry("copyMode", json!("allResources"))])).transfer();

@@ -1,9 +1,9 @@
 //! `.helmignore`, by Helm's rules, which are not Git's.
 
 use regex::RegexSet;
+use tidewright_notation::glob::{self, Dialect};
 
 use crate::Error;
-use crate::glob::{self, Dialect};
 
 pub const FILE_NAME: &str = ".helmignore";
 /// Helm adds this to every chart's rules.

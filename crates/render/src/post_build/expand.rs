@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use regex::Regex;
-
-use crate::glob::{self, Dialect};
+use tidewright_notation::glob::{self, Dialect};
 
 const DEEPEST_NESTING: usize = 32;
 

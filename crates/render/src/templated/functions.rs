@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 use regex::Regex;
+use tidewright_notation::glob::{self, Dialect};
 use tidewright_template::{Engine, Value};
 use tokio::runtime::Handle;
 
 use super::component;
 use crate::cluster::{ApiResource, ApiResourceList, Target, escape, group_version_path, is_segment, objects_in};
 use crate::files::{Gap, path};
-use crate::glob::{self, Dialect};
 use crate::job::Job;
 use crate::{Error, ErrorKind, Files};
 

@@ -1,9 +1,9 @@
 //! `.component-ignore`, in the syntax of `.gitignore`.
 
 use regex::RegexSet;
+use tidewright_notation::glob::{self, Dialect};
 
 use crate::Error;
-use crate::glob::{self, Dialect};
 
 pub const FILE_NAME: &str = ".component-ignore";
 

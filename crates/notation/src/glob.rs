@@ -12,11 +12,20 @@ pub enum Dialect {
     GoPath,
     /// `*` stops at `/`, `**` never does, and `{a,b}` offers alternatives.
     FileList,
+    /// `*` matches any text, `{a,b}` offers alternatives, and a `[` must be closed.
+    OcmName,
+    /// Likewise, but `*` stops at `/`.
+    OcmPath,
+}
+
+/// Matches whole texts. `None` if the pattern is malformed or too large.
+pub fn compile(pattern: &str, dialect: Dialect) -> Option<regex::Regex> {
+    regex::RegexBuilder::new(&format!("^{}$", to_regex(pattern, dialect))).size_limit(1 << 20).build().ok()
 }
 
 /// An expression without anchors. It fails to compile if the pattern is malformed.
 pub fn to_regex(pattern: &str, dialect: Dialect) -> String {
-    let is_shell = matches!(dialect, Dialect::ShellLongest | Dialect::ShellShortest);
+    let crosses_slashes = matches!(dialect, Dialect::ShellLongest | Dialect::ShellShortest | Dialect::OcmName);
     let mut regex = String::from("(?s:");
     let mut open_braces = 0;
     let mut rest = pattern;
@@ -24,15 +33,16 @@ pub fn to_regex(pattern: &str, dialect: Dialect) -> String {
         let before = &pattern[..pattern.len() - rest.len()];
         let starts_segment = before.is_empty() || before.ends_with('/');
         let (length, piece): (usize, String) = match (first, dialect) {
-            ('*', Dialect::ShellLongest) => (1, ".*".into()),
+            ('*', Dialect::ShellLongest | Dialect::OcmName) => (1, ".*".into()),
             ('*', Dialect::ShellShortest) => (1, ".*?".into()),
             ('*', Dialect::GitIgnore) if starts_segment && rest.starts_with("**/") => (3, "(?:.*/)?".into()),
             ('*', Dialect::GitIgnore) if starts_segment && rest == "**" => (2, ".+".into()),
             ('*', Dialect::FileList) if rest.starts_with("**") => (2, ".*".into()),
             ('*', _) => (1, "[^/]*".into()),
-            ('?', _) => (1, if is_shell { "." } else { "[^/]" }.into()),
+            ('?', _) => (1, if crosses_slashes { "." } else { "[^/]" }.into()),
+            ('[', Dialect::OcmName | Dialect::OcmPath) => class(rest, dialect).unwrap_or((rest.len(), "[".into())),
             ('[', _) => class(rest, dialect).unwrap_or((1, "\\[".into())),
-            ('{', Dialect::FileList) => {
+            ('{', Dialect::FileList | Dialect::OcmName | Dialect::OcmPath) => {
                 open_braces += 1;
                 (1, "(?:".into())
             }
