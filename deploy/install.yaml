@@ -797,12 +797,214 @@ spec:
                 - Deleting
                 - Error
                 type: string
+              storedInventory:
+                description: Takes the place of `inventory` when that would not fit.
+                properties:
+                  base:
+                    description: All entries as they were at some time.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  blocking:
+                    description: The first of those, by wave.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  changed:
+                    description: The entries that were added or changed since.
+                    items:
+                      description: One object that the owner manages, or is about
+                        to.
+                      properties:
+                        adoptionPolicy:
+                          description: The adoption policy in force.
+                          type: string
+                        appliedVersion:
+                          description: Generation of the object at that time, or its
+                            resource version if it has none.
+                          type: string
+                        applyOrder:
+                          description: The wave in which the object is applied.
+                          format: int64
+                          type: integer
+                        deleteOrder:
+                          description: The wave in which the object is deleted.
+                          format: int64
+                          type: integer
+                        deletePolicy:
+                          description: The delete policy in force.
+                          type: string
+                        digest:
+                          description: Digest of the wanted manifest; empty once the
+                            object is no longer wanted.
+                          type: string
+                        fingerprint:
+                          description: Hash of the fields that the owner managed at
+                            that time.
+                          type: string
+                        finished:
+                          description: The Job or Pod has run for this digest, and
+                            is not run again when it disappears.
+                          type: boolean
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        hook:
+                          description: 'Of a chart''s hook: a hash of its manifest,
+                            and the revision that last scheduled it.'
+                          type: string
+                        inCrdsFolder:
+                          description: Whether the object comes from a chart's `crds/`.
+                            A CRD without it was recorded before that was told apart.
+                          type: boolean
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        lastAppliedAt:
+                          description: When the object was last written.
+                          format: date-time
+                          type: string
+                        managedTypes:
+                          description: The types that this CRD or APIService provides.
+                          items:
+                            description: Types that a member brings into the cluster.
+                            properties:
+                              group:
+                                description: API group, `*`, or `*.suffix`.
+                                type: string
+                              kind:
+                                description: Kind, or `*`.
+                                type: string
+                              version:
+                                description: API version, or `*`.
+                                type: string
+                            required:
+                            - group
+                            - kind
+                            - version
+                            type: object
+                          type: array
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                        phase:
+                          description: How far the object has come.
+                          type: string
+                        reconcilePolicy:
+                          description: The reconcile policy in force.
+                          type: string
+                        sameAs:
+                          description: 'Set when `digest` was computed by another
+                            operator: our own digest of the same manifest.'
+                          type: string
+                        shared:
+                          description: The Namespace was adopted, or objects were
+                            left in it, so it may hold what is not the owner's to
+                            delete.
+                          type: boolean
+                        status:
+                          description: Readiness, as last seen.
+                          type: string
+                        uid:
+                          description: UID of the object that was last seen in sync.
+                          type: string
+                        updatePolicy:
+                          description: The update policy in force.
+                          type: string
+                        version:
+                          description: API version of the manifest.
+                          type: string
+                      required:
+                      - adoptionPolicy
+                      - applyOrder
+                      - deleteOrder
+                      - deletePolicy
+                      - digest
+                      - group
+                      - kind
+                      - name
+                      - reconcilePolicy
+                      - updatePolicy
+                      - version
+                      type: object
+                    type: array
+                  dropped:
+                    description: The entries that were dropped since.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  objects:
+                    description: Number of entries.
+                    format: int64
+                    type: integer
+                  unready:
+                    description: Number of entries that are neither ready nor completed.
+                    format: int64
+                    type: integer
+                required:
+                - base
+                - objects
+                - unready
+                type: object
               storedRender:
                 description: Where the current revision's objects are kept, if they
                   cannot be rendered again.
                 properties:
                   id:
-                    description: Tells this render from the Component's others.
+                    description: Tells this content from the owner's others.
                     type: string
                   namespace:
                     description: Namespace of the Secrets.
@@ -813,7 +1015,6 @@ spec:
                     type: integer
                 required:
                 - id
-                - namespace
                 - parts
                 type: object
               targetCluster:
@@ -1853,7 +2054,8 @@ spec:
                   type: object
                 type: array
               deployed:
-                description: The objects applied.
+                description: The objects applied; empty when `storedInventory` is
+                  set.
                 items:
                   description: An applied object.
                   properties:
@@ -2045,6 +2247,216 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              revision:
+                description: Rises by one for each new set of objects or settings.
+                format: int64
+                type: integer
+              revisionDigest:
+                description: Digest of the objects and settings that the current revision
+                  stands for.
+                type: string
+              storedInventory:
+                description: Takes the place of `inventory` when that would not fit.
+                properties:
+                  base:
+                    description: All entries as they were at some time.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  blocking:
+                    description: The first of those, by wave.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  changed:
+                    description: The entries that were added or changed since.
+                    items:
+                      description: One object that the owner manages, or is about
+                        to.
+                      properties:
+                        adoptionPolicy:
+                          description: The adoption policy in force.
+                          type: string
+                        appliedVersion:
+                          description: Generation of the object at that time, or its
+                            resource version if it has none.
+                          type: string
+                        applyOrder:
+                          description: The wave in which the object is applied.
+                          format: int64
+                          type: integer
+                        deleteOrder:
+                          description: The wave in which the object is deleted.
+                          format: int64
+                          type: integer
+                        deletePolicy:
+                          description: The delete policy in force.
+                          type: string
+                        digest:
+                          description: Digest of the wanted manifest; empty once the
+                            object is no longer wanted.
+                          type: string
+                        fingerprint:
+                          description: Hash of the fields that the owner managed at
+                            that time.
+                          type: string
+                        finished:
+                          description: The Job or Pod has run for this digest, and
+                            is not run again when it disappears.
+                          type: boolean
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        hook:
+                          description: 'Of a chart''s hook: a hash of its manifest,
+                            and the revision that last scheduled it.'
+                          type: string
+                        inCrdsFolder:
+                          description: Whether the object comes from a chart's `crds/`.
+                            A CRD without it was recorded before that was told apart.
+                          type: boolean
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        lastAppliedAt:
+                          description: When the object was last written.
+                          format: date-time
+                          type: string
+                        managedTypes:
+                          description: The types that this CRD or APIService provides.
+                          items:
+                            description: Types that a member brings into the cluster.
+                            properties:
+                              group:
+                                description: API group, `*`, or `*.suffix`.
+                                type: string
+                              kind:
+                                description: Kind, or `*`.
+                                type: string
+                              version:
+                                description: API version, or `*`.
+                                type: string
+                            required:
+                            - group
+                            - kind
+                            - version
+                            type: object
+                          type: array
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                        phase:
+                          description: How far the object has come.
+                          type: string
+                        reconcilePolicy:
+                          description: The reconcile policy in force.
+                          type: string
+                        sameAs:
+                          description: 'Set when `digest` was computed by another
+                            operator: our own digest of the same manifest.'
+                          type: string
+                        shared:
+                          description: The Namespace was adopted, or objects were
+                            left in it, so it may hold what is not the owner's to
+                            delete.
+                          type: boolean
+                        status:
+                          description: Readiness, as last seen.
+                          type: string
+                        uid:
+                          description: UID of the object that was last seen in sync.
+                          type: string
+                        updatePolicy:
+                          description: The update policy in force.
+                          type: string
+                        version:
+                          description: API version of the manifest.
+                          type: string
+                      required:
+                      - adoptionPolicy
+                      - applyOrder
+                      - deleteOrder
+                      - deletePolicy
+                      - digest
+                      - group
+                      - kind
+                      - name
+                      - reconcilePolicy
+                      - updatePolicy
+                      - version
+                      type: object
+                    type: array
+                  dropped:
+                    description: The entries that were dropped since.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  objects:
+                    description: Number of entries.
+                    format: int64
+                    type: integer
+                  unready:
+                    description: Number of entries that are neither ready nor completed.
+                    format: int64
+                    type: integer
+                required:
+                - base
+                - objects
+                - unready
+                type: object
             type: object
         type: object
     served: true
@@ -2226,7 +2638,8 @@ spec:
                   type: object
                 type: array
               deployed:
-                description: The objects applied.
+                description: The objects applied; empty when `storedInventory` is
+                  set.
                 items:
                   description: An applied object.
                   properties:
@@ -2418,6 +2831,216 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              revision:
+                description: Rises by one for each new set of objects or settings.
+                format: int64
+                type: integer
+              revisionDigest:
+                description: Digest of the objects and settings that the current revision
+                  stands for.
+                type: string
+              storedInventory:
+                description: Takes the place of `inventory` when that would not fit.
+                properties:
+                  base:
+                    description: All entries as they were at some time.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  blocking:
+                    description: The first of those, by wave.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  changed:
+                    description: The entries that were added or changed since.
+                    items:
+                      description: One object that the owner manages, or is about
+                        to.
+                      properties:
+                        adoptionPolicy:
+                          description: The adoption policy in force.
+                          type: string
+                        appliedVersion:
+                          description: Generation of the object at that time, or its
+                            resource version if it has none.
+                          type: string
+                        applyOrder:
+                          description: The wave in which the object is applied.
+                          format: int64
+                          type: integer
+                        deleteOrder:
+                          description: The wave in which the object is deleted.
+                          format: int64
+                          type: integer
+                        deletePolicy:
+                          description: The delete policy in force.
+                          type: string
+                        digest:
+                          description: Digest of the wanted manifest; empty once the
+                            object is no longer wanted.
+                          type: string
+                        fingerprint:
+                          description: Hash of the fields that the owner managed at
+                            that time.
+                          type: string
+                        finished:
+                          description: The Job or Pod has run for this digest, and
+                            is not run again when it disappears.
+                          type: boolean
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        hook:
+                          description: 'Of a chart''s hook: a hash of its manifest,
+                            and the revision that last scheduled it.'
+                          type: string
+                        inCrdsFolder:
+                          description: Whether the object comes from a chart's `crds/`.
+                            A CRD without it was recorded before that was told apart.
+                          type: boolean
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        lastAppliedAt:
+                          description: When the object was last written.
+                          format: date-time
+                          type: string
+                        managedTypes:
+                          description: The types that this CRD or APIService provides.
+                          items:
+                            description: Types that a member brings into the cluster.
+                            properties:
+                              group:
+                                description: API group, `*`, or `*.suffix`.
+                                type: string
+                              kind:
+                                description: Kind, or `*`.
+                                type: string
+                              version:
+                                description: API version, or `*`.
+                                type: string
+                            required:
+                            - group
+                            - kind
+                            - version
+                            type: object
+                          type: array
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                        phase:
+                          description: How far the object has come.
+                          type: string
+                        reconcilePolicy:
+                          description: The reconcile policy in force.
+                          type: string
+                        sameAs:
+                          description: 'Set when `digest` was computed by another
+                            operator: our own digest of the same manifest.'
+                          type: string
+                        shared:
+                          description: The Namespace was adopted, or objects were
+                            left in it, so it may hold what is not the owner's to
+                            delete.
+                          type: boolean
+                        status:
+                          description: Readiness, as last seen.
+                          type: string
+                        uid:
+                          description: UID of the object that was last seen in sync.
+                          type: string
+                        updatePolicy:
+                          description: The update policy in force.
+                          type: string
+                        version:
+                          description: API version of the manifest.
+                          type: string
+                      required:
+                      - adoptionPolicy
+                      - applyOrder
+                      - deleteOrder
+                      - deletePolicy
+                      - digest
+                      - group
+                      - kind
+                      - name
+                      - reconcilePolicy
+                      - updatePolicy
+                      - version
+                      type: object
+                    type: array
+                  dropped:
+                    description: The entries that were dropped since.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  objects:
+                    description: Number of entries.
+                    format: int64
+                    type: integer
+                  unready:
+                    description: Number of entries that are neither ready nor completed.
+                    format: int64
+                    type: integer
+                required:
+                - base
+                - objects
+                - unready
+                type: object
             type: object
         required:
         - spec

@@ -10,7 +10,9 @@ mod crds;
 pub mod delivery;
 pub mod go_json;
 mod schema;
+mod stored;
 
 pub use condition::ConditionStatus;
 pub use crds::crds;
+pub use stored::{Blob, StoredInventory};
 pub use tidewright_engine::{Entry as InventoryEntry, ManagedType, duration};

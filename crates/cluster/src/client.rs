@@ -15,9 +15,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 
+use crate::dry_run::DryRuns;
 use crate::measure::{self, Measurement};
-use crate::preview::DryRuns;
-use crate::{ApiError, encode, fence};
+use crate::{ApiError, View, encode, fence};
 
 /// More than this only queues at the API server, where nobody can be let in first.
 pub(crate) const REQUESTS_IN_FLIGHT: usize = 32;
@@ -31,28 +31,6 @@ const JSON: &str = "application/json";
 /// An apply refuses unknown fields regardless. Validation only adds a second parse, in search of duplicate keys, which
 /// a body of ours cannot have; that is a sixth of the server's work for a ConfigMap.
 const PARSE_ONCE: &str = "fieldValidation=Ignore";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum View {
-    Whole,
-    Metadata,
-}
-
-impl View {
-    pub(crate) fn of_one(self) -> &'static str {
-        match self {
-            Self::Whole => JSON,
-            Self::Metadata => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
-        }
-    }
-
-    pub(crate) fn of_list(self) -> &'static str {
-        match self {
-            Self::Whole => JSON,
-            Self::Metadata => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Patch {
@@ -153,7 +131,7 @@ impl Client {
     }
 
     /// For a few requests that must not queue behind the others.
-    pub(crate) fn with_own_permits(&self) -> Self {
+    pub fn with_own_permits(&self) -> Self {
         Self { permits: Arc::new(Semaphore::new(1)), ..self.clone() }
     }
 
@@ -343,7 +321,7 @@ fn warning_text(header: &http::HeaderValue) -> Option<String> {
 }
 
 fn timed_out() -> ApiError {
-    ApiError::other(format!("the API server did not answer within {} s", DEADLINE.as_secs()))
+    ApiError::passing(format!("the API server did not answer within {} s", DEADLINE.as_secs()))
 }
 
 pub(crate) fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {

@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use jiff::Timestamp;
+use tidewright_engine::lifecycle::Start;
 use tidewright_engine::{
-    Action, Entry, Goal, History, Inventory, Mask, Next, Note, ObjectKey, Observed, Outcome, Phase, Plan, Seen, Step,
-    Wait, backoff, plan, record, some_of,
+    Action, Entry, Goal, Inventory, Mask, Next, Note, ObjectKey, Outcome, Phase, Plan, Seen, Situation, Step, Trouble,
+    Wait, backoff, some_of,
 };
 
+use crate::Target;
 use crate::execute::Executor;
 use crate::measure::WaveTimer;
 use crate::members::Inbox;
 use crate::preview::Foresight;
 use crate::subscriptions::Subscriptions;
-use crate::{ApiError, Target};
 
 const SLOWEST_POLL: Duration = Duration::from_secs(15);
 /// An admission webhook that undoes our marks would otherwise keep one pass going for ever.
@@ -24,15 +25,20 @@ const WRITES_PER_MEMBER_AND_PASS: u8 = 12;
 
 const WARNINGS_PER_REVISION: usize = 20;
 
-/// Where an owner keeps its inventory, and hears what is done to its members.
+/// Where an owner keeps its inventory. An error ends the pass.
 pub trait Ledger: Send {
-    /// Once this returns `Ok`, a restart must find `inventory`.
-    fn store(&mut self, inventory: &Inventory) -> impl Future<Output = Result<(), ApiError>> + Send;
+    type Error;
 
-    /// Asked before each round of writes to members. An error ends the pass.
-    fn permit_writes(&mut self) -> impl Future<Output = Result<(), ApiError>> + Send {
-        async { Ok(()) }
-    }
+    /// Asked before each round of writes to members. Once it returns, a restart must find what is vital in `inventory`.
+    /// It says whether it has stored it.
+    fn prepare_writes(&mut self, inventory: &Inventory) -> impl Future<Output = Result<bool, Self::Error>> + Send;
+
+    fn listener(&mut self) -> &mut dyn Listener;
+}
+
+/// Hears what is done to an owner's members.
+pub trait Listener {
+    fn pass_begins(&mut self, _goal: Goal) {}
 
     fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action);
 
@@ -56,219 +62,167 @@ pub struct Report {
     pub wake_after: Option<Duration>,
 }
 
-/// One owner's inventory, watches and memory of recent trouble.
+/// One owner's situation, and the watches that keep it up to date.
 pub struct Delivery {
-    inventory: Inventory,
-    stored: Inventory,
-    history: History,
+    situation: Situation,
     foresight: Foresight,
     inbox: Arc<Inbox>,
     subscriptions: Option<Subscriptions>,
+    /// The owner ends once it has settled, and is spared the watches that only a repair would need.
     is_brief: bool,
+    /// Some watches may be needed no longer.
+    must_trim: bool,
     polls: u32,
     warnings: HashSet<String>,
     wave: WaveTimer,
     clock: fn() -> Timestamp,
-    /// Secret values that went into the manifests, to be hidden in errors and in what members say of themselves.
-    pub mask: Mask,
 }
 
 impl Delivery {
-    /// `wake` is called when a member changes. It must not block.
-    pub fn new(stored: Inventory, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self::with_clock(stored, Timestamp::now, wake)
-    }
-
-    /// `clock` must keep pace with the runtime's timers.
-    pub fn with_clock(stored: Inventory, clock: fn() -> Timestamp, wake: impl Fn() + Send + Sync + 'static) -> Self {
+    /// `clock` must keep pace with the runtime's timers. `wake` is called when a member changes, and must not block.
+    pub fn new(clock: fn() -> Timestamp, is_brief: bool, wake: impl Fn() + Send + Sync + 'static) -> Self {
         Self {
-            clock,
-            inventory: stored.clone(),
-            stored,
-            history: History::new(clock()),
+            situation: Situation::new(Inventory::default(), clock()),
             foresight: Foresight::default(),
-            inbox: Arc::new(Inbox { wake: Box::new(wake), departed: Default::default() }),
+            inbox: Inbox::new(wake),
             subscriptions: None,
-            is_brief: false,
+            is_brief,
+            must_trim: false,
             polls: 0,
             warnings: HashSet::new(),
             wave: WaveTimer::default(),
-            mask: Mask::default(),
+            clock,
         }
-    }
-
-    /// For an owner that ends once it has settled. It is spared the watches that only a repair would need.
-    pub(crate) fn brief(self) -> Self {
-        Self { is_brief: true, ..self }
     }
 
     pub fn inventory(&self) -> &Inventory {
-        &self.inventory
+        self.situation.inventory()
     }
 
-    /// For taking over: see [`Inventory::accept`] and [`Inventory::infer_finished`].
-    pub fn inventory_mut(&mut self) -> &mut Inventory {
-        &mut self.inventory
+    pub fn situation(&mut self) -> &mut Situation {
+        &mut self.situation
     }
 
-    /// The inventory as a restart would find it.
-    pub fn stored(&self) -> &Inventory {
-        &self.stored
-    }
-
-    /// Tells that the caller has stored [`Self::inventory`] itself.
-    pub fn mark_stored(&mut self) {
-        self.stored = self.inventory.clone();
-    }
-
-    /// For when someone else has changed what is stored. Entries that are new to us are taken in, and none is lost.
-    pub fn resync(&mut self, stored: Inventory) {
-        for entry in stored.iter() {
-            if self.inventory.get(&entry.key).is_none() {
-                self.inventory.insert(entry.clone());
-            }
+    pub fn start(&mut self, start: Start) {
+        if start != Start::CarryOn {
+            self.polls = 0;
+            self.warnings.clear();
+            self.foresight.forget_refusal();
+            self.situation.start(start);
         }
-        self.stored = stored;
-    }
-
-    /// Ends every backoff and gives failed Jobs that are gone another run. For a new revision, or a deletion.
-    pub fn start_afresh(&mut self) {
-        self.polls = 0;
-        self.warnings.clear();
-        self.foresight.forget_refusal();
-        self.history.start_afresh(&self.inventory);
-        self.inventory.retry_failed_runs();
     }
 
     /// Has the next pass check every member by a dry run, as at the reapply interval.
     pub fn request_check(&mut self) {
         self.foresight.forget_refusal();
-        self.history.request_check((self.clock)());
+        self.situation.request_check((self.clock)());
     }
 
-    /// Works towards `goal` until it is reached or has to be waited for. Fails only if the ledger does.
+    /// Works towards `goal` until it is reached or has to be waited for. What it reports holds no value of `mask`.
     ///
     /// Cancelling it loses nothing: every object that it may have created is in the stored inventory.
-    pub async fn pass(
+    pub async fn pass<L: Ledger>(
         &mut self,
         target: &Target,
         goal: Goal<'_>,
-        ledger: &mut impl Ledger,
-    ) -> Result<Report, ApiError> {
-        let recorded = match goal {
-            Goal::Deliver(desired) | Goal::Hold(desired) => Some(desired.as_recorded_in(&self.inventory)),
-            Goal::Remove { .. } => None,
-        };
-        let goal = match (goal, &recorded) {
-            (Goal::Deliver(_), Some(recorded)) => Goal::Deliver(recorded),
-            (Goal::Hold(_), Some(recorded)) => Goal::Hold(recorded),
-            (goal, _) => goal,
-        };
-        let marks = &goal.settings().marks;
-        if self.subscriptions.as_ref().is_some_and(|known| !known.target.is_same(target)) {
-            self.subscriptions = None;
+        mask: &Mask,
+        ledger: &mut L,
+    ) -> Result<Report, L::Error> {
+        ledger.listener().pass_begins(goal);
+        let (situation, inbox, marks) = (&mut self.situation, &self.inbox, &goal.settings().marks);
+        if self.subscriptions.take_if(|known| !known.target.is_same(target)).is_some() || !situation.follows(goal) {
+            (*inbox.changed.lock(), self.must_trim) = (None, true);
         }
-        let new = || Subscriptions::new(target.clone(), marks.id.clone(), self.inbox.clone(), self.is_brief);
+        let new = || Subscriptions::new(target.clone(), marks.id.clone(), inbox.clone(), self.is_brief);
         let subscriptions = self.subscriptions.get_or_insert_with(new);
-        let may_exist = |entry: &&Entry| {
-            entry.uid.is_some() || !matches!(entry.phase, Phase::ScheduledForApplication | Phase::Completed)
+        let mut unchecked = match goal {
+            Goal::Deliver(desired) if !situation.follows(goal) => Some(desired.as_recorded_in(situation.inventory())),
+            _ => None,
         };
-        let existing: Vec<_> =
-            self.inventory.iter().filter(may_exist).map(|entry| (&entry.key, &entry.version)).collect();
-        subscriptions.cover(existing.into_iter(), marks).await;
-        let mut observed = observe(subscriptions, &self.inventory, &marks.id);
+        unchecked.take_if(|desired| !self.foresight.is_due(desired, situation.inventory()));
+        observe(situation, subscriptions, goal).await;
         // One time for the whole pass, so that no backoff runs out within it and the loop is sure to end.
         let now = (self.clock)();
         let mut writes = HashMap::<ObjectKey, u8>::new();
-        let mut unchecked = match goal {
-            Goal::Deliver(desired) if self.foresight.is_due(desired, &self.inventory) => {
-                Some((desired, self.inventory.clone()))
-            }
-            _ => None,
-        };
 
         let last = loop {
-            observed.departed = departed(&self.inbox, &self.inventory);
-            let mut planned = plan(goal, std::mem::take(&mut self.inventory), &observed, &self.history, now);
-            self.inventory = std::mem::take(&mut planned.inventory);
-            if let Some((desired, before)) = unchecked.take_if(|_| !matches!(planned.next, Next::Refused(_))) {
+            std::mem::take(&mut *inbox.departed.lock())
+                .into_iter()
+                .for_each(|(key, last)| situation.see_depart(key, last));
+            let before = unchecked.is_some().then(|| situation.clone());
+            let planned = situation.plan(goal, now);
+            if let Some((before, desired)) =
+                before.zip(unchecked.take_if(|_| !matches!(planned.next, Next::Refused(_))))
+            {
                 // The pass may be cancelled meanwhile, and the revision must not then count as taken on.
-                let admitted = std::mem::replace(&mut self.inventory, before);
-                let known = (&self.inventory, &observed);
-                if let Some(refused) = self.foresight.check(target, desired, known, &self.mask, now).await {
+                let admitted = std::mem::replace(situation, before);
+                if let Some(refused) = self.foresight.check(target, &desired, situation, mask, now).await {
                     let (next, wake_at) = (Next::Refused(refused.wait.clone()), Some(refused.retry_at));
                     break Plan { next, wake_at, steps: Vec::new(), unready: None, notes: Vec::new(), ..planned };
                 }
-                self.inventory = admitted;
+                *situation = admitted;
             }
             self.wave.follow(&planned);
             if planned.steps.is_empty() {
                 break planned;
             }
-            if !planned.steps.iter().all(Step::only_reads) {
-                ledger.permit_writes().await?;
+            if !planned.steps.iter().all(Step::only_reads) && ledger.prepare_writes(situation.inventory()).await? {
+                situation.mark_stored();
             }
-            if !planned.steps.iter().all(Step::only_reads) && self.inventory.must_be_stored(&self.stored) {
-                ledger.store(&self.inventory).await?;
-                self.stored = self.inventory.clone();
-            }
-            let (mut steps, mut outcomes) = (Vec::new(), Vec::new());
-            for step in planned.steps {
+            let mut steps = planned.steps;
+            let is_futile = |step: &mut Step| {
                 let count = step.key().filter(|_| !step.only_reads()).map(|key| writes.entry(key.clone()).or_default());
-                if count.is_some_and(|count| {
-                    std::mem::replace(count, count.saturating_add(1)) >= WRITES_PER_MEMBER_AND_PASS
-                }) {
-                    let message =
-                        "does not keep what is written to it; an admission webhook may be changing it".to_owned();
-                    outcomes.push((step, Outcome::Failed { message, forbidden: false }));
-                } else {
-                    steps.push(step);
-                }
-            }
-            let executor = Executor::prepare(subscriptions, goal.settings(), &self.mask, &steps).await;
-            let mut outcomes = futures::stream::iter(outcomes).chain(executor.run(steps).await);
+                count.is_some_and(|it| std::mem::replace(it, it.saturating_add(1)) >= WRITES_PER_MEMBER_AND_PASS)
+            };
+            let message = "does not keep what is written to it; an admission webhook may be changing it";
+            let failure = || Outcome::Failed { message: message.to_owned(), trouble: Trouble::Failed };
+            let futile: Vec<_> = steps.extract_if(.., is_futile).map(|step| (step, failure())).collect();
+            let executor = Executor::prepare(subscriptions, goal.settings(), mask, &steps).await;
+            let mut outcomes = futures::stream::iter(futile).chain(executor.run(steps).await);
             while let Some((step, outcome)) = outcomes.next().await {
-                let known = step
-                    .key()
-                    .and_then(|key| self.inventory.get(key))
-                    .map(|entry| (entry.version.clone(), entry.uid.clone()));
-                let action =
-                    record(&step, outcome, &mut self.inventory, &mut observed, &mut self.history, (self.clock)());
+                let entry = step.key().and_then(|key| situation.inventory().get(key));
+                let known = entry.map(|entry| (entry.version.clone(), entry.uid.clone()));
+                // What a reply has shown holds for this pass. The next asks the watches again.
+                step.key().inspect(|key| inbox.note_change(key));
+                let action = situation.record(&step, outcome, (self.clock)());
                 if let (Some(action), Some(key), Some((version, earlier_uid))) = (action, step.key(), known) {
-                    let uid = self.inventory.get(key).and_then(|entry| entry.uid.clone()).or(earlier_uid);
-                    ledger.member_changed(key, &version, uid.as_deref(), action);
+                    let uid = situation.inventory().get(key).and_then(|entry| entry.uid.clone()).or(earlier_uid);
+                    ledger.listener().member_changed(key, &version, uid.as_deref(), action);
                 }
             }
             for warning in executor.warnings() {
                 if self.warnings.len() < WARNINGS_PER_REVISION && self.warnings.insert(warning.clone()) {
-                    ledger.warned(&warning);
+                    ledger.listener().warned(&warning);
                 }
             }
             for warning in executor.take_findings().warnings() {
                 if self.warnings.insert(warning.clone()) {
-                    ledger.took_from_helm(&warning);
+                    ledger.listener().took_from_helm(&warning);
                 }
             }
         };
 
         // An object that was only read may have changed before its watch began.
-        let is_present = |entry: &&Entry| matches!(observed.objects.get(&entry.key), Some(Seen::Present(_)));
-        let present: Vec<_> =
-            self.inventory.iter().filter(is_present).map(|entry| (&entry.key, &entry.version)).collect();
-        let is_over = self.is_brief && last.next == Next::Settled;
-        if !is_over && subscriptions.cover(present.into_iter(), marks).await {
-            (self.inbox.wake)();
+        if !(self.is_brief && last.next == Next::Settled) {
+            let touched = inbox.changed.lock().clone();
+            let present = among(situation.inventory(), touched.as_ref()).filter(|it| situation.live(&it.key).is_some());
+            if subscriptions.cover(&present.map(|entry| (&entry.key, &entry.version)).collect::<Vec<_>>(), marks).await
+            {
+                (inbox.wake)();
+            }
         }
-        subscriptions.trim(&self.inventory);
-        self.history.check_requested_at = None;
-        Ok(self.report(last))
+        if last.next == Next::Settled && std::mem::take(&mut self.must_trim) {
+            subscriptions.trim(situation.inventory());
+        }
+        situation.end_pass();
+        Ok(self.report(last, mask))
     }
 
-    fn report(&mut self, plan: Plan) -> Report {
+    fn report(&mut self, plan: Plan, mask: &Mask) -> Report {
         let Plan { mut next, mut unready, mut notes, wake_at, must_poll, .. } = plan;
         let awaited = if let Next::Wait(wait) | Next::Refused(wait) = &mut next { Some(wait) } else { None };
         for blocker in awaited.into_iter().chain(&mut unready).flat_map(|wait| &mut wait.on) {
-            blocker.detail = self.mask.apply(&blocker.detail);
+            blocker.detail = mask.apply(&blocker.detail);
         }
         let unwatched = self.subscriptions.as_ref().map(Subscriptions::unwatched).unwrap_or_default();
         let poll_after = if must_poll || (!unwatched.is_empty() && (next != Next::Settled || unready.is_some())) {
@@ -286,23 +240,32 @@ impl Delivery {
     }
 }
 
-/// What the watches know. An object that they do not show as ours is left for the owner's own identity to read: it may
-/// only have lost its label, and it may be none of a tenant's business.
-fn observe(subscriptions: &Subscriptions, inventory: &Inventory, owner: &Arc<str>) -> Observed {
-    let mut observed = Observed::default();
-    observed.namespaces.extend(subscriptions.target.home.clone());
-    for Entry { key, .. } in inventory.iter() {
-        let live = subscriptions.watch_of(key).and_then(|watch| watch.get(key));
-        if let Some(live) = live.filter(|live| live.holder.as_ref().is_some_and(|holder| holder.id == *owner)) {
-            observed.namespaces.extend(key.namespace.clone());
-            observed.objects.insert(key.clone(), Seen::Present(live));
-        }
-    }
-    observed
+/// The entries of `keys`, or all.
+fn among<'a>(inventory: &'a Inventory, keys: Option<&'a HashSet<ObjectKey>>) -> impl Iterator<Item = &'a Entry> {
+    let some = keys.into_iter().flatten().filter_map(|key| inventory.get(key));
+    keys.is_none().then(|| inventory.iter()).into_iter().flatten().chain(some)
 }
 
-fn departed(inbox: &Inbox, inventory: &Inventory) -> HashMap<ObjectKey, Arc<tidewright_engine::Live>> {
-    let mut departed = inbox.departed.lock();
-    departed.retain(|key, last| inventory.get(key).is_some_and(|entry| entry.uid.as_ref() == Some(&last.uid)));
-    departed.clone()
+/// Takes in what the watches know. An object that they do not show as ours is left for the owner's own identity to
+/// read: it may only have lost its label, and it may be none of a tenant's business.
+async fn observe(situation: &mut Situation, subscriptions: &mut Subscriptions, goal: Goal<'_>) {
+    let (inbox, marks) = (subscriptions.inbox.clone(), &goal.settings().marks);
+    let may_exist = |entry: &&Entry| {
+        entry.uid.is_some() || !matches!(entry.phase, Phase::ScheduledForApplication | Phase::Completed)
+    };
+    // They stay in the inbox meanwhile, in case the pass is cancelled.
+    let changed = inbox.changed.lock().clone();
+    let existing = among(situation.inventory(), changed.as_ref()).filter(may_exist);
+    subscriptions.cover(&existing.map(|entry| (&entry.key, &entry.version)).collect::<Vec<_>>(), marks).await;
+
+    situation.begin_pass(subscriptions.target.home.clone());
+    let changed = inbox.changed.lock().replace(HashSet::new());
+    for key in changed.unwrap_or_else(|| {
+        situation.forget_objects();
+        situation.inventory().iter().map(|entry| entry.key.clone()).collect()
+    }) {
+        let live = situation.inventory().get(&key).and_then(|_| subscriptions.watch_of(&key)?.get(&key));
+        let ours = live.filter(|live| live.holder.as_ref().is_some_and(|holder| holder.id == marks.id));
+        situation.see(&key, ours.map(Seen::Present));
+    }
 }

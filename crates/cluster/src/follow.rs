@@ -3,6 +3,7 @@
 //! The client library's watcher does not tell at which version a list was taken. Our caches need that, to merge the
 //! replies to their own writes with the watch without ever going back in time.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
@@ -31,6 +32,12 @@ pub enum Event<'a> {
     Failed(&'a ApiError),
 }
 
+impl<'a> Event<'a> {
+    pub fn object(&self) -> Option<&'a RawValue> {
+        if let Self::Listed(raw) | Self::Changed(raw) | Self::Removed(raw) = self { Some(raw) } else { None }
+    }
+}
+
 #[derive(Clone)]
 pub struct Feed {
     pub client: Client,
@@ -41,7 +48,7 @@ pub struct Feed {
 }
 
 /// Resource versions of one kind are numbers that grow. Where a server makes them opaque, all count as 0.
-pub fn ordinal(resource_version: &str) -> u64 {
+pub(crate) fn ordinal(resource_version: &str) -> u64 {
     resource_version.parse().unwrap_or(0)
 }
 
@@ -57,34 +64,39 @@ impl Feed {
     }
 
     async fn run(self, lists: bool, mut sink: impl FnMut(Event<'_>)) {
-        let mut version = None;
         let mut failures = 0;
         loop {
             let started = Instant::now();
-            let outcome = match &mut version {
-                None if lists => self.list(&mut sink).await.map(|listed| version = Some(listed)),
-                None => self.present_version(&mut sink).await.map(|present| version = Some(present)),
-                Some(version) => self.watch(version, &mut sink).await.map(|()| failures = 0),
-            };
-            match outcome {
-                Ok(()) => continue,
-                Err(error) if error.code == 410 => version = None,
-                Err(error) => {
-                    // Without an answer, nothing was missed that resuming would not bring.
-                    if error.code != 0 {
-                        version = None;
-                    }
-                    sink(Event::Failed(&error));
-                    if matches!(error.code, 403..=405) {
-                        failures = failures.max(5) + 1;
-                        sleep(backoff(Duration::from_millis(100), failures, Duration::from_secs(120))).await;
-                        continue;
-                    }
+            let Err(error) = self.follow_from_now(lists, &mut sink).await;
+            if error.code != 410 {
+                sink(Event::Failed(&error));
+            }
+            if matches!(error.code, 403..=405) {
+                failures = failures.max(5) + 1;
+                sleep(backoff(Duration::from_millis(100), failures, Duration::from_secs(120))).await;
+            } else {
+                failures = if started.elapsed() > Duration::from_secs(60) { 0 } else { failures };
+                sleep(backoff(Duration::from_millis(100), failures, Duration::from_secs(10))).await;
+                failures += 1;
+            }
+        }
+    }
+
+    /// Resumes a watch only while the server stays within reach and keeps its time. One that was away may have come
+    /// back with a restored etcd, and would resume without a word.
+    async fn follow_from_now(&self, lists: bool, sink: &mut impl FnMut(Event<'_>)) -> Result<Infallible, ApiError> {
+        let mut version = if lists { self.list(sink).await? } else { self.present_version().await? };
+        sink(Event::ListDone(&version));
+        loop {
+            let started = Instant::now();
+            self.watch(&mut version, sink).await?;
+            if started.elapsed() < Duration::from_secs(WATCH_SECONDS) {
+                // A server that ends every watch at once must not be asked in a busy loop.
+                sleep(Duration::from_millis(200).saturating_sub(started.elapsed())).await;
+                if ordinal(&self.present_version().await?) < ordinal(&version) {
+                    return Err(ApiError::other("the cluster has gone back in time"));
                 }
             }
-            failures = if started.elapsed() > Duration::from_secs(60) { 0 } else { failures };
-            sleep(backoff(Duration::from_millis(100), failures, Duration::from_secs(10))).await;
-            failures += 1;
         }
     }
 
@@ -96,17 +108,14 @@ impl Feed {
             page.raw_items().for_each(|item| sink(Event::Listed(item)));
             token = page.next();
             if token.is_none() {
-                sink(Event::ListDone(page.resource_version()));
                 return Ok(page.resource_version().to_owned());
             }
         }
     }
 
-    async fn present_version(&self, sink: &mut impl FnMut(Event<'_>)) -> Result<String, ApiError> {
+    async fn present_version(&self) -> Result<String, ApiError> {
         let page = self.client.get_as(&format!("{}?limit=1", self.collection), View::Metadata.of_list()).await?;
-        let version = page["metadata"]["resourceVersion"].as_str().unwrap_or_default();
-        sink(Event::ListDone(version));
-        Ok(version.to_owned())
+        Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned())
     }
 
     async fn watch(&self, version: &mut String, sink: &mut impl FnMut(Event<'_>)) -> Result<(), ApiError> {
@@ -116,12 +125,11 @@ impl Feed {
             encode(version),
             self.query
         );
-        let started = Instant::now();
         let mut body = self.client.stream(path.trim_end_matches('&'), self.view).await?;
         let read = async {
             let mut line = Vec::new();
-            while let Some(frame) = body.frame().await {
-                let Ok(data) = frame.map_err(|error| ApiError::transport(&error))?.into_data() else { continue };
+            while let Some(Ok(frame)) = body.frame().await {
+                let Ok(data) = frame.into_data() else { continue };
                 for piece in data.split_inclusive(|byte| *byte == b'\n') {
                     if line.len() + piece.len() > LARGEST_EVENT {
                         return Err(ApiError::other("a watch event is larger than any object"));
@@ -135,10 +143,7 @@ impl Feed {
             Ok(())
         };
         let silent = |_| ApiError::other("the watch fell silent");
-        timeout(Duration::from_secs(WATCH_SECONDS + 30), read).await.map_err(silent)??;
-        // A server that ends every watch at once must not be asked in a busy loop.
-        sleep(Duration::from_millis(200).saturating_sub(started.elapsed())).await;
-        Ok(())
+        timeout(Duration::from_secs(WATCH_SECONDS + 30), read).await.map_err(silent)?
     }
 }
 

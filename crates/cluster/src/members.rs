@@ -1,6 +1,6 @@
 //! One shared watch on the marked objects of one kind, and the summaries that it keeps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -9,14 +9,26 @@ use tidewright_engine::{Live, ObjectKey, Scheme};
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
-use crate::follow::{Event, Feed, ordinal};
-use crate::{Client, Resource, View, encode};
+use crate::follow::{Event, Feed};
+use crate::{Change, Client, Reflector, Resource, View, encode};
 
 /// How an owner hears of its members.
 pub(crate) struct Inbox {
     pub wake: Box<dyn Fn() + Send + Sync>,
+    /// The objects whose summaries have changed since the owner last looked. `None` stands for all.
+    pub changed: Mutex<Option<HashSet<ObjectKey>>>,
     /// The last state of Jobs and Pods, which may be gone again before their owner looks.
     pub departed: Mutex<HashMap<ObjectKey, Arc<Live>>>,
+}
+
+impl Inbox {
+    pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { wake: Box::new(wake), changed: Mutex::default(), departed: Mutex::default() })
+    }
+
+    pub fn note_change(&self, key: &ObjectKey) {
+        self.changed.lock().as_mut().map(|changed| changed.insert(key.clone()));
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,11 +51,8 @@ pub(crate) struct MemberWatch {
     task: AbortHandle,
 }
 
-#[derive(Default)]
 struct Cache {
-    objects: HashMap<ObjectKey, Arc<Live>>,
-    /// The watch has delivered everything up to this resource version.
-    seen_up_to: u64,
+    objects: Reflector<ObjectKey, Live>,
     inboxes: HashMap<Arc<str>, Weak<Inbox>>,
 }
 
@@ -55,21 +64,18 @@ impl MemberWatch {
             query: format!("labelSelector={}", encode(scheme.label)),
             view: resource.readiness_view(),
         };
-        let cache = Arc::<Mutex<Cache>>::default();
+        let cache = Arc::new(Mutex::new(Cache {
+            objects: Reflector::new(|live| &live.resource_version),
+            inboxes: HashMap::new(),
+        }));
         let (sender, condition) = watch::channel(Condition::Starting);
-        let mut sink = Sink {
-            resource: resource.clone(),
-            scheme,
-            cache: cache.clone(),
-            condition: sender,
-            listed: HashMap::new(),
-        };
+        let sink = Sink { resource: resource.clone(), scheme, cache: cache.clone(), condition: sender };
         let task = tokio::spawn(feed.follow(move |event| sink.take(event))).abort_handle();
         Self { resource, cache, condition, task }
     }
 
     pub fn summaries(&self) -> usize {
-        self.cache.lock().objects.len()
+        self.cache.lock().objects.values().len()
     }
 
     pub fn condition(&self) -> Condition {
@@ -98,27 +104,20 @@ impl MemberWatch {
         self.cache.lock().objects.get(key).cloned()
     }
 
-    /// Takes in a reply, so that the next pass does not plan from an older state.
+    /// Takes in a reply that shows an object as its reader's own.
     pub fn remember(&self, key: &ObjectKey, live: &Arc<Live>) {
         let mut cache = self.cache.lock();
-        let is_news = match cache.objects.get(key) {
-            Some(known) => ordinal(&live.resource_version) >= ordinal(&known.resource_version),
-            // The watch may already have delivered this object's deletion, and would never correct us.
-            None => ordinal(&live.resource_version) > cache.seen_up_to,
-        };
-        if is_news && live.holder.is_some() {
-            let earlier = cache.objects.insert(key.clone(), live.clone());
+        if let Some(Change { old, .. }) = cache.objects.remember(key.clone(), live.clone()) {
+            cache.tell(key, live, false);
             // The event will look like no change now, so an owner that lost the object has to be told here.
-            if let Some(earlier) = earlier.filter(|earlier| earlier.holder != live.holder) {
-                cache.wake(&earlier);
-            }
+            old.inspect(|old| cache.tell(key, old, old.holder != live.holder));
         }
     }
 
     pub fn forget(&self, key: &ObjectKey, uid: &str) {
         let mut cache = self.cache.lock();
         if cache.objects.get(key).is_some_and(|known| &*known.uid == uid) {
-            cache.objects.remove(key);
+            cache.objects.forget(key.clone()).old.inspect(|old| cache.tell(key, old, false));
         }
     }
 }
@@ -134,39 +133,30 @@ impl Cache {
         self.inboxes.get(&live.holder.as_ref()?.id)?.upgrade()
     }
 
-    fn wake(&self, live: &Live) {
+    fn tell(&self, key: &ObjectKey, live: &Live, wakes: bool) {
         if let Some(inbox) = self.inbox_of(live) {
-            (inbox.wake)();
+            inbox.note_change(key);
+            wakes.then(|| (inbox.wake)());
         }
     }
 
-    fn change(&mut self, key: ObjectKey, live: Live) {
-        let earlier = self.objects.get(&key);
-        let is_old = |earlier: &Arc<Live>| {
-            earlier.resource_version == live.resource_version
-                || ordinal(&earlier.resource_version) > ordinal(&live.resource_version)
+    fn announce(&self, Change { key, old, new, last }: Change<ObjectKey, Live>) {
+        if new.is_none() && key.runs_to_completion() {
+            // The final state may no longer show how it ended.
+            let ended = old.clone().filter(|old| old.outcome.is_some() && last.iter().all(|last| last.uid == old.uid));
+            if let Some(last) = ended.or(last.map(Arc::new))
+                && let Some(inbox) = self.inbox_of(&last)
+            {
+                inbox.departed.lock().insert(key.clone(), last);
+                (inbox.wake)();
+            }
+        }
+        let matters = match (&old, &new) {
+            (Some(old), Some(new)) if (&old.uid, &old.resource_version) == (&new.uid, &new.resource_version) => return,
+            (Some(old), Some(new)) => new.matters_since(old),
+            _ => true,
         };
-        if earlier.is_some_and(is_old) {
-            return;
-        }
-        if earlier.is_none_or(|earlier| live.matters_since(earlier)) {
-            earlier.into_iter().for_each(|earlier| self.wake(earlier));
-            self.wake(&live);
-        }
-        self.objects.insert(key, Arc::new(live));
-    }
-
-    /// `last` is the object's final state, or at least one that shows how it ended.
-    fn remove(&mut self, key: &ObjectKey, last: Option<Arc<Live>>) {
-        if let Some(last) = last.filter(|_| key.runs_to_completion())
-            && let Some(inbox) = self.inbox_of(&last)
-        {
-            inbox.departed.lock().insert(key.clone(), last);
-            (inbox.wake)();
-        }
-        if let Some(earlier) = self.objects.remove(key) {
-            self.wake(&earlier);
-        }
+        old.iter().chain(&new).for_each(|live| self.tell(&key, live, matters));
     }
 }
 
@@ -175,29 +165,16 @@ struct Sink {
     scheme: &'static Scheme,
     cache: Arc<Mutex<Cache>>,
     condition: watch::Sender<Condition>,
-    listed: HashMap<ObjectKey, Live>,
 }
 
 impl Sink {
-    fn take(&mut self, event: Event) {
+    fn take(&self, event: Event) {
+        let object = event.object().and_then(|raw| self.summarise(raw));
+        let mut cache = self.cache.lock();
+        cache.objects.take(&event, object).into_iter().for_each(|change| cache.announce(change));
+        drop(cache);
         match event {
-            Event::ListStarted => self.listed.clear(),
-            Event::Listed(object) => self.listed.extend(self.summarise(object)),
-            Event::ListDone(version) => self.replace_all(ordinal(version)),
-            Event::Changed(object) | Event::Removed(object) => {
-                let Some((key, live)) = self.summarise(object) else { return };
-                let mut cache = self.cache.lock();
-                let version = ordinal(&live.resource_version);
-                cache.seen_up_to = cache.seen_up_to.max(version);
-                if matches!(event, Event::Changed(_)) {
-                    cache.change(key, live);
-                } else if cache.objects.get(&key).is_none_or(|known| ordinal(&known.resource_version) <= version) {
-                    let known =
-                        cache.objects.get(&key).filter(|known| known.uid == live.uid && known.outcome.is_some());
-                    let last = known.cloned().unwrap_or_else(|| Arc::new(live));
-                    cache.remove(&key, Some(last));
-                }
-            }
+            Event::ListDone(_) => self.enter(Condition::Following),
             Event::Failed(error) => {
                 tracing::debug!(kind = %self.resource.kind, %error, "watch failed");
                 let was = *self.condition.borrow();
@@ -209,6 +186,7 @@ impl Sink {
                     _ => was,
                 });
             }
+            _ => {}
         }
     }
 
@@ -222,29 +200,13 @@ impl Sink {
         Some((key, live))
     }
 
-    fn replace_all(&mut self, version: u64) {
-        let listed = std::mem::take(&mut self.listed);
-        let mut cache = self.cache.lock();
-        // Going back means that etcd was restored from a backup, and nothing that we remember holds.
-        let went_back = version < cache.seen_up_to;
-        let is_gone = |(key, live): &(&ObjectKey, &Arc<Live>)| {
-            went_back || (!listed.contains_key(*key) && ordinal(&live.resource_version) <= version)
-        };
-        let gone: Vec<_> =
-            cache.objects.iter().filter(is_gone).map(|(key, live)| (key.clone(), live.clone())).collect();
-        for (key, live) in gone {
-            cache.remove(&key, Some(live).filter(|live| live.outcome.is_some()));
-        }
-        listed.into_iter().for_each(|(key, live)| cache.change(key, live));
-        cache.seen_up_to = version;
-        drop(cache);
-        self.enter(Condition::Following);
-    }
-
     fn enter(&self, condition: Condition) {
         let was = self.condition.send_replace(condition);
         if was != condition && was != Condition::Starting {
-            self.cache.lock().inboxes.values().filter_map(Weak::upgrade).for_each(|inbox| (inbox.wake)());
+            for inbox in self.cache.lock().inboxes.values().filter_map(Weak::upgrade) {
+                *inbox.changed.lock() = None;
+                (inbox.wake)();
+            }
         }
     }
 }

@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use tidewright_engine::{Claim, Marks, Scheme};
 
-use crate::release::Release;
 use crate::{ApiError, Cluster, View, encode};
+
+/// Of the Secret whose existence is that of a command-line release.
+pub fn release_record_name(release: &str) -> String {
+    format!("tidewright.release.{release}")
+}
 
 /// When in doubt the owner exists: the object is then left alone.
 pub(crate) async fn exists(cluster: &Arc<Cluster>, claim: &Claim) -> bool {
@@ -34,7 +38,9 @@ async fn component_or_release_exists(cluster: &Arc<Cluster>, claim: &Claim) -> R
     let parts: Vec<_> = claim.name.as_deref().unwrap_or_default().split('/').collect();
     match parts[..] {
         [Marks::RELEASE_PREFIX, namespace, name] => {
-            Ok(Release::new(cluster, namespace, name).record_object().await?.is_some())
+            let path =
+                format!("/api/v1/namespaces/{}/secrets/{}", encode(namespace), encode(&release_record_name(name)));
+            Ok(cluster.client.find(&path, View::Metadata).await?.is_some())
         }
         [cluster_id, namespace, name] if cluster_id == cluster.id().await? => {
             let path =

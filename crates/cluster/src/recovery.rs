@@ -2,8 +2,7 @@
 
 use tidewright_engine::{Desired, Entry, Inventory, Seen};
 
-use crate::preview::inspect;
-use crate::{ApiError, Target};
+use crate::{ApiError, Target, inspect};
 
 impl Target {
     /// The members of `desired` that exist and carry its marks, as the owner's own identity sees them.

@@ -5,8 +5,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tidewright_engine::{GroupKind, ObjectKey};
 
-use crate::View;
-
 /// Groups in which a kind without a status subresource has no status. A custom resource may have one all the same.
 const BUILT_IN_GROUPS: [&str; 8] = [
     "",
@@ -18,6 +16,28 @@ const BUILT_IN_GROUPS: [&str; 8] = [
     "scheduling.k8s.io",
     "storage.k8s.io",
 ];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Whole,
+    Metadata,
+}
+
+impl View {
+    pub(crate) fn of_one(self) -> &'static str {
+        match self {
+            Self::Whole => "application/json",
+            Self::Metadata => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+        }
+    }
+
+    pub(crate) fn of_list(self) -> &'static str {
+        match self {
+            Self::Whole => "application/json",
+            Self::Metadata => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
+        }
+    }
+}
 
 /// A kind as the cluster serves it in one version.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -15,12 +15,12 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The members of one kind in one namespace.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Shelf {
+pub(crate) struct Collection {
     kind: GroupKind,
     namespace: Option<Arc<str>>,
 }
 
-impl Shelf {
+impl Collection {
     pub fn of(key: &ObjectKey) -> Self {
         Self { kind: key.group_kind(), namespace: key.namespace.clone() }
     }
@@ -38,40 +38,40 @@ pub(crate) struct Subscriptions {
     /// The owner ends once it has settled, so a watch is of use only while it waits.
     pub is_brief: bool,
     owner: Arc<str>,
-    shelves: HashMap<Shelf, Subscription>,
+    collections: HashMap<Collection, Subscription>,
 }
 
 impl Subscriptions {
     pub fn new(target: Target, owner: Arc<str>, inbox: Arc<Inbox>, is_brief: bool) -> Self {
-        Self { target, inbox, is_brief, owner, shelves: HashMap::new() }
+        Self { target, inbox, is_brief, owner, collections: HashMap::new() }
     }
 
     /// The watch whose summaries can be relied on for `key`.
     pub fn watch_of(&self, key: &ObjectKey) -> Option<&MemberWatch> {
-        let watches = &self.shelves.get(&Shelf::of(key))?.watches;
+        let watches = &self.collections.get(&Collection::of(key))?.watches;
         watches.iter().find(|watch| watch.condition() == Condition::Following).map(|watch| &**watch)
     }
 
     /// Subscribes to the kinds of `members`, and returns whether a watch was added.
-    pub async fn cover<'a>(
-        &mut self,
-        members: impl Iterator<Item = (&'a ObjectKey, &'a Arc<str>)>,
-        marks: &Marks,
-    ) -> bool {
+    pub async fn cover(&mut self, members: &[(&ObjectKey, &Arc<str>)], marks: &Marks) -> bool {
         let mut missing = HashMap::new();
-        for (key, version) in members {
-            let shelf = Shelf::of(key);
-            if !self.shelves.get(&shelf).is_some_and(|known| known.version == *version && !self.is_outdated(known)) {
-                missing.insert(shelf, version.clone());
+        for &(key, version) in members {
+            let collection = Collection::of(key);
+            if !self
+                .collections
+                .get(&collection)
+                .is_some_and(|known| known.version == *version && !self.is_outdated(known))
+            {
+                missing.insert(collection, version.clone());
             }
         }
-        let opened = join_all(missing.iter().map(|(shelf, version)| self.open(shelf, version, marks))).await;
+        let opened = join_all(missing.iter().map(|(collection, version)| self.open(collection, version, marks))).await;
         let mut added = false;
-        for ((shelf, version), watches) in missing.into_iter().zip(opened) {
+        for ((collection, version), watches) in missing.into_iter().zip(opened) {
             added |= !watches.is_empty();
             match watches.is_empty() {
-                true => self.shelves.remove(&shelf),
-                false => self.shelves.insert(shelf, Subscription { version, watches }),
+                true => self.collections.remove(&collection),
+                false => self.collections.insert(collection, Subscription { version, watches }),
             };
         }
         added
@@ -85,12 +85,14 @@ impl Subscriptions {
     }
 
     /// Tries the watch that all owners share, then narrower ones under the owner's own identity.
-    async fn open(&self, shelf: &Shelf, version: &Arc<str>, marks: &Marks) -> Vec<Arc<MemberWatch>> {
+    async fn open(&self, collection: &Collection, version: &Arc<str>, marks: &Marks) -> Vec<Arc<MemberWatch>> {
         let Target { cluster, client, .. } = &self.target;
-        let Ok(Some(resource)) = cluster.discovery.resolve_any(&shelf.kind, version).await else { return Vec::new() };
+        let Ok(Some(resource)) = cluster.discovery.resolve_any(&collection.kind, version).await else {
+            return Vec::new();
+        };
         let mut choices: Vec<(&Client, Option<&Arc<str>>)> = vec![(&cluster.client, None)];
-        if client.impersonates().is_some() || shelf.namespace.is_some() {
-            choices.push((client, shelf.namespace.as_ref()));
+        if client.impersonates().is_some() || collection.namespace.is_some() {
+            choices.push((client, collection.namespace.as_ref()));
         }
         let mut watches = Vec::new();
         for (client, namespace) in choices {
@@ -112,11 +114,14 @@ impl Subscriptions {
 
     /// Lets go of the watches that no member needs any longer.
     pub fn trim(&mut self, inventory: &Inventory) {
-        let needed: HashSet<_> = inventory.iter().map(|entry| Shelf::of(&entry.key)).collect();
-        let dropped: Vec<_> =
-            self.shelves.extract_if(|shelf, _| !needed.contains(shelf)).flat_map(|(_, s)| s.watches).collect();
+        let needed: HashSet<_> = inventory.iter().map(|entry| Collection::of(&entry.key)).collect();
+        let dropped: Vec<_> = self
+            .collections
+            .extract_if(|collection, _| !needed.contains(collection))
+            .flat_map(|(_, s)| s.watches)
+            .collect();
         for watch in dropped {
-            if !self.shelves.values().flat_map(|kept| &kept.watches).any(|kept| Arc::ptr_eq(kept, &watch)) {
+            if !self.collections.values().flat_map(|kept| &kept.watches).any(|kept| Arc::ptr_eq(kept, &watch)) {
                 watch.unsubscribe(&self.owner, &self.inbox);
             }
         }
@@ -126,7 +131,11 @@ impl Subscriptions {
     pub fn unwatched(&self) -> BTreeSet<GroupKind> {
         let is_dark =
             |known: &Subscription| known.watches.iter().all(|watch| watch.condition() != Condition::Following);
-        self.shelves.iter().filter(|(_, known)| is_dark(known)).map(|(shelf, _)| shelf.kind.clone()).collect()
+        self.collections
+            .iter()
+            .filter(|(_, known)| is_dark(known))
+            .map(|(collection, _)| collection.kind.clone())
+            .collect()
     }
 }
 

@@ -51,8 +51,8 @@ impl Inventory {
                 differences.join(" and ")
             ));
         }
-        for member in &desired.members {
-            self.get_mut(&member.key).into_iter().for_each(|entry| entry.stand_for(member));
+        for member in desired.members.iter() {
+            self.edit(&member.key, |entry| entry.stand_for(member));
         }
         Ok(())
     }
@@ -100,8 +100,8 @@ impl Inventory {
         let mut seen = HashSet::new();
         let last_turns = desired.members.iter().rev().filter(|member| seen.insert(&member.key));
         for member in last_turns.filter(|member| is_unchanged || member.is_once()) {
-            match self.get_mut(&member.key) {
-                Some(entry) if member.digest.contains('@') => entry.stand_for(member),
+            match self.get(&member.key) {
+                Some(_) if member.digest.contains('@') => self.edit(&member.key, |entry| entry.stand_for(member)),
                 None if member.purge_order.is_some() => {
                     self.insert(Entry { phase: Phase::Completed, status: None, ..Entry::new(member) });
                 }
@@ -129,7 +129,7 @@ impl Desired {
             if entry.same_as.as_ref() == Some(&member.digest)
                 || (entry.has_run() && member.differs_only_in_stamps(ours))
             {
-                Arc::make_mut(&mut recorded.to_mut().members[at]).digest = entry.digest.clone();
+                Arc::make_mut(&mut Arc::make_mut(&mut recorded.to_mut().members)[at]).digest = entry.digest.clone();
             }
         }
         recorded

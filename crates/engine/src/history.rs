@@ -14,7 +14,7 @@ const REPAIRS_AT_ONCE: u32 = 5;
 const CALM: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
-pub struct History {
+pub(crate) struct History {
     /// When this process first saw the owner. The reapply clock starts no earlier, so a restart causes no flood.
     pub(crate) since: Timestamp,
     pub(crate) members: HashMap<ObjectKey, MemberHistory>,
@@ -22,6 +22,8 @@ pub struct History {
     pub(crate) warnings: Vec<String>,
     /// A member that has not been reapplied since then is due now.
     pub check_requested_at: Option<Timestamp>,
+    /// Jobs that failed and are gone get another run as soon as the goal is taken on.
+    pub owes_retries: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -104,11 +106,18 @@ impl MemberHistory {
 
 impl History {
     pub fn new(now: Timestamp) -> Self {
-        Self { since: now, members: HashMap::new(), warnings: Vec::new(), check_requested_at: None }
+        Self {
+            since: now,
+            members: HashMap::new(),
+            warnings: Vec::new(),
+            check_requested_at: None,
+            owes_retries: false,
+        }
     }
 
     /// For a new revision or a deletion, which must not wait out the backoff of what came before.
-    pub fn start_afresh(&mut self, inventory: &Inventory) {
+    pub fn start_afresh(&mut self, inventory: &Inventory, owes_retries: bool) {
+        self.owes_retries = owes_retries;
         self.warnings.clear();
         self.members.retain(|key, member| {
             (member.failure, member.repairs, member.reported, member.migration) = (None, None, None, None);

@@ -1,232 +1,29 @@
-//! The stored record of an owner's members.
+//! An owner's members, and how that record differs from the stored one.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
 
-use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::{Entry, ObjectKey, Phase, Readiness};
 
-use crate::{
-    AdoptionPolicy, DeletePolicy, Live, ManagedType, Member, ObjectKey, Readiness, ReconcilePolicy, UpdatePolicy,
-};
-
-/// How far an object has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Phase {
-    #[default]
-    ScheduledForApplication,
-    Creating,
-    Updating,
-    Ready,
-    ScheduledForCompletion,
-    Completing,
-    Completed,
-    ScheduledForDeletion,
-    Deleting,
+/// What a restart would lose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unsaved {
+    /// `applied_version` alone counts as nothing: it moves whenever anyone touches a member, and losing it costs one
+    /// dry run.
+    Nothing,
+    Progress,
+    /// It must be stored before the next write to the cluster.
+    Vital,
 }
 
-/// One object that the owner manages, or is about to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Entry {
-    #[serde(flatten)]
-    pub key: ObjectKey,
-    /// API version of the manifest.
-    pub version: Arc<str>,
-    /// The adoption policy in force.
-    #[schemars(with = "String")]
-    pub adoption_policy: AdoptionPolicy,
-    /// The reconcile policy in force.
-    #[schemars(with = "String")]
-    pub reconcile_policy: ReconcilePolicy,
-    /// The update policy in force.
-    #[schemars(with = "String")]
-    pub update_policy: UpdatePolicy,
-    /// The delete policy in force.
-    #[schemars(with = "String")]
-    pub delete_policy: DeletePolicy,
-    /// The wave in which the object is applied.
-    #[schemars(with = "i64")]
-    pub apply_order: i16,
-    /// The wave in which the object is deleted.
-    #[schemars(with = "i64")]
-    pub delete_order: i16,
-    /// The types that this CRD or APIService provides.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub managed_types: Vec<ManagedType>,
-    /// Digest of the wanted manifest; empty once the object is no longer wanted.
-    pub digest: Arc<str>,
-    /// Set when `digest` was computed by another operator: our own digest of the same manifest.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub same_as: Option<Arc<str>>,
-    /// How far the object has come.
-    #[serde(default)]
-    #[schemars(with = "Option<String>", !default)]
-    pub phase: Phase,
-    /// Readiness, as last seen.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub status: Option<Readiness>,
-    /// When the object was last written.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
-    pub last_applied_at: Option<Timestamp>,
-    /// UID of the object that was last seen in sync.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub uid: Option<Arc<str>>,
-    /// Hash of the fields that the owner managed at that time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fingerprint: Option<Arc<str>>,
-    /// Generation of the object at that time, or its resource version if it has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub applied_version: Option<Arc<str>>,
-    /// The Namespace was adopted, or objects were left in it, so it may hold what is not the owner's to delete.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub shared: bool,
-    /// The Job or Pod has run for this digest, and is not run again when it disappears.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub finished: bool,
-    /// Of a chart's hook: a hash of its manifest, and the revision that last scheduled it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub hook: Option<Arc<str>>,
-    /// Whether the object comes from a chart's `crds/`. A CRD without it was recorded before that was told apart.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub in_crds_folder: Option<bool>,
-}
-
-impl Entry {
-    pub fn new(member: &Member) -> Self {
-        let mut entry = Self::found(member.key.clone(), member.version.clone());
-        entry.follow(member);
-        entry
-    }
-
-    /// An entry for a member that was found in the cluster. It is pruned unless a manifest asks for it.
-    pub fn found(key: ObjectKey, version: Arc<str>) -> Self {
-        Self {
-            key,
-            version,
-            adoption_policy: AdoptionPolicy::default(),
-            reconcile_policy: ReconcilePolicy::default(),
-            update_policy: UpdatePolicy::default(),
-            delete_policy: DeletePolicy::default(),
-            apply_order: 0,
-            delete_order: 0,
-            managed_types: Vec::new(),
-            digest: Arc::default(),
-            same_as: None,
-            phase: Phase::ScheduledForDeletion,
-            status: None,
-            last_applied_at: None,
-            uid: None,
-            fingerprint: None,
-            applied_version: None,
-            shared: false,
-            finished: false,
-            hook: None,
-            in_crds_folder: None,
-        }
-    }
-
-    /// As [`Self::found`], with what the object itself says of its deletion. A CRD or APIService must be whole.
-    pub fn found_as(key: ObjectKey, version: Arc<str>, object: &serde_json::Value) -> Self {
-        let annotation = |name: &str| object["metadata"]["annotations"][name].as_str().unwrap_or_default();
-        // A policy that cannot be read may have been meant to keep the object.
-        let policy = crate::parse_policy(annotation(crate::annotations::DELETE_POLICY));
-        Self {
-            delete_policy: policy.map_or(DeletePolicy::Orphan, Option::unwrap_or_default),
-            delete_order: annotation(crate::annotations::DELETE_ORDER).trim().parse().unwrap_or(0),
-            managed_types: crate::desired::provided_types(&key, object),
-            // Nothing tells who created it.
-            shared: key.is_namespace(),
-            ..Self::found(key, version)
-        }
-    }
-
-    /// Takes on the manifest's settings, and starts over if the manifest changed.
-    pub(crate) fn follow(&mut self, member: &Member) {
-        self.version = member.version.clone();
-        self.adoption_policy = member.adoption;
-        self.reconcile_policy = member.reconcile;
-        self.update_policy = member.update;
-        self.delete_policy = member.delete;
-        self.apply_order = member.apply_order;
-        self.delete_order = member.delete_order;
-        self.managed_types.clone_from(&member.managed_types);
-        if self.digest != member.digest {
-            self.digest = member.digest.clone();
-            self.same_as = None;
-            self.start_over();
-        }
-        // An install hook has one digest in all revisions, so only this tells which of them started it.
-        if !(member.is_install_hook() && self.is_delivered()) {
-            self.hook = member.hook.as_ref().map(|hook| hook.run.clone());
-        }
-        self.in_crds_folder = (member.key.is_crd() || member.is_in_crds_folder()).then(|| member.is_in_crds_folder());
-    }
-
-    pub(crate) fn start_over(&mut self) {
-        self.finished = false;
-        self.enter(Phase::ScheduledForApplication, Some(Readiness::InProgress));
-    }
-
-    pub(crate) fn enter(&mut self, phase: Phase, status: Option<Readiness>) {
-        self.phase = phase;
-        self.status = status;
-    }
-
-    pub(crate) fn schedule_deletion(&mut self) {
-        if self.phase != Phase::Deleting {
-            self.enter(Phase::ScheduledForDeletion, Some(Readiness::Terminating));
-        }
-        self.digest = Arc::default();
-    }
-
-    /// Remembers `live` as the state that later changes are measured against.
-    pub(crate) fn baseline(&mut self, live: &Live) {
-        self.uid = Some(live.uid.clone());
-        self.fingerprint = Some(live.fingerprint.clone());
-        self.applied_version = Some(live.version.clone());
-    }
-
-    pub fn is_wanted(&self) -> bool {
-        !self.digest.is_empty()
-    }
-
-    /// Whether the manifest with this digest has reached the cluster.
-    pub fn is_delivered(&self) -> bool {
-        matches!(self.phase, Phase::Creating | Phase::Updating | Phase::Ready)
-    }
-
-    pub fn is_purged(&self) -> bool {
-        matches!(self.phase, Phase::ScheduledForCompletion | Phase::Completing | Phase::Completed)
-    }
-
-    /// Whether it is a Job or Pod that has succeeded, or anything that was purged.
-    pub fn has_run(&self) -> bool {
-        self.is_purged() || (self.finished && self.status == Some(Readiness::Current))
-    }
-
-    /// Whether a restart from `stored` could leak this object, destroy it, or run it twice.
-    fn is_unsafe_to_lose(&self, stored: &Self) -> bool {
-        self.digest != stored.digest
-            || self.same_as != stored.same_as
-            || self.delete_policy != stored.delete_policy
-            || self.delete_order != stored.delete_order
-            || self.shared != stored.shared
-            || self.hook.is_some() != stored.hook.is_some()
-            || self.in_crds_folder != stored.in_crds_folder
-            || self.finished != stored.finished
-            || self.is_purged() != stored.is_purged()
-            || (self.key.runs_to_completion()
-                && (self.uid != stored.uid || self.is_delivered() != stored.is_delivered()))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
+/// Every question but [`Self::iter`] is answered without a look at all entries. One that is collected counts as stored.
+#[derive(Clone, Debug, Default)]
 pub struct Inventory {
     entries: BTreeMap<ObjectKey, Entry>,
+    /// For each entry that has changed: how it is stored, and what the difference weighs.
+    changes: HashMap<ObjectKey, (Option<Box<Entry>>, Unsaved)>,
+    changes_by_weight: [usize; 3],
+    entries_by_phase: [usize; 9],
+    edits: u64,
 }
 
 impl Inventory {
@@ -234,32 +31,8 @@ impl Inventory {
         self.entries.get(key)
     }
 
-    pub(crate) fn get_mut(&mut self, key: &ObjectKey) -> Option<&mut Entry> {
-        self.entries.get_mut(key)
-    }
-
-    pub fn insert(&mut self, entry: Entry) {
-        self.entries.insert(entry.key.clone(), entry);
-    }
-
-    pub(crate) fn remove(&mut self, key: &ObjectKey) {
-        self.entries.remove(key);
-    }
-
-    /// Forgets an object that stays in the cluster, and remembers that its Namespace now holds it.
-    pub(crate) fn leave_behind(&mut self, key: &ObjectKey) {
-        self.remove(key);
-        if let Some(namespace) = key.namespace.as_ref().and_then(|name| self.get_mut(&ObjectKey::of_namespace(name))) {
-            namespace.shared = true;
-        }
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {
         self.entries.values()
-    }
-
-    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
-        self.entries.values_mut()
     }
 
     pub fn len(&self) -> usize {
@@ -270,6 +43,10 @@ impl Inventory {
         self.entries.is_empty()
     }
 
+    pub fn count(&self, phase: Phase) -> usize {
+        self.entries_by_phase[phase as usize]
+    }
+
     /// The entries as they are stored: in the order of deletion.
     pub fn to_entries(&self) -> Vec<Entry> {
         let mut entries: Vec<_> = self.iter().cloned().collect();
@@ -277,42 +54,153 @@ impl Inventory {
         entries
     }
 
-    /// Whether this must be stored before the next write to the cluster.
-    pub fn must_be_stored(&self, stored: &Self) -> bool {
-        self.iter().any(|entry| stored.get(&entry.key).is_none_or(|stored| entry.is_unsafe_to_lose(stored)))
+    pub fn insert(&mut self, entry: Entry) {
+        let key = entry.key.clone();
+        let before = self.entries.insert(key.clone(), entry);
+        self.note_edit(&key, before);
     }
 
-    /// Whether storing this would tell a reader anything new.
-    ///
-    /// `applied_version` alone does not: it moves whenever anyone touches a member, and losing it costs one dry run.
-    pub fn is_worth_storing(&self, stored: &Self) -> bool {
-        self.len() != stored.len()
-            || self.iter().zip(stored.iter()).any(|(entry, stored)| {
-                entry != stored && *entry != Entry { applied_version: entry.applied_version.clone(), ..stored.clone() }
-            })
+    pub fn remove(&mut self, key: &ObjectKey) {
+        let before = self.entries.remove(key);
+        self.note_edit(key, before);
     }
 
-    /// Gives Jobs that failed, or whose outcome was never seen, another run if they are gone. For a new revision.
-    pub fn retry_failed_runs(&mut self) {
-        self.retry(|_| true);
+    /// Does nothing if there is no such entry.
+    pub fn edit(&mut self, key: &ObjectKey, change: impl FnOnce(&mut Entry)) {
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        let before = entry.clone();
+        change(entry);
+        self.note_edit(key, Some(before));
+    }
+
+    /// Puts `entries` in the place of all that it holds.
+    pub fn replace(&mut self, entries: &Self) {
+        self.keys_of(|entry| entries.get(&entry.key).is_none()).iter().for_each(|key| self.remove(key));
+        entries.iter().for_each(|entry| self.insert(entry.clone()));
+    }
+
+    pub(crate) fn keys_of(&self, is_meant: impl Fn(&Entry) -> bool) -> Vec<ObjectKey> {
+        self.iter().filter(|entry| is_meant(entry)).map(|entry| entry.key.clone()).collect()
+    }
+
+    /// Forgets an object that stays in the cluster, and remembers that its Namespace now holds it.
+    pub(crate) fn leave_behind(&mut self, key: &ObjectKey) {
+        self.remove(key);
+        if let Some(name) = &key.namespace {
+            self.edit(&ObjectKey::of_namespace(name), |namespace| namespace.shared = true);
+        }
     }
 
     /// Gives a chart's hooks that failed another run, within the same revision.
     pub fn retry_failed_hooks(&mut self) {
-        self.retry(|entry| entry.hook.is_some() && entry.status == Some(Readiness::Failed));
+        self.start_over(|it| it.has_run_in_vain() && it.hook.is_some() && it.status == Some(Readiness::Failed));
     }
 
-    fn retry(&mut self, is_meant: impl Fn(&Entry) -> bool) {
-        for entry in self.iter_mut().filter(|entry| entry.finished && entry.is_delivered()) {
-            if entry.status != Some(Readiness::Current) && is_meant(entry) {
-                entry.start_over();
+    /// Returns the entries as they were.
+    pub(crate) fn start_over(&mut self, is_meant: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+        let before: Vec<_> = self.iter().filter(|entry| is_meant(entry)).cloned().collect();
+        before.iter().for_each(|entry| self.edit(&entry.key, Entry::start_over));
+        before
+    }
+
+    fn note_edit(&mut self, key: &ObjectKey, before: Option<Entry>) {
+        let now = self.entries.get(key);
+        if before.as_ref() == now {
+            return;
+        }
+        self.edits += 1;
+        before.iter().for_each(|entry| self.entries_by_phase[entry.phase as usize] -= 1);
+        now.iter().for_each(|entry| self.entries_by_phase[entry.phase as usize] += 1);
+        let known = self.changes.remove(key).inspect(|(_, weight)| self.changes_by_weight[*weight as usize] -= 1);
+        let stored = known.map_or_else(|| before.map(Box::new), |(stored, _)| stored);
+        let weight = match (stored.as_deref(), now) {
+            (stored, now) if stored == now => return,
+            (None, _) => Unsaved::Vital,
+            (Some(stored), Some(now)) if now.is_unsafe_to_lose(stored) => Unsaved::Vital,
+            (Some(stored), Some(now))
+                if *now == (Entry { applied_version: now.applied_version.clone(), ..stored.clone() }) =>
+            {
+                Unsaved::Nothing
+            }
+            (Some(_), _) => Unsaved::Progress,
+        };
+        self.changes_by_weight[weight as usize] += 1;
+        self.changes.insert(key.clone(), (stored, weight));
+    }
+
+    /// Rises with every change.
+    pub(crate) fn edits(&self) -> u64 {
+        self.edits
+    }
+
+    pub fn unsaved(&self) -> Unsaved {
+        let weights = [Unsaved::Vital, Unsaved::Progress];
+        weights.into_iter().find(|weight| self.changes_by_weight[*weight as usize] > 0).unwrap_or(Unsaved::Nothing)
+    }
+
+    /// Of the entries that were added, changed or dropped since it was stored.
+    pub fn unsaved_keys(&self) -> impl Iterator<Item = &ObjectKey> {
+        self.changes.keys()
+    }
+
+    pub fn mark_stored(&mut self) {
+        (self.changes, self.changes_by_weight) = Default::default();
+    }
+
+    /// For when someone else may have changed what is stored. No entry is lost. Returns whether any was taken in.
+    pub(crate) fn rebase(&mut self, stored: Self) -> bool {
+        let ours = std::mem::replace(self, stored);
+        for (key, (dropped, _)) in &ours.changes {
+            if ours.get(key).is_none() && dropped.as_deref() == self.get(key) {
+                self.remove(key);
             }
         }
+        let count = ours.len();
+        ours.entries.into_values().for_each(|entry| self.insert(entry));
+        self.len() > count
     }
 }
 
 impl FromIterator<Entry> for Inventory {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        Self { entries: entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect() }
+        let entries = entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
+        let mut inventory = Self { entries, ..Self::default() };
+        inventory.entries.values().for_each(|entry| inventory.entries_by_phase[entry.phase as usize] += 1);
+        inventory
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(name: &str) -> Entry {
+        Entry::found(ObjectKey::of_namespace(name), "v1".into())
+    }
+
+    #[test]
+    fn a_change_weighs_by_its_difference_from_the_stored_entry() {
+        let mut inventory = Inventory::from_iter([entry("a")]);
+        let edits: [(fn(&mut Entry), _); 5] = [
+            (|it| it.applied_version = Some("2".into()), Unsaved::Nothing),
+            (|it| it.phase = Phase::Ready, Unsaved::Progress),
+            (|it| it.digest = "new".into(), Unsaved::Vital),
+            (|it| it.digest = "".into(), Unsaved::Progress),
+            (|it| *it = entry("a"), Unsaved::Nothing),
+        ];
+        for (edit, weight) in edits {
+            inventory.edit(&entry("a").key, edit);
+            assert_eq!(inventory.unsaved(), weight);
+        }
+        assert_eq!((inventory.unsaved_keys().count(), inventory.count(Phase::ScheduledForDeletion)), (0, 1));
+    }
+
+    #[test]
+    fn a_rebase_takes_in_what_is_new_keeps_what_is_ours_and_does_not_revive_what_we_dropped() {
+        let mut inventory = Inventory::from_iter(["ours", "dropped"].map(entry));
+        inventory.remove(&entry("dropped").key);
+        assert!(inventory.rebase(["dropped", "theirs"].map(entry).into_iter().collect()));
+        assert_eq!(inventory.to_entries(), ["ours", "theirs"].map(entry));
+        assert_eq!(inventory.unsaved(), Unsaved::Vital);
     }
 }

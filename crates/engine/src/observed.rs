@@ -1,4 +1,4 @@
-//! What one pass has seen of the cluster.
+//! What an owner has seen of the cluster.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -80,12 +80,14 @@ fn is_furniture(key: &ObjectKey, metadata: &Value) -> bool {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Observed {
+pub(crate) struct Observed {
     /// An object that has no entry has not been looked at.
-    pub objects: HashMap<ObjectKey, Seen>,
+    objects: HashMap<ObjectKey, Seen>,
+    /// How many of those are present, in each Namespace that has any.
+    present_in: HashMap<Arc<str>, usize>,
     /// The last state of Jobs and Pods that have disappeared.
     pub departed: HashMap<ObjectKey, Arc<Live>>,
-    /// Namespaces that are known to exist.
+    /// Namespaces that this pass has made sure of. Like all that follows, they are forgotten with it.
     pub namespaces: HashSet<Arc<str>>,
     pub censuses: HashMap<Census, Result<Vec<Occupant>, String>>,
     /// Whether owners of other schemes still exist.
@@ -93,5 +95,43 @@ pub struct Observed {
     /// Whether storage classes bind a claim only for its first consumer.
     pub late_binding: HashMap<Arc<str>, bool>,
     /// How often each write had to be planned again.
-    pub(crate) conflicts: HashMap<ObjectKey, u8>,
+    pub conflicts: HashMap<ObjectKey, u8>,
+}
+
+impl Observed {
+    pub fn begin_pass(&mut self, home: Option<Arc<str>>) {
+        (self.censuses, self.rivals, self.late_binding, self.conflicts) = Default::default();
+        self.namespaces = home.into_iter().collect();
+    }
+
+    pub fn get(&self, key: &ObjectKey) -> Option<&Seen> {
+        self.objects.get(key)
+    }
+
+    pub fn live(&self, key: &ObjectKey) -> Option<&Arc<Live>> {
+        if let Some(Seen::Present(live)) = self.get(key) { Some(live) } else { None }
+    }
+
+    pub fn has_namespace(&self, name: &str) -> bool {
+        self.namespaces.contains(name) || self.present_in.contains_key(name)
+    }
+
+    pub fn see(&mut self, key: &ObjectKey, seen: Option<Seen>) {
+        let is_present = matches!(seen, Some(Seen::Present(_)));
+        let before = match seen {
+            Some(seen) => self.objects.insert(key.clone(), seen),
+            None => self.objects.remove(key),
+        };
+        if let Some(name) = key.namespace.as_ref().filter(|_| is_present != matches!(before, Some(Seen::Present(_)))) {
+            let count = self.present_in.entry(name.clone()).or_default();
+            *count = if is_present { *count + 1 } else { *count - 1 };
+            if *count == 0 {
+                self.present_in.remove(name);
+            }
+        }
+    }
+
+    pub fn forget_objects(&mut self) {
+        (self.objects, self.present_in) = Default::default();
+    }
 }

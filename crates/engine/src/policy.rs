@@ -127,6 +127,11 @@ impl Policy for DriftPolicy {
         &[("repair", Self::Repair), ("report", Self::Report), ("ignore", Self::Ignore)];
 }
 
+pub(crate) fn parse_switch(text: &str) -> Result<Option<bool>, String> {
+    let parse = |text: &str| text.to_lowercase().parse().map_err(|_| format!("{text:?} is neither true nor false"));
+    Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -45,7 +45,7 @@ pub enum Outcome {
     Outdated,
     Failed {
         message: String,
-        forbidden: bool,
+        trouble: Trouble,
     },
 }
 
@@ -61,7 +61,7 @@ pub enum Action {
     Failed { message: String, deleting: bool },
 }
 
-pub fn record(
+pub(crate) fn record(
     step: &Step,
     outcome: Outcome,
     inventory: &mut Inventory,
@@ -133,8 +133,8 @@ impl Recorder<'_> {
                     self.fail(step, "keeps changing while it is being written".to_owned(), Trouble::None);
                 }
             }
-            Outcome::Failed { message, forbidden } => {
-                self.fail(step, message.clone(), if forbidden { Trouble::Forbidden } else { Trouble::Failed });
+            Outcome::Failed { message, trouble } => {
+                self.fail(step, message.clone(), trouble);
                 return Some(Action::Failed { message, deleting: matches!(step, Step::Delete { .. }) });
             }
             Outcome::Counted(_) | Outcome::OwnerExists(_) | Outcome::BindsLate(_) => {}
@@ -143,7 +143,7 @@ impl Recorder<'_> {
     }
 
     fn see(&mut self, seen: Seen) {
-        self.observed.objects.insert(self.key.clone(), seen);
+        self.observed.see(self.key, Some(seen));
     }
 
     fn fail(&mut self, step: &Step, message: String, trouble: Trouble) {
@@ -154,18 +154,18 @@ impl Recorder<'_> {
     }
 
     fn in_sync(&mut self, live: Arc<Live>, phase: Phase) {
-        if let Some(entry) = self.inventory.get_mut(self.key) {
+        self.inventory.edit(self.key, |entry| {
             entry.baseline(&live);
             if !entry.is_delivered() {
                 entry.enter(phase, Some(Readiness::InProgress));
             }
-        }
+        });
         self.see(Seen::Present(live));
     }
 
     fn adopted(&mut self, step: &Step) {
-        let Some(entry) = self.inventory.get_mut(self.key) else { return };
-        entry.shared |= entry.key.is_namespace();
+        self.inventory.edit(self.key, |entry| entry.shared |= entry.key.is_namespace());
+        let Some(entry) = self.inventory.get(self.key) else { return };
         // Taking back what we had already delivered is one more round in a fight between two owners.
         if let (true, Step::Write { live, .. } | Step::Mark { live, .. }) = (entry.is_delivered(), step) {
             let other = live.holder.as_ref().or(live.rival.as_ref()).map(|claim| format!("owner {claim}"));
@@ -187,10 +187,9 @@ impl Recorder<'_> {
             }
         };
         self.in_sync(live, if action == Action::Created { Phase::Creating } else { Phase::Updating });
-        if let Some(entry) = self.inventory.get_mut(self.key) {
-            // Whole seconds, as Kubernetes writes its times.
-            entry.last_applied_at = Timestamp::from_second(self.now.as_second()).ok();
-        }
+        // Whole seconds, as Kubernetes writes its times.
+        self.inventory
+            .edit(self.key, |entry| entry.last_applied_at = Timestamp::from_second(self.now.as_second()).ok());
         action
     }
 
@@ -198,21 +197,23 @@ impl Recorder<'_> {
         self.see(remains.map_or(Seen::Absent, Seen::Present));
         // A census may have counted this object, which would then look like a stranger's.
         self.observed.censuses.retain(|_, found| found.as_ref().is_ok_and(Vec::is_empty));
-        let entry = self.inventory.get_mut(self.key)?;
-        if !entry.is_wanted() {
-            entry.enter(Phase::Deleting, Some(Readiness::Terminating));
-        } else if entry.is_purged() {
-            entry.enter(Phase::Completing, Some(Readiness::Terminating));
-        }
+        self.inventory.edit(self.key, |entry| {
+            if !entry.is_wanted() {
+                entry.enter(Phase::Deleting, Some(Readiness::Terminating));
+            } else if entry.is_purged() {
+                entry.enter(Phase::Completing, Some(Readiness::Terminating));
+            }
+        });
         (!matches!(step, Step::Unblock { .. })).then_some(Action::Deleted)
     }
 
     fn done(&mut self, step: &Step) -> Option<Action> {
         match step {
-            Step::Release { warning, .. } => {
+            Step::Release { key, reason, .. } => {
+                let warning = reason.as_ref().map(|reason| format!("{key} was kept: {reason}"));
                 self.inventory.leave_behind(self.key);
                 self.history.warnings.extend(warning.clone());
-                Some(Action::Orphaned { warning: warning.clone() })
+                Some(Action::Orphaned { warning })
             }
             Step::EnsureNamespace(key) => {
                 self.observed.namespaces.insert(key.name.clone());

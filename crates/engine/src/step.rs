@@ -82,7 +82,8 @@ pub enum Step {
         key: ObjectKey,
         version: Arc<str>,
         live: Option<Arc<Live>>,
-        warning: Option<String>,
+        /// Why it stays, if not by its policy.
+        reason: Option<String>,
     },
 }
 

@@ -11,8 +11,9 @@ use tidewright_cluster::ApiError;
 use tidewright_engine::some_of;
 
 use crate::Context;
-use crate::component::OPERATOR;
 use crate::runtime::{Controller, Handle, Journal, Name, Queue, Reference, Waker, error_backoff, serve};
+
+const OPERATOR: &str = tidewright_engine::Scheme::OWNER_ID.field_manager;
 
 /// The role of references to a Blueprint.
 pub const BLUEPRINT: &str = "blueprint";

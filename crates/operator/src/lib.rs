@@ -25,6 +25,8 @@ pub use crate::scope::{Role, Scope, Shard};
 pub use crate::service::{LeaderElection, Service, Webhook};
 pub use crate::tenancy::Tenancy;
 
+const BETWEEN_STRAY_SWEEPS: std::time::Duration = std::time::Duration::from_secs(6 * 3600);
+
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Impersonated for a Component that names no service account.
@@ -50,6 +52,7 @@ struct Context {
     cluster: Arc<Cluster>,
     cluster_id: String,
     events: Events,
+    rollouts: tidewright_owner::Rollouts,
     secrets: Secrets,
     chain: delivery::Chain,
     components: Arc<Store<Component>>,
@@ -94,6 +97,7 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
         cluster,
         cluster_id,
         events,
+        rollouts: Default::default(),
         secrets,
         chain,
         components,
@@ -102,8 +106,26 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
     });
     metrics::enlist_caches(Arc::downgrade(&context));
     tracing::info!(%server, "the operator is running");
-    tokio::join!(component::run(context.clone()), delivery::run(context.clone()), blueprint::run(context));
+    tokio::join!(
+        component::run(context.clone()),
+        delivery::run(context.clone()),
+        blueprint::run(context.clone()),
+        sweep_strays(&context)
+    );
     Ok(())
+}
+
+async fn sweep_strays(Context { options, cluster, components, chain, .. }: &Context) {
+    fn uids<K: runtime::Kind>(store: &Store<K>) -> impl Iterator<Item = String> {
+        store.all().into_iter().filter_map(|owner| owner.meta().uid.clone())
+    }
+    while [Role::Component, Role::Deployer, Role::NamespacedDeployer].into_iter().any(|role| options.scope.runs(role)) {
+        let known = uids(components).chain(uids(&chain.deployers)).chain(uids(&chain.namespaced_deployers)).collect();
+        if let Err(error) = tidewright_owner::blobs::sweep_strays(&cluster.client, &options.namespace, &known).await {
+            tracing::warn!(%error, "cannot look for blobs that no owner needs");
+        }
+        tokio::time::sleep(BETWEEN_STRAY_SWEEPS).await;
+    }
 }
 
 impl metrics::Caches for Context {

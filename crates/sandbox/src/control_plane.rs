@@ -1,7 +1,7 @@
 //! etcd, the API server and the controller manager.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -20,7 +20,7 @@ use crate::credentials::{SIGNING_KEY_FILE, TOKEN_FILE, VERIFYING_KEY_FILE};
 use crate::directory::{Directory, write_private};
 use crate::port::Port;
 use crate::process::Process;
-use crate::program::{API_SERVER, CONTROLLERS, ETCD, Program};
+use crate::program::{API_SERVER, CONTROLLERS, ETCD, ETCD_CLIENT, Program};
 
 pub(crate) const PROGRAMS: [Program; 3] = [ETCD, API_SERVER, CONTROLLERS];
 
@@ -37,7 +37,8 @@ pub(crate) struct ControlPlane {
     // Dropped in this order.
     controllers: Mutex<Process>,
     api_server: Mutex<Arc<Process>>,
-    etcd: Process,
+    etcd: Mutex<Arc<Process>>,
+    etcd_launch: Launch,
     api_server_launch: Launch,
     controllers_launch: Launch,
     credentials: Credentials,
@@ -51,7 +52,8 @@ impl ControlPlane {
         crds: &[CustomResourceDefinition],
     ) -> Result<Self> {
         let [etcd_port, peer_port, api_port] = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
-        let etcd = etcd(directory, &etcd_port, &peer_port).spawn()?;
+        let etcd_launch = etcd(directory, &etcd_port, &peer_port);
+        let etcd = etcd_launch.spawn()?;
         let credentials = Credentials::issue(directory, &api_port)?;
         let client = credentials.client(ADMIN);
         etcd.wait_until(|| etcd_port.accepts_connections()).await?;
@@ -70,7 +72,8 @@ impl ControlPlane {
         Ok(Self {
             controllers: Mutex::new(controllers),
             api_server: Mutex::new(Arc::new(api_server)),
-            etcd,
+            etcd: Mutex::new(Arc::new(etcd)),
+            etcd_launch,
             api_server_launch,
             controllers_launch,
             credentials,
@@ -84,6 +87,25 @@ impl ControlPlane {
 
     pub fn credentials(&self) -> &Credentials {
         &self.credentials
+    }
+
+    pub async fn restore_etcd(&self, snapshot: &Path, before_serving: impl FnOnce()) -> Result<()> {
+        self.controllers.lock().kill();
+        self.api_server.lock().kill();
+        self.etcd.lock().kill();
+        let state = &self.etcd_launch.state;
+        std::fs::remove_dir_all(state.join("etcd"))?;
+        let peers = format!("http://{}", self.ports[1].address);
+        let mut restore = ETCD_CLIENT.command()?;
+        restore.args(["snapshot", "restore"]).arg(snapshot).args(["--data-dir=etcd", "--name=default"]);
+        restore.args([format!("--initial-cluster=default={peers}"), format!("--initial-advertise-peer-urls={peers}")]);
+        let output = restore.current_dir(state).output()?;
+        anyhow::ensure!(output.status.success(), "cannot restore etcd: {}", String::from_utf8_lossy(&output.stderr));
+        let etcd = Arc::new(self.etcd_launch.spawn()?);
+        *self.etcd.lock() = etcd.clone();
+        etcd.wait_until(|| self.ports[0].accepts_connections()).await?;
+        before_serving();
+        self.restart_api_server().await
     }
 
     pub async fn restart_api_server(&self) -> Result<()> {
@@ -102,7 +124,7 @@ impl ControlPlane {
     }
 
     pub fn check(&self) -> Result<()> {
-        self.etcd.check()?;
+        self.etcd.lock().check()?;
         self.api_server.lock().check()?;
         self.controllers.lock().check()
     }

@@ -136,6 +136,11 @@ impl Sandbox {
         self.control_plane.etcd_url()
     }
 
+    /// Stops the control plane and starts it again from a snapshot. `before_serving` runs while only etcd is up.
+    pub async fn restore_etcd(&self, snapshot: &Path, before_serving: impl FnOnce()) -> Result<()> {
+        self.control_plane.restore_etcd(snapshot, before_serving).await
+    }
+
     /// Kills the API server, and returns once a new one serves at the same address. The controllers start anew too.
     pub async fn restart_api_server(&self) -> Result<()> {
         self.control_plane.restart_api_server().await

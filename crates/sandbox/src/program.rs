@@ -13,6 +13,7 @@ pub(crate) struct Program {
     package: &'static str,
 }
 
+pub(crate) const ETCD_CLIENT: Program = Program { name: "etcdctl", package: "etcd" };
 pub(crate) const ETCD: Program = Program { name: "etcd", package: "etcd" };
 pub(crate) const API_SERVER: Program = Program { name: "kube-apiserver", package: "kubernetes-server" };
 pub(crate) const CONTROLLERS: Program = Program { name: "kube-controller-manager", package: "kubernetes-server" };

@@ -36,7 +36,7 @@ pub fn words_of_flag(arg: &str) -> Option<usize> {
 }
 
 fn namespace_name(text: &str) -> Result<String, String> {
-    tidewright_cluster::release::Release::check_name(text).map(|()| text.to_owned())
+    tidewright_owner::release::Release::check_name(text).map(|()| text.to_owned())
 }
 
 pub struct Connection {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tidewright_cluster::preview::{Change, Preview, Verb};
-use tidewright_cluster::release::Release;
 use tidewright_engine::{Blocker, ObjectKey, Stage};
+use tidewright_owner::release::Release;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

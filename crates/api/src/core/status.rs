@@ -1,11 +1,13 @@
 //! What a Component reports.
 
+use std::sync::Arc;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::is_zero;
-use crate::{ConditionStatus, InventoryEntry};
+use crate::{Blob, ConditionStatus, InventoryEntry, StoredInventory};
 
 /// What has been delivered, and what is awaited.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,7 +44,10 @@ pub struct ComponentStatus {
     pub state: Option<State>,
     /// The objects that the Component manages.
     #[serde(default, skip_serializing_if = "is_zero")]
-    pub inventory: Vec<InventoryEntry>,
+    pub inventory: Arc<Vec<InventoryEntry>>,
+    /// Takes the place of `inventory` when that would not fit.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stored_inventory: Option<Arc<StoredInventory>>,
     /// What the source last resolved to.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub source_ref: Option<SourceStatus>,
@@ -66,7 +71,7 @@ pub struct ComponentStatus {
     pub target_cluster: Option<TargetCluster>,
     /// Where the current revision's objects are kept, if they cannot be rendered again.
     #[serde(default, skip_serializing_if = "is_zero")]
-    pub stored_render: Option<StoredRender>,
+    pub stored_render: Option<Blob>,
 }
 
 /// A cluster that objects were delivered to.
@@ -78,17 +83,6 @@ pub struct TargetCluster {
     /// Address of its API server; absent for the cluster that holds the Component.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub server: String,
-}
-
-/// A render that is kept in Secrets.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct StoredRender {
-    /// Namespace of the Secrets.
-    pub namespace: String,
-    /// Tells this render from the Component's others.
-    pub id: String,
-    /// Number of Secrets.
-    pub parts: i32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,12 +1,14 @@
 //! The two kinds that apply a Resource's manifests.
 
+use std::sync::Arc;
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Condition, ConfigReference, LocalReference};
-use crate::InventoryEntry;
 use crate::schema::{is_zero, optional_spec};
+use crate::{InventoryEntry, StoredInventory};
 
 /// What to apply, with the operator's own rights.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -101,16 +103,25 @@ pub struct DeployerStatus {
     /// The last value of the annotation tidewright.dev/reconcile-requested-at that has been acted on.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub last_handled_reconcile_at: String,
-    /// The objects applied.
+    /// The objects applied; empty when `storedInventory` is set.
     #[serde(default, skip_serializing_if = "is_zero")]
-    pub deployed: Vec<DeployedObject>,
+    pub deployed: Arc<Vec<DeployedObject>>,
     /// The objects managed, with their waves, policies and progress.
     #[serde(default, skip_serializing_if = "is_zero")]
-    pub inventory: Vec<InventoryEntry>,
+    pub inventory: Arc<Vec<InventoryEntry>>,
+    /// Takes the place of `inventory` when that would not fit.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stored_inventory: Option<Arc<StoredInventory>>,
+    /// Rises by one for each new set of objects or settings.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub revision: i64,
+    /// Digest of the objects and settings that the current revision stands for.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub revision_digest: String,
 }
 
 /// An applied object.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeployedObject {
     /// API group and version.

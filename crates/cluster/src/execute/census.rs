@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use tidewright_engine::{Census, GroupKind, ManagedType, Occupant};
+use tidewright_engine::{Census, GroupKind, MOST_OBJECTS, ManagedType, Occupant};
 
 use super::Executor;
 use crate::{ApiError, Client, Resource, View};
 
 /// More than an owner can have members, so that a census cut short still shows a stranger.
-const MOST_OCCUPANTS: usize = 5000;
+const MOST_OCCUPANTS: usize = 2 * MOST_OBJECTS + 1;
 
 impl Executor<'_> {
     pub(super) async fn count(&self, census: &Census) -> Result<Vec<Occupant>, ApiError> {

@@ -7,6 +7,7 @@ use tidewright_engine::{Live, Member, ObjectKey, Outcome, write};
 
 use super::Executor;
 use super::write::guarded;
+use crate::error::Cause;
 use crate::{ApiError, Patch, View};
 
 impl Executor<'_> {
@@ -39,7 +40,8 @@ impl Executor<'_> {
     pub(super) async fn recreate(&self, member: &Member, live: &Live) -> Result<Outcome, ApiError> {
         // The server validates before it finds the name taken, so "already exists" means that the new object is valid.
         match self.post(member, &write::marked(member, &self.settings.marks), "&dryRun=All").await {
-            Err(error) if !error.is_conflict() && !is_held_by_predecessor(&error) => Err(error),
+            // What the old object has taken, it frees when it goes.
+            Err(error) if !error.is_conflict() && error.cause != Cause::Taken => Err(error),
             _ => self.delete(&member.key, &member.version, live).await,
         }
     }
@@ -76,9 +78,4 @@ impl Executor<'_> {
         let patch = guarded(json!({"metadata": change(&object["metadata"])}), &live.uid, &live.resource_version);
         self.client.patch(&self.write_path(key, version)?, Patch::Merge, &patch, View::Metadata).await.map(drop)
     }
-}
-
-/// A port, address or quota that the old object takes up, and frees when it goes.
-fn is_held_by_predecessor(error: &ApiError) -> bool {
-    error.message.contains("already allocated") || error.message.contains("exceeded quota")
 }

@@ -106,7 +106,7 @@ impl<'a> Executor<'a> {
             steps.iter().filter(|step| !step.only_reads()).filter_map(subject).filter(is_to_be_watched).collect();
         // The replies of dry runs must not get into a watch's summaries.
         if !subscriptions.target.client.is_dry() {
-            subscriptions.cover(written.into_iter(), &settings.marks).await;
+            subscriptions.cover(&written, &settings.marks).await;
         }
         let subscriptions = &*subscriptions;
         let target = &subscriptions.target;
@@ -187,7 +187,7 @@ impl<'a> Executor<'a> {
         }
         // Some refusals quote a whole Pod template.
         let cause: String = mask.apply(&error.message).chars().take(1000).collect();
-        Outcome::Failed { message: format!("cannot be {verb}: {cause}"), forbidden: error.is_forbidden() }
+        Outcome::Failed { message: format!("cannot be {verb}: {cause}"), trouble: error.trouble() }
     }
 
     fn resolved(&self, key: &ObjectKey, version: &Arc<str>) -> Result<Option<&Arc<Resource>>, ApiError> {
@@ -203,7 +203,7 @@ impl<'a> Executor<'a> {
             }
             Some(_) => Err(ApiError::other("its kind is cluster-scoped, and it has a namespace")),
             None => {
-                Err(ApiError::other(format!("the cluster does not serve {} in version {version}", key.group_kind())))
+                Err(ApiError::passing(format!("the cluster does not serve {} in version {version}", key.group_kind())))
             }
         }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tidewright_engine::{Live, ObjectKey, Outcome, Seen, Step};
 
 use super::Executor;
-use crate::subscriptions::Shelf;
+use crate::subscriptions::Collection;
 use crate::{ApiError, Resource, View, encode};
 
 /// From this many objects of one kind in one namespace, a list is cheaper than reading each.
@@ -79,16 +79,16 @@ impl Executor<'_> {
 
     /// Answers what reads it can by listing, and returns the other steps.
     pub(super) async fn read_in_bulk(&self, steps: Vec<Step>) -> (Vec<(Step, Outcome)>, Vec<Step>) {
-        let mut shelves = HashMap::<_, Vec<&ObjectKey>>::new();
+        let mut collections = HashMap::<_, Vec<&ObjectKey>>::new();
         for step in &steps {
             if let Step::Read { key, version } = step
                 && !key.runs_to_completion()
             {
-                shelves.entry((Shelf::of(key), version)).or_default().push(key);
+                collections.entry((Collection::of(key), version)).or_default().push(key);
             }
         }
-        shelves.retain(|_, keys| keys.len() >= WORTH_A_LIST);
-        let lists: Vec<_> = shelves.iter().map(|((_, version), keys)| self.list_some(keys, version)).collect();
+        collections.retain(|_, keys| keys.len() >= WORTH_A_LIST);
+        let lists: Vec<_> = collections.iter().map(|((_, version), keys)| self.list_some(keys, version)).collect();
         let mut seen: HashMap<_, _> = join_all(lists).await.into_iter().flatten().flatten().collect();
         let (mut listed, mut rest) = (Vec::new(), Vec::new());
         for step in steps {

@@ -6,17 +6,8 @@ use serde_json::{Value, json};
 use tidewright_engine::{Live, Member, Outcome, UpdatePolicy, Why, write};
 
 use super::Executor;
+use crate::error::Cause;
 use crate::{ApiError, Patch, View, encode};
-
-/// How the API server words its refusal to change a field after creation.
-const IMMUTABLE: [&str; 6] = [
-    "immutable",
-    "may not change",
-    "cannot change",
-    "updates to statefulset spec",
-    "are forbidden",
-    "may not be changed",
-];
 
 pub(super) const FORCE: &str = "&force=true";
 
@@ -71,7 +62,7 @@ impl Executor<'_> {
             outcome => return outcome,
         };
         let recreates = member.update == UpdatePolicy::Recreate && !member.key.is_container();
-        let is_immutable = member.recreate_on_immutable && IMMUTABLE.iter().any(|words| error.message.contains(words));
+        let is_immutable = member.recreate_on_immutable && error.cause == Cause::Immutable;
         if !recreates && !is_immutable {
             return Err(error);
         }

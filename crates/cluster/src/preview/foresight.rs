@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 use tidewright_engine::{
-    Desired, Entry, Goal, Inventory, Mask, Member, ObjectKey, Observed, Phase, Seen, Stage, Wait, backoff,
+    Desired, Entry, Goal, Inventory, Mask, Member, ObjectKey, Phase, Situation, Stage, Wait, backoff,
 };
 
 use super::lifting::{self, Unfinished};
@@ -19,7 +19,7 @@ use crate::Target;
 #[derive(Default)]
 pub(crate) struct Foresight {
     /// The members of the last revision that was let through.
-    passed: Vec<Arc<Member>>,
+    passed: Arc<[Arc<Member>]>,
     refused: Option<Box<Refused>>,
 }
 
@@ -49,7 +49,7 @@ impl Foresight {
     pub fn is_due(&mut self, desired: &Desired, inventory: &Inventory) -> bool {
         let is_same = |(a, b): (&Arc<Member>, &Arc<Member>)| a.key == b.key && a.digest == b.digest;
         let has_passed =
-            self.passed.len() == desired.members.len() && self.passed.iter().zip(&desired.members).all(is_same);
+            self.passed.len() == desired.members.len() && self.passed.iter().zip(&*desired.members).all(is_same);
         let is_due = !has_passed && {
             let due = desired.due(inventory);
             let known: HashSet<_> = due.iter().filter_map(|member| Some(&entry_of(member, inventory)?.key)).collect();
@@ -70,18 +70,19 @@ impl Foresight {
         self.refused = None;
     }
 
-    /// `inventory` is from before the revision, and `observed` has the objects that are new to it.
+    /// `before` has not taken the revision on, and has seen the objects that are new to it.
     pub async fn check(
         &mut self,
         target: &Target,
         desired: &Desired,
-        (inventory, observed): (&Inventory, &Observed),
+        before: &Situation,
         mask: &Mask,
         now: Timestamp,
     ) -> Option<&Refused> {
+        let inventory = before.inventory();
         let members = ahead(desired, inventory);
-        let suspects = self.suspects(&members, inventory, observed);
-        let circumstances = circumstances(desired, &suspects, observed);
+        let suspects = self.suspects(&members, before);
+        let circumstances = circumstances(desired, &suspects, before);
         let earlier = self.refused.take().filter(|earlier| earlier.circumstances == circumstances);
         if earlier.as_ref().is_some_and(|earlier| now < earlier.retry_at) {
             self.refused = earlier;
@@ -89,8 +90,8 @@ impl Foresight {
         }
         let mut refusals = Vec::new();
         if !suspects.is_empty() {
-            let rehearsal = Rehearsal::new(target, Goal::Deliver(desired), inventory.clone(), mask);
-            refusals = Box::pin(rehearsal.refusals(observed.clone(), suspects)).await;
+            let rehearsal = Rehearsal::new(target, Goal::Deliver(desired), before.without_history(now), mask);
+            refusals = Box::pin(rehearsal.refusals(suspects)).await;
         }
         let is_finished = |entry: &Entry| matches!(entry.phase, Phase::Ready | Phase::Completed);
         let unfinished = members.iter().filter(|member| !entry_of(member, inventory).is_some_and(is_finished));
@@ -110,7 +111,8 @@ impl Foresight {
     }
 
     /// The members whose writes are worth a dry run.
-    fn suspects(&self, members: &[Arc<Member>], inventory: &Inventory, observed: &Observed) -> HashSet<ObjectKey> {
+    fn suspects(&self, members: &[Arc<Member>], before: &Situation) -> HashSet<ObjectKey> {
+        let inventory = before.inventory();
         let is_written = |entry: &Entry| entry.is_delivered() || entry.is_purged();
         let writes: Vec<_> =
             members.iter().filter(|member| !entry_of(member, inventory).is_some_and(is_written)).collect();
@@ -123,17 +125,17 @@ impl Foresight {
         let delivered: HashMap<_, _> = delivered.map(|member| (&member.key, member)).collect();
         let is_suspect = |member: &&Arc<Member>| match delivered.get(&member.key) {
             Some(earlier) => refusable_part(earlier.body()) != refusable_part(member.body()),
-            None => is_installed || matches!(observed.objects.get(&member.key), Some(Seen::Present(_))),
+            None => is_installed || before.live(&member.key).is_some(),
         };
         writes.into_iter().filter(is_suspect).map(|member| member.key.clone()).collect()
     }
 }
 
-fn circumstances(desired: &Desired, suspects: &HashSet<ObjectKey>, observed: &Observed) -> u64 {
+fn circumstances(desired: &Desired, suspects: &HashSet<ObjectKey>, before: &Situation) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for member in &desired.members {
+    for member in desired.members.iter() {
         (&member.key, &member.digest, member.recreate_on_immutable, member.update as u8).hash(&mut hasher);
-        if let (true, Some(Seen::Present(live))) = (suspects.contains(&member.key), observed.objects.get(&member.key)) {
+        if let Some(live) = before.live(&member.key).filter(|_| suspects.contains(&member.key)) {
             (&live.uid, &live.version, live.terminating).hash(&mut hasher);
         }
     }

@@ -110,7 +110,7 @@ mod tests {
         let manifests = vec![Manifest { origin: "app.yaml:1".to_owned(), body }];
         let scopes = kinds_to_resolve(&manifests).into_iter().map(|kind| (kind, Scope::Namespaced)).collect();
         let settings = Settings::new(Marks::owner_id("owner".to_owned()), "shop");
-        Desired::new(manifests, settings, &scopes).unwrap().members.remove(0)
+        Desired::new(manifests, settings, &scopes).unwrap().members[0].clone()
     }
 
     /// Whether `status` for the update of a Service in wave 0 refuses a revision that also updates `other`.

@@ -32,17 +32,20 @@ pub(super) fn compare(preview: &mut Preview, desired: &Desired, inventory: &Inve
         };
         change.is_rerun = change.detail.is_none()
             && matches!(change.verb, Verb::Create | Verb::Update | Verb::Recreate)
-            && member.hook.as_ref().and_then(|hook| hook.has_changed_since(entry)) == Some(false);
+            && entry.had_other_manifest(member) == Some(false);
         let rerun = change.is_rerun.then(|| "is a hook that runs with an unchanged manifest".to_owned());
         change.detail =
             [change.detail.take(), rerun, policy].into_iter().flatten().reduce(|a, b| format!("{a}; it {b}"));
     }
     preview.unchanged = preview.unchanged.saturating_sub(added.len());
+    let is_later = |other: &Change, change: &Change| match (other.stage, change.stage) {
+        (Stage::Apply(theirs), Stage::Apply(ours)) => theirs > ours,
+        (stage, _) => matches!(stage, Stage::Delete(_)),
+    };
+    let mut others = std::mem::take(&mut preview.changes).into_iter().peekable();
     for change in added {
-        let is_later = |other: &Change| match (other.stage, change.stage) {
-            (Stage::Apply(theirs), Stage::Apply(ours)) => theirs > ours,
-            (stage, _) => matches!(stage, Stage::Delete(_)),
-        };
-        preview.changes.insert(preview.changes.iter().position(is_later).unwrap_or(preview.changes.len()), change);
+        preview.changes.extend(std::iter::from_fn(|| others.next_if(|other| !is_later(other, &change))));
+        preview.changes.push(change);
     }
+    preview.changes.extend(others);
 }

@@ -7,13 +7,15 @@ use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use serde_json::json;
 use tidewright_engine::{
-    Action, Blocker, Goal, Health, History, Inventory, Live, ManagedType, Mask, Member, Next, Note, ObjectKey,
-    Observed, Outcome, Readiness, Seen, Stage, Step, Trouble, plan, record, write,
+    Action, Blocker, Goal, Health, Live, ManagedType, Mask, Member, Next, Note, ObjectKey, Outcome, Readiness, Seen,
+    Situation, Stage, Step, Trouble, write,
 };
 
 use super::present::{narrow, tidy};
-use super::{Change, DryRuns, Preview, Verb, execute, reads_of};
+use super::{Change, Preview, Verb};
 use crate::client::REQUESTS_IN_FLIGHT;
+use crate::dry_run::DryRuns;
+use crate::inspect::{execute, reads_of};
 use crate::{ApiError, Target, View};
 
 /// A member may be waited for while it terminates, while it starts and while it is purged, but not for ever.
@@ -28,9 +30,7 @@ pub(super) struct Rehearsal<'a> {
     turns: HashMap<&'a ObjectKey, Vec<&'a Arc<Member>>>,
     /// The CRDs and APIServices among the members.
     providers: Vec<&'a Arc<Member>>,
-    inventory: Inventory,
-    observed: Observed,
-    history: History,
+    situation: Situation,
     now: Timestamp,
     stage: Stage,
     changes: HashMap<ObjectKey, (usize, Change)>,
@@ -57,7 +57,7 @@ pub(super) struct Refusal {
 }
 
 impl<'a> Rehearsal<'a> {
-    pub fn new(target: &Target, goal: Goal<'a>, inventory: Inventory, mask: &'a Mask) -> Self {
+    pub fn new(target: &Target, goal: Goal<'a>, situation: Situation, mask: &'a Mask) -> Self {
         let (dry_runs, now) = (Arc::<DryRuns>::default(), Timestamp::now());
         let members: Vec<_> = match goal {
             Goal::Deliver(desired) | Goal::Hold(desired) => desired.members.iter().collect(),
@@ -69,8 +69,6 @@ impl<'a> Rehearsal<'a> {
             target: Target { client: target.client.dry_running(dry_runs.clone()), ..target.clone() },
             providers: members.iter().copied().filter(|member| member.key.defines_types()).collect(),
             turns,
-            observed: Observed::default(),
-            history: History::new(now),
             stage: Stage::Checks,
             changes: HashMap::new(),
             later_turns: Vec::new(),
@@ -83,28 +81,29 @@ impl<'a> Rehearsal<'a> {
             dry_runs,
             goal,
             mask,
-            inventory,
+            situation,
             now,
         }
     }
 
     pub async fn run(mut self) -> Result<Preview, ApiError> {
-        self.carry_out(reads_of(&self.inventory)).await?;
+        self.carry_out(reads_of(self.situation.inventory())).await?;
         let notes = loop {
             if let Some(notes) = self.advance().await? {
                 break notes;
             }
         };
-        let unchanged = self.inventory.iter().filter(|entry| !self.changes.contains_key(&entry.key)).count();
+        let unchanged =
+            self.situation.inventory().iter().filter(|entry| !self.changes.contains_key(&entry.key)).count();
         let mut changes: Vec<_> = self.changes.into_values().chain(self.later_turns).collect();
         changes.sort_by(|(a, first), (b, second)| (a, &first.key).cmp(&(b, &second.key)));
         let changes = changes.into_iter().map(|(_, change)| change).collect();
         Ok(Preview { changes, unchanged, notes: notes.iter().map(ToString::to_string).chain(self.warnings).collect() })
     }
 
-    /// Goes on from what is `observed`, until the server has been asked about each of `suspects`.
-    pub async fn refusals(mut self, observed: Observed, suspects: HashSet<ObjectKey>) -> Vec<Refusal> {
-        (self.observed, self.suspects) = (observed, Some(suspects));
+    /// Goes on until the server has been asked about each of `suspects`.
+    pub async fn refusals(mut self, suspects: HashSet<ObjectKey>) -> Vec<Refusal> {
+        self.suspects = Some(suspects);
         while self.suspects.as_ref().is_some_and(|left| !left.is_empty()) {
             // What cannot be foreseen is left for the delivery to find.
             if !matches!(self.advance().await, Ok(None)) {
@@ -117,8 +116,7 @@ impl<'a> Rehearsal<'a> {
     /// Plans and carries out one round. Gives the planner's notes once it has settled.
     async fn advance(&mut self) -> Result<Option<Vec<Note>>, ApiError> {
         self.round += 1;
-        let planned = plan(self.goal, std::mem::take(&mut self.inventory), &self.observed, &self.history, self.now);
-        self.inventory = planned.inventory;
+        let planned = self.situation.plan(self.goal, self.now);
         let (wait, is_refused) = match planned.next {
             Next::Settled if planned.steps.is_empty() => return Ok(Some(planned.notes)),
             Next::Settled => (None, false),
@@ -178,9 +176,8 @@ impl<'a> Rehearsal<'a> {
                 self.note(key, Verb::Prune);
                 Outcome::Deleted(None)
             }
-            Step::Release { key, warning, .. } => {
-                let reason = warning.as_ref().and_then(|warning| warning.split_once(": ")).map(|(_, reason)| reason);
-                self.note(key, Verb::Orphan).detail = reason.map(|reason| format!("is kept: {reason}"));
+            Step::Release { key, reason, .. } => {
+                self.note(key, Verb::Orphan).detail = reason.as_ref().map(|reason| format!("is kept: {reason}"));
                 Outcome::Done
             }
             Step::Migrate { member, .. } => self.assume(
@@ -216,14 +213,11 @@ impl<'a> Rehearsal<'a> {
     }
 
     /// Why a refused dry run may say nothing about the real write.
-    fn excuse(&self, member: &Member, message: &str) -> Option<String> {
+    fn excuse(&self, member: &Member, error: Option<&ApiError>) -> Option<String> {
         let is_awaited = |change: &&Change| {
-            let name = &*change.key.name;
-            let is_named = message
-                .split(|c: char| !c.is_alphanumeric() && !"-.:".contains(c))
-                .any(|word| word.trim_end_matches(':') == name);
-            let is_missed = ["not found", "was found", "failed calling webhook"].iter().any(|w| message.contains(w));
-            change.verb == Verb::Create && change.key != member.key && is_named && is_missed
+            change.verb == Verb::Create
+                && change.key != member.key
+                && error.is_some_and(|it| it.misses(&change.key.name))
         };
         if let Some(provider) = self.changed_provider(member) {
             Some(format!("{provider} changes first"))
@@ -254,7 +248,7 @@ impl<'a> Rehearsal<'a> {
         if let Some(suspects) = self.suspects.as_mut().filter(|_| outcome != Outcome::Outdated) {
             suspects.remove(key);
         }
-        let former = self.live(key).and_then(|live| live.rival.clone().or(live.holder.clone()));
+        let former = self.situation.live(key).and_then(|live| live.rival.clone().or(live.holder.clone()));
         let verb = match &step {
             Step::Create { .. } => Verb::Create,
             Step::Write { why: tidewright_engine::Why::Adopt, .. } | Step::Mark { .. } => Verb::Adopt,
@@ -262,18 +256,18 @@ impl<'a> Rehearsal<'a> {
             _ => Verb::Update,
         };
         let outcome = match outcome {
-            Outcome::Failed { message, forbidden } => match self.excuse(member, &message) {
+            Outcome::Failed { message, trouble } => match self.excuse(member, error.as_ref()) {
                 Some(excuse) => self.assume(member, verb, Some(excuse)),
                 None => {
-                    let trouble = if forbidden { Trouble::Forbidden } else { Trouble::Failed };
                     let (member, blocker) = (member.clone(), Blocker::new(key, &message, trouble));
                     let is_update = matches!(step, Step::Write { .. });
                     self.refusals.extend(error.map(|error| Refusal { member, is_update, error, blocker }));
-                    Outcome::Failed { message, forbidden }
+                    Outcome::Failed { message, trouble }
                 }
             },
             Outcome::Deleted(_) => {
-                self.gone.insert(key.clone(), self.live(key).map(|live| live.uid.clone()).unwrap_or_default());
+                self.gone
+                    .insert(key.clone(), self.situation.live(key).map(|live| live.uid.clone()).unwrap_or_default());
                 Outcome::Deleted(None)
             }
             Outcome::Written { live, editor } => Outcome::Written { live: ready(key, &live), editor },
@@ -339,16 +333,16 @@ impl<'a> Rehearsal<'a> {
         if *waits > WAITS_PER_MEMBER {
             return Err(ApiError::other(format!("cannot see past this: {blocker}")));
         }
-        let live = self.live(key).cloned();
+        let live = self.situation.live(key).cloned();
         if blocker.trouble > Trouble::None {
             let change = self.note(key, Verb::Blocked);
             (change.verb, change.detail, change.before, change.after) =
                 (Verb::Blocked, Some(blocker.detail), None, None);
         }
-        let stays = self.inventory.get(key).is_some_and(|entry| entry.is_wanted() && !entry.is_purged());
+        let stays = self.situation.inventory().get(key).is_some_and(|entry| entry.is_wanted() && !entry.is_purged());
         match (self.member(key).filter(|_| stays), live) {
             (Some(_), Some(live)) if blocker.trouble == Trouble::None && !live.terminating => {
-                self.observed.objects.insert(key.clone(), Seen::Present(ready(key, &live)));
+                self.situation.see(key, Some(Seen::Present(ready(key, &live))));
             }
             (Some(member), None) if blocker.trouble == Trouble::None => {
                 self.assume_delivered(member, Verb::Update, Some("its API does not answer".to_owned()));
@@ -359,8 +353,10 @@ impl<'a> Rehearsal<'a> {
                     self.note(key, Verb::Prune);
                 }
                 self.gone.insert(key.clone(), live.map(|live| live.uid.clone()).unwrap_or_default());
-                self.observed.objects.insert(key.clone(), Seen::Absent);
-                self.observed.namespaces.extend(key.is_namespace().then(|| key.name.clone()));
+                self.situation.see(key, Some(Seen::Absent));
+                if key.is_namespace() {
+                    self.record(&Step::EnsureNamespace(key.clone()), Outcome::Done);
+                }
             }
         }
         Ok(())
@@ -385,12 +381,12 @@ impl<'a> Rehearsal<'a> {
     }
 
     fn record(&mut self, step: &Step, outcome: Outcome) -> Option<Action> {
-        record(step, outcome, &mut self.inventory, &mut self.observed, &mut self.history, self.now)
+        self.situation.record(step, outcome, self.now)
     }
 
     /// The change to an object. Its first verb stays: a hook that is created and then purged counts as created.
     fn note(&mut self, key: &ObjectKey, verb: Verb) -> &mut Change {
-        let (member, entry) = (self.member(key), self.inventory.get(key));
+        let (member, entry) = (self.member(key), self.situation.inventory().get(key));
         let version = member.map(|member| &member.version).or(entry.map(|entry| &entry.version));
         let stage = match (member, entry, self.stage) {
             (_, _, stage @ (Stage::Purge(_) | Stage::Delete(_))) if matches!(verb, Verb::Prune | Verb::Orphan) => stage,
@@ -424,15 +420,8 @@ impl<'a> Rehearsal<'a> {
 
     /// The one whose turn it is.
     fn member(&self, key: &ObjectKey) -> Option<&'a Arc<Member>> {
-        let (turns, entry) = (self.turns.get(key)?, self.inventory.get(key));
+        let (turns, entry) = (self.turns.get(key)?, self.situation.inventory().get(key));
         turns.iter().find(|turn| entry.is_some_and(|entry| entry.digest == turn.digest)).or(turns.first()).copied()
-    }
-
-    fn live(&self, key: &ObjectKey) -> Option<&Arc<Live>> {
-        match self.observed.objects.get(key) {
-            Some(Seen::Present(live)) => Some(live),
-            _ => None,
-        }
     }
 
     async fn path_of(&self, key: &ObjectKey, version: &Arc<str>) -> Result<Option<String>, ApiError> {

@@ -6,13 +6,13 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::Settings;
-use crate::{Entry, annotations};
+use crate::annotations;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hook {
     /// It belongs to the install alone. Any other runs whenever its digest changes.
     pub(crate) is_of_install: bool,
-    /// `MANIFEST@REVISION`, as [`Entry::hook`] records it.
+    /// `MANIFEST@REVISION`, as an entry records it.
     pub(crate) run: Arc<str>,
 }
 
@@ -32,14 +32,5 @@ impl Hook {
             is_of_install: is_once && events.to_lowercase().contains("-install"),
             run: format!("{}@{revision}", hex::encode(&hash[..8])).into(),
         }
-    }
-
-    /// Whether `entry` was scheduled with another manifest. Unknown for one that does not record it.
-    pub fn has_changed_since(&self, entry: &Entry) -> Option<bool> {
-        entry.hook.as_ref().map(|run| run.split('@').next() != self.run.split('@').next())
-    }
-
-    pub(crate) fn is_scheduled_in(&self, entry: &Entry) -> bool {
-        entry.hook.as_ref() == Some(&self.run)
     }
 }

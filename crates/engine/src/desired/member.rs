@@ -11,6 +11,7 @@ use super::scopes::{Resolver, provided_types};
 use super::{Hook, InputError, Settings, normalise};
 use crate::health::Hints;
 use crate::manifest::ChartFolder;
+use crate::policy::parse_switch;
 use crate::{
     AdoptionPolicy, DeletePolicy, DriftPolicy, GroupKind, ManagedType, Manifest, Marks, ObjectKey, ReconcilePolicy,
     UpdatePolicy, annotations as keys, duration, parse_policy,
@@ -92,15 +93,13 @@ impl Member {
         let Manifest { origin, body } = manifest;
         let (key, version) = identify(&body, settings, resolver).map_err(|cause| {
             let named = body["kind"].as_str().zip(body["metadata"]["name"].as_str());
-            InputError {
-                origin: named.map_or(origin.clone(), |(kind, name)| format!("{origin}: {kind} {name}")),
-                cause,
-            }
+            let origin = named.map_or(origin.clone(), |(kind, name)| format!("{origin}: {kind} {name}"));
+            InputError { origin, cause, is_unknown_kind: resolver.met_unknown_kind }
         })?;
         let is_instance = ManagedType::covers(&resolver.own_types, &key, &version);
         let subject = format!("{origin}: {key}");
         Self::read(key, version, (origin, folder), body, settings, is_instance)
-            .map_err(|cause| InputError { origin: subject, cause })
+            .map_err(|cause| InputError::new(subject, cause))
     }
 
     fn read(
@@ -231,7 +230,7 @@ impl Member {
     }
 
     pub(super) fn error(&self, cause: String) -> InputError {
-        InputError { origin: format!("{}: {}", self.origin, self.key), cause }
+        InputError::new(format!("{}: {}", self.origin, self.key), cause)
     }
 
     /// The normalised manifest, without the marks of ownership.
@@ -305,10 +304,6 @@ fn unless_empty<T>(text: &str, parse: impl Fn(&str) -> Result<T, String>) -> Res
 
 fn parse_order(text: &str) -> Result<Option<i16>, String> {
     unless_empty(text, |text| text.parse().map_err(|_| format!("{text:?} is not an integer from -32768 to 32767")))
-}
-
-pub(super) fn parse_switch(text: &str) -> Result<Option<bool>, String> {
-    unless_empty(text, |text| text.to_lowercase().parse().map_err(|_| format!("{text:?} is neither true nor false")))
 }
 
 fn list(text: &str) -> impl Iterator<Item = &str> {

@@ -51,11 +51,18 @@ pub(super) struct Resolver<'a> {
     /// Every type that the set brings in, directly or not.
     pub own_types: Vec<ManagedType>,
     pub guessed: bool,
+    pub met_unknown_kind: bool,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(manifests: &[Manifest], served: &'a Scopes, additional: &[ManagedType]) -> Self {
-        let mut resolver = Self { served, defined: HashMap::new(), own_types: additional.to_vec(), guessed: false };
+        let mut resolver = Self {
+            served,
+            defined: HashMap::new(),
+            own_types: additional.to_vec(),
+            guessed: false,
+            met_unknown_kind: false,
+        };
         for Manifest { body, .. } in manifests {
             let Ok((group, _, kind)) = type_of(body) else { continue };
             let key = ObjectKey::new(group, kind, None, "");
@@ -89,9 +96,12 @@ impl<'a> Resolver<'a> {
         match self.served.get(&(kind.clone(), version.clone())) {
             Some(Scope::Namespaced) => Ok(true),
             Some(Scope::Cluster) => Ok(false),
-            None if !will_come() => Err(format!(
-                "unknown kind: the cluster does not serve {kind} in version {version}, and no CRD in this set defines it"
-            )),
+            None if !will_come() => {
+                self.met_unknown_kind = true;
+                Err(format!(
+                    "unknown kind: the cluster does not serve {kind} in version {version}, and no CRD in this set defines it"
+                ))
+            }
             Some(Scope::Unreachable) | None => {
                 self.guessed = true;
                 Ok(names_a_namespace)

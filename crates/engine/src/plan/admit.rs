@@ -3,16 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Blocker, Holder, Next, Planner, Progress, Stage, Trouble, Verdict, Wait};
+use super::planner::{Holder, Planner, Progress, Verdict};
 use crate::AdoptionPolicy::{Always, IfUnowned, Never};
-use crate::{Desired, Entry, Member, ObjectKey, Seen};
-
-/// The inventory must fit into its owner, and etcd stores no more than 1.5 MiB in one object.
-const INVENTORY_BYTES: usize = 1_450_000;
-/// An entry of a ready member as JSON, without its key and digest.
-const ENTRY_BYTES: usize = 405;
-/// An object reference with its UID as JSON, without its key.
-const MENTION_BYTES: usize = 105;
+use crate::{Blocker, Desired, Entry, MOST_OBJECTS, Member, Next, Seen, Stage, Trouble, Wait};
 
 impl Planner<'_> {
     pub(super) fn refuse_if_emptied(&self, desired: &Desired) -> Progress {
@@ -33,8 +26,12 @@ impl Planner<'_> {
         let mut seen = HashSet::new();
         let new = members.iter().filter(|member| self.inventory.get(&member.key).is_none());
         let new: Vec<_> = new.filter(|member| !member.takes_turns || seen.insert(&member.key)).collect();
-        if !new.is_empty() {
-            self.check_room(&new)?;
+        let (objects, room) = (self.inventory.len() + new.len(), 2 * MOST_OBJECTS);
+        if objects > room && !new.is_empty() {
+            return refuse(format!(
+                "the inventory would hold {objects} objects, counting those still to be pruned, and has room for \
+                 {room}; let an earlier revision finish first"
+            ));
         }
         let blockers: Vec<_> = new.iter().filter_map(|member| self.check_newcomer(member).err()).collect();
         if !blockers.is_empty() {
@@ -44,47 +41,23 @@ impl Planner<'_> {
             if self.turn_against(member).is_some_and(std::cmp::Ordering::is_ne) {
                 continue;
             }
-            match self.inventory.get_mut(&member.key) {
-                Some(entry) => {
-                    entry.follow(member);
-                    if entry.hook.is_none() && !self.settings.is_upgrade {
-                        entry.hook = member.hook.as_ref().map(|hook| hook.run.clone());
-                    }
-                }
-                None => {
-                    let exists = matches!(self.observed.objects.get(&member.key), Some(Seen::Present(_)));
-                    self.inventory.insert(Entry { shared: exists && member.key.is_namespace(), ..Entry::new(member) });
-                }
+            if self.inventory.get(&member.key).is_none() {
+                let exists = self.observed.live(&member.key).is_some();
+                self.inventory.insert(Entry { shared: exists && member.key.is_namespace(), ..Entry::new(member) });
             }
-        }
-        Ok(())
-    }
-
-    fn check_room(&self, new: &[&Arc<Member>]) -> Progress {
-        let size = |key: &ObjectKey, digest: &str| {
-            let namespace = key.namespace.as_deref().unwrap_or_default();
-            let names = key.group.len() + key.kind.len() + namespace.len() + key.name.len();
-            ENTRY_BYTES
-                + names
-                + digest.len()
-                + if self.settings.lists_members_twice { MENTION_BYTES + names } else { 0 }
-        };
-        let old = self.inventory.iter().map(|entry| size(&entry.key, &entry.digest));
-        let bytes: usize = old.chain(new.iter().map(|member| size(&member.key, &member.digest))).sum();
-        if bytes > INVENTORY_BYTES {
-            let objects = self.inventory.len() + new.len();
-            let room = objects * INVENTORY_BYTES / bytes;
-            return refuse(format!(
-                "the inventory would hold {objects} objects, counting those still to be pruned, \
-                 and has room for about {room}; split the set between several owners"
-            ));
+            self.inventory.edit(&member.key, |entry| {
+                entry.follow(member);
+                if entry.hook.is_none() && !self.settings.is_upgrade {
+                    entry.hook = member.hook.as_ref().map(|hook| hook.run.clone());
+                }
+            });
         }
         Ok(())
     }
 
     fn check_newcomer(&mut self, member: &Member) -> Verdict {
         // Its ownership is checked again before it is written, so a silent API group need not hold up the others.
-        if matches!(self.observed.objects.get(&member.key), Some(Seen::Unreachable(_))) {
+        if matches!(self.observed.get(&member.key), Some(Seen::Unreachable(_))) {
             return Ok(());
         }
         let Some(live) = self.look(&member.key, &member.version)? else { return Ok(()) };

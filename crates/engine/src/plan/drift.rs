@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Blocker, Note, Planner, Trouble, Verdict};
+use super::planner::{Planner, Verdict};
 use crate::history::after;
-use crate::{DriftPolicy, Live, Member, ObjectKey, Phase, Readiness, Step, Why};
+use crate::{Blocker, DriftPolicy, Live, Member, Note, ObjectKey, Phase, Readiness, Step, Trouble, Why};
 
 /// Some objects change all the time in fields that are not ours, such as a ConfigMap used as a lock.
 const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
@@ -16,7 +16,7 @@ impl Planner<'_> {
         let key = &member.key;
         let is_marked = live.holder.is_some();
         let is_stamped = is_marked && live.digest.as_ref() == Some(&member.digest);
-        self.update_entry(key, |entry| {
+        self.inventory.edit(key, |entry| {
             // An inventory that we took over has no fingerprints, and a `once` member is not ours to compare.
             if (entry.uid.is_none() && is_stamped) || (member.is_once() && entry.uid.as_ref() != Some(&live.uid)) {
                 entry.baseline(live);
@@ -81,7 +81,7 @@ impl Planner<'_> {
         if !is_left && !self.must_pause_repairs(key) {
             return self.create(member, &[], true);
         }
-        self.update_entry(key, |entry| entry.status = Some(Readiness::NotFound));
+        self.inventory.edit(key, |entry| entry.status = Some(Readiness::NotFound));
         if !is_left {
             return Err(Blocker::new(key, "keeps being deleted, and is created again with backoff", Trouble::None));
         }

@@ -5,8 +5,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Holder, Note, Planner, Verdict};
-use crate::{Desired, Entry, Member, Phase, Readiness, ReconcilePolicy};
+use super::planner::{Holder, Planner, Rank, Verdict};
+use crate::{Desired, Entry, Member, Note, Phase, Readiness, ReconcilePolicy, Step};
 
 impl Desired {
     /// Whether `entry` is known, without a look at its object, to be a hook or of `crds/` that this revision leaves be.
@@ -17,45 +17,86 @@ impl Desired {
     }
 }
 
+/// An entry from before hooks and `crds/` were recorded as such leaves it to the object, or in doubt.
+fn may_be_hook(entry: &Entry, is_rendered: bool) -> bool {
+    is_rendered || entry.hook.is_some() || entry.reconcile_policy != ReconcilePolicy::OnObjectChange
+}
+
 impl Planner<'_> {
     pub(super) fn mark_dropped(&mut self, desired: &Desired, due: &[Arc<Member>]) {
-        if self.turns.is_empty() && self.inventory.len() <= due.len() {
+        if self.memo.turns.is_empty() && self.inventory.len() <= due.len() {
             return;
         }
         let [rendered, due]: [HashSet<_>; 2] =
             [&desired.members[..], due].map(|members| members.iter().map(|member| &member.key).collect());
-        let is_chart = desired.members.iter().any(|member| member.folder.is_some());
-        let idle: Vec<_> = self.inventory.iter().filter(|entry| !due.contains(&entry.key)).cloned().collect();
-        for entry in idle {
-            // What cannot be looked at now is decided when it can.
-            if self.stays(&entry, rendered.contains(&entry.key), is_chart) == Ok(false) {
-                self.update_entry(&entry.key, Entry::schedule_deletion);
+        self.memo.is_chart = desired.members.iter().any(|member| member.folder.is_some());
+        for key in self.inventory.keys_of(|entry| !due.contains(&entry.key)) {
+            let is_rendered = rendered.contains(&key);
+            if key.defines_types() || self.inventory.get(&key).is_some_and(|entry| self.may_stay(entry, is_rendered)) {
+                self.memo.idle.push((key, is_rendered));
+            } else {
+                self.inventory.edit(&key, Entry::schedule_deletion);
+                self.memo.has_leavers = true;
             }
         }
     }
 
-    fn stays(&mut self, entry: &Entry, is_rendered: bool, is_chart: bool) -> Verdict<bool> {
-        let key = &entry.key;
-        // An entry from before hooks and `crds/` were recorded as such leaves it to the object, or in doubt.
-        let may_be_hook =
-            is_rendered || entry.hook.is_some() || entry.reconcile_policy != ReconcilePolicy::OnObjectChange;
-        let is_of_crds = entry.in_crds_folder.unwrap_or(is_chart && key.is_crd());
+    pub(super) fn sort_out_idle(&mut self) {
+        for (key, is_rendered) in self.memo.idle.clone() {
+            let Some(entry) = self.inventory.get(&key).cloned() else { continue };
+            // What cannot be looked at now is decided when it can.
+            if !self.may_stay(&entry, is_rendered) || self.stays(&entry, is_rendered) == Ok(false) {
+                self.inventory.edit(&key, Entry::schedule_deletion);
+            }
+            match self.inventory.get(&key).is_some_and(Entry::is_wanted) {
+                false => self.memo.has_leavers = true,
+                // Wanted again, it may be due.
+                true if !entry.is_wanted() => self.memo.keep_for(None),
+                true => {}
+            }
+        }
+    }
+
+    /// Lets a dropped CRD that is being deleted anyway go before its turn. The waves may be waiting for its successor.
+    pub(super) fn unblock_dropped(&mut self) {
+        let idle = self.memo.idle.iter().filter_map(|(key, _)| self.inventory.get(key));
+        let dropped = idle.filter(|entry| !entry.is_wanted() && entry.key.defines_types());
+        for (key, version) in dropped.map(|entry| (entry.key.clone(), entry.version.clone())).collect::<Vec<_>>() {
+            let Ok(Some(live)) = self.look(&key, &version) else { continue };
+            if live.terminating
+                && live.has_type_finalizer
+                && let Ok(holder) = self.holder(&key, live)
+                && self.is_held(&key, live, &holder)
+            {
+                self.attempt(&key, Rank::Prepare, Step::Unblock { key: key.clone(), version, live: live.clone() });
+            }
+        }
+    }
+
+    fn is_of_crds(&self, entry: &Entry) -> bool {
+        entry.in_crds_folder.unwrap_or(self.memo.is_chart && entry.key.is_crd())
+    }
+
+    fn may_stay(&self, entry: &Entry, is_rendered: bool) -> bool {
         let is_let_go = !is_rendered && entry.delete_policy.keeps_when_pruned();
-        if is_let_go || !(may_be_hook || is_of_crds) {
-            return Ok(false);
-        } else if entry.has_run() {
+        !is_let_go && (may_be_hook(entry, is_rendered) || self.is_of_crds(entry))
+    }
+
+    fn stays(&mut self, entry: &Entry, is_rendered: bool) -> Verdict<bool> {
+        let (key, is_of_crds) = (&entry.key, self.is_of_crds(entry));
+        if entry.has_run() {
             return Ok(is_rendered);
         }
         let Some(live) = self.look(key, &entry.version)?.filter(|live| !live.terminating) else { return Ok(false) };
         let holder = self.holder(key, live)?;
-        let is_hook = is_rendered || entry.hook.is_some() || (may_be_hook && live.is_helm_hook);
+        let is_hook = is_rendered || entry.hook.is_some() || (may_be_hook(entry, is_rendered) && live.is_helm_hook);
         if !matches!(holder, Holder::Us) || !(is_hook || is_of_crds) || (live.outcome.is_some() && !is_rendered) {
             return Ok(false);
         }
         if live.outcome == Some(Readiness::Failed) {
             self.notes.push(Note::Warning(format!("{key} has failed, and this revision does not run it again")));
         }
-        self.update_entry(key, |entry| {
+        self.inventory.edit(key, |entry| {
             // An earlier revision may have dropped it, and not come as far as pruning it.
             if !entry.is_wanted() {
                 entry.digest = live.digest.clone().unwrap_or_default();

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::remove::Leaver;
-use super::{Blocker, Planner, Progress, Rank, Stage, Trouble, Verdict, some_of, wait_for};
-use crate::{Census, Entry, ObjectKey, Occupant, Step};
+use super::leaver::Leaver;
+use super::planner::{Planner, Progress, Rank, Verdict, wait_for};
+use crate::{Blocker, Census, Entry, ObjectKey, Occupant, Stage, Step, Trouble, some_of};
 
 impl<'a> Planner<'a> {
     /// `Err(None)` while the census is under way.
@@ -100,14 +100,10 @@ impl<'a> Planner<'a> {
     }
 
     /// Waits until the Namespace's leaving members are gone, then says why it must stay, if it must.
-    pub(super) fn reason_to_keep_namespace(
-        &mut self,
-        namespace: &Entry,
-        leavers: &[Leaver],
-    ) -> Verdict<Option<String>> {
-        let name = &namespace.key.name;
+    pub(super) fn reason_to_keep_namespace(&mut self, leaver: &Leaver) -> Verdict<Option<String>> {
+        let (namespace, name) = (&leaver.entry, &leaver.entry.key.name);
         let lies_in_it = |entry: &&Entry| entry.key.namespace.as_ref() == Some(name);
-        if leavers.iter().map(|leaver| &leaver.entry).any(|entry| lies_in_it(&entry)) {
+        if leaver.holds_leavers {
             return Err(Blocker::new(&namespace.key, "waits for the members in it", Trouble::None));
         }
         let wanted = some_of(self.inventory.iter().filter(lies_in_it).map(|entry| &entry.key), ", ");

@@ -2,23 +2,25 @@
 
 use std::sync::Arc;
 
-use super::{Blocker, Holder, Planner, Rank, Trouble, Verdict};
-use crate::{Entry, Live, Member, ObjectKey, Phase, Readiness, Seen, Step, UpdatePolicy, Why, Wish, storage};
+use super::planner::{Holder, Planner, Rank, Verdict};
+use crate::{
+    Blocker, Entry, Live, Member, ObjectKey, Phase, Readiness, Step, Trouble, UpdatePolicy, Why, Wish, storage,
+};
 
 impl<'a> Planner<'a> {
-    /// `Ok` when the member is ready. `wave` holds its neighbours.
-    pub(super) fn advance(&mut self, member: &Arc<Member>, wave: &[Arc<Member>]) -> Verdict {
+    /// `Ok` when the member is ready. `all` are the members of its revision.
+    pub(super) fn advance(&mut self, member: &Arc<Member>, all: &[Arc<Member>]) -> Verdict {
         let key = &member.key;
         let Some(entry) = self.inventory.get(key).filter(|entry| !entry.is_purged()) else { return Ok(()) };
         let (is_delivered, finished, uid) = (entry.is_delivered(), entry.finished, entry.uid.clone());
         let was_never_ready = matches!(entry.phase, Phase::Creating | Phase::Updating);
-        let live = match self.observed.objects.get(key) {
+        let live = match self.observed.get(key) {
             // A creation fails if the object exists, and a finished run is not repeated, so neither needs a look.
             None if finished || (!is_delivered && uid.is_none()) => None,
             _ => self.look(key, &member.version)?,
         };
         let Some(live) = live else {
-            return if is_delivered { self.missing(member) } else { self.create(member, wave, false) };
+            return if is_delivered { self.missing(member) } else { self.create(member, all, false) };
         };
         if live.terminating {
             return self.terminating(member, live);
@@ -29,7 +31,7 @@ impl<'a> Planner<'a> {
             }
             // An adopted namesake has taken its place. Whatever the drift policy, that must not open the next wave.
             Holder::Us if was_never_ready && uid.as_ref().is_some_and(|uid| *uid != live.uid) => {
-                self.update_entry(key, Entry::start_over);
+                self.inventory.edit(key, Entry::start_over);
                 self.update(member, live)?;
             }
             Holder::Us if is_delivered => self.check_drift(member, live)?,
@@ -44,27 +46,22 @@ impl<'a> Planner<'a> {
         self.assess(member, live)
     }
 
-    /// The entry of a member that is being advanced, which admission has made sure of.
-    pub(super) fn update_entry(&mut self, key: &ObjectKey, change: impl FnOnce(&mut Entry)) {
-        self.inventory.get_mut(key).map(change);
-    }
-
     pub(super) fn write(&mut self, member: &Member, step: Step) -> Verdict {
         Err(self.attempt(&member.key, Rank::Write(member.key.apply_rank()), step))
     }
 
-    pub(super) fn create(&mut self, member: &Arc<Member>, wave: &[Arc<Member>], repairs: bool) -> Verdict {
+    pub(super) fn create(&mut self, member: &Arc<Member>, all: &[Arc<Member>], repairs: bool) -> Verdict {
         if let Some(namespace) = &member.key.namespace {
             self.ensure_namespace(namespace)?;
         }
         if member.key.is_webhook_configuration() {
-            self.await_webhook_server(member, wave)?;
+            self.await_webhook_server(member, all)?;
         }
         self.write(member, Step::Create { member: member.clone(), repairs })
     }
 
     fn ensure_namespace(&mut self, name: &Arc<str>) -> Verdict {
-        if !self.settings.create_namespaces || self.observed.namespaces.contains(name) {
+        if !self.settings.create_namespaces || self.observed.has_namespace(name) {
             return Ok(());
         }
         let key = ObjectKey::of_namespace(name);
@@ -105,7 +102,7 @@ impl<'a> Planner<'a> {
             return self
                 .write(member, Step::Write { member: member_, live: live_, why: Why::Check, report_only: false });
         }
-        self.update_entry(&member.key, |entry| {
+        self.inventory.edit(&member.key, |entry| {
             entry.baseline(live);
             entry.phase = Phase::Updating;
         });
@@ -130,7 +127,7 @@ impl<'a> Planner<'a> {
             return Err(Blocker::new(&member.key, detail, Trouble::Conflict));
         }
         // Recorded before the write: once the label is on, nothing shows that we did not create it.
-        self.update_entry(&member.key, |entry| entry.shared |= entry.key.is_namespace());
+        self.inventory.edit(&member.key, |entry| entry.shared |= entry.key.is_namespace());
         let (member_, live_) = (member.clone(), live.clone());
         let is_done_once = member.is_once() && live.digest.as_ref() == Some(&member.digest);
         let step = match is_done_once || storage::drops_stored_version(member, live) {
@@ -146,7 +143,7 @@ impl<'a> Planner<'a> {
         if let Some(verdict) = self.recorded_outcome(key) {
             return verdict;
         }
-        self.update_entry(key, |entry| entry.status = Some(Readiness::Terminating));
+        self.inventory.edit(key, |entry| entry.status = Some(Readiness::Terminating));
         let holder = self.holder(key, live)?;
         // Every Component uses the same finalizer, and another's is not ours to lift.
         if live.has_type_finalizer && self.is_held(key, live, &holder) {
@@ -171,12 +168,13 @@ impl<'a> Planner<'a> {
 
     fn missing(&mut self, member: &Arc<Member>) -> Verdict {
         let key = &member.key;
-        let last_seen = self.observed.departed.get(key);
+        let uid = self.inventory.get(key).and_then(|entry| entry.uid.as_ref());
+        let last_seen = self.observed.departed.get(key).filter(|last| Some(&last.uid) == uid);
         if let Some(last) = last_seen {
             self.note_outcome(member, last);
         }
         if member.expires && last_seen.is_none() {
-            self.update_entry(key, |entry| {
+            self.inventory.edit(key, |entry| {
                 if !entry.finished {
                     entry.finished = true;
                     // An inventory that we took over knows a finished Job by its status alone.
@@ -190,7 +188,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn note_outcome(&mut self, member: &Member, live: &Live) {
         let Some(outcome) = live.outcome.filter(|_| live.digest.as_ref() == Some(&member.digest)) else { return };
-        self.update_entry(&member.key, |entry| {
+        self.inventory.edit(&member.key, |entry| {
             if entry.is_delivered() && entry.uid.as_ref().is_none_or(|uid| *uid == live.uid) {
                 entry.finished = true;
                 entry.enter(if outcome == Readiness::Current { Phase::Ready } else { entry.phase }, Some(outcome));
@@ -206,12 +204,5 @@ impl<'a> Planner<'a> {
             _ => "removed itself before its outcome was seen; a new revision runs it again",
         };
         Some(Err(Blocker::new(key, detail, Trouble::Failed)))
-    }
-
-    pub(super) fn live_of(&self, key: &ObjectKey) -> Option<&'a Arc<Live>> {
-        match self.observed.objects.get(key) {
-            Some(Seen::Present(live)) => Some(live),
-            _ => None,
-        }
     }
 }

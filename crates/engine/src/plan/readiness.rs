@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Blocker, Note, Planner, Rank, Trouble, Verdict};
+use super::planner::{Planner, Rank, Verdict};
 use crate::desired::Awaited;
-use crate::{Entry, Live, Member, Phase, Readiness, Step};
+use crate::{Blocker, Entry, Live, Member, Note, Phase, Readiness, Step, Trouble};
 
 const NOT_COMPLETED: &str = "has not completed";
 
@@ -42,7 +42,7 @@ impl Planner<'_> {
         if let Some(at) = live.health.fails_at {
             self.is_ahead(at);
         }
-        self.update_entry(key, |entry| {
+        self.inventory.edit(key, |entry| {
             entry.enter(if readiness == Readiness::Current { Phase::Ready } else { entry.phase }, Some(readiness));
         });
         let is_doomed = member.delete_on_failure && live.outcome == Some(Readiness::Failed) && !live.is_protected();

@@ -1,64 +1,76 @@
 //! Applies members wave by wave, and purges between the waves.
 
-use std::sync::Arc;
+use std::cmp::Ordering;
 
-use super::{Blocker, Holder, Next, Planner, Progress, Rank, Stage, Trouble, Verdict, Wait, wait_for};
-use crate::{Member, Phase, Readiness, Step};
+use super::agenda::{Agenda, Finding};
+use super::planner::{Holder, Planner, Progress, Rank, Verdict};
+use crate::{Blocker, Member, Next, Phase, Readiness, Stage, Step, Trouble, Wait};
 
 impl Planner<'_> {
     /// With `await_last`, succeeds when all members are ready; without, as soon as all are applied.
-    pub(super) fn apply_waves(&mut self, members: &[Arc<Member>], await_last: bool) -> Progress {
+    pub(super) fn apply_waves(&mut self, agenda: &mut Agenda, await_last: bool) -> Progress {
+        let (mut behind, members) = (0, agenda.members.clone());
         // The first thing that is not ready. Behind it nothing starts, but drift is still repaired.
-        let mut gate: Option<Wait> = None;
-        let mut failures_behind_gate = Vec::new();
-        let mut to_purge: Vec<&Arc<Member>> = Vec::new();
-        let mut last_wave = i16::MIN;
-        for wave in members.chunk_by(|a, b| a.apply_order == b.apply_order) {
-            let order = wave[0].apply_order;
-            if gate.is_none() {
-                let due = to_purge.extract_if(.., |member| member.purge_order < Some(order));
-                gate = self.purge(due.collect(), last_wave);
+        let (stage, mut blockers) = loop {
+            let Some((group, end)) = agenda.next_group(behind) else { return Ok(()) };
+            let stage = agenda.task(group[0]).stage;
+            let work = |at| {
+                let member = agenda.task(at).member.clone();
+                self.visit(agenda, at, |it| match stage {
+                    Stage::Apply(_) => it.take_turn(&member, &members),
+                    _ => it.purge(&member),
+                })
+            };
+            let blockers: Vec<_> = group.into_iter().filter_map(work).collect();
+            behind = end;
+            if !blockers.is_empty() {
+                break (stage, blockers);
             }
-            for stage in wave.chunk_by(|a, b| a.stage == b.stage) {
-                if gate.is_some() {
-                    failures_behind_gate.extend(self.keep_delivered(stage));
-                    continue;
-                }
-                let blockers: Vec<_> = stage.iter().filter_map(|member| self.take_turn(member, wave).err()).collect();
-                gate = (!blockers.is_empty()).then(|| Wait::new(Stage::Apply(order), blockers));
-            }
-            to_purge.extend(wave.iter().filter(|member| member.purge_order.is_some()));
-            last_wave = order;
-        }
-        let Some(mut wait) = gate.or_else(|| self.purge(to_purge, last_wave)) else { return Ok(()) };
-        wait.on.extend(failures_behind_gate);
-        let wait = Wait::new(wait.stage, wait.on);
+        };
+        blockers.extend(self.keep_delivered(agenda, behind));
+        let wait = Wait::new(stage, blockers);
         self.unready = Some(wait.clone());
-        if !await_last && self.steps.is_empty() && members.iter().all(|member| self.is_applied(member)) {
+        if !await_last && self.steps.is_empty() && agenda.unfinished().all(|task| self.is_applied(&task.member)) {
             return Ok(());
         }
         Err(Next::Wait(wait))
     }
 
-    pub(super) fn hold(&mut self, members: &[Arc<Member>]) -> Progress {
-        let failures = self.keep_delivered(members);
-        wait_for(Stage::Checks, failures)
-    }
-
-    /// Repairs those members that are delivered already, and returns what went wrong with them.
-    fn keep_delivered(&mut self, members: &[Arc<Member>]) -> Vec<Blocker> {
+    /// Repairs those members from `start` on that are delivered already, and returns what went wrong with them.
+    pub(super) fn keep_delivered(&mut self, agenda: &mut Agenda, start: usize) -> Vec<Blocker> {
         let mut failures = Vec::new();
-        for member in members {
-            if self
-                .inventory
-                .get(&member.key)
-                .is_some_and(|entry| entry.digest == member.digest && entry.is_delivered())
-                && !self.is_left_by_the_install(member)
+        for at in agenda.restless_from(start) {
+            let task = agenda.task(at);
+            let (member, entry) = (task.member.clone(), self.inventory.get(&task.member.key));
+            if matches!(task.stage, Stage::Apply(_))
+                && entry.is_some_and(|entry| entry.digest == member.digest && entry.is_delivered())
+                && !self.is_left_by_the_install(&member)
             {
-                failures.extend(self.advance(member, &[]).err().filter(|blocker| blocker.trouble > Trouble::None));
+                let blocker = self.visit(agenda, at, |it| it.advance(&member, &[]));
+                failures.extend(blocker.filter(|blocker| blocker.trouble > Trouble::None));
+            } else {
+                agenda.file(at, Finding::Waiting, None);
             }
         }
         failures
+    }
+
+    /// Does the work of one task. If that leaves no trace, it is not repeated until its object changes or time is up.
+    fn visit(&mut self, agenda: &mut Agenda, at: usize, work: impl FnOnce(&mut Self) -> Verdict) -> Option<Blocker> {
+        let traces = |it: &Self| (it.steps.len(), it.notes.len(), it.inventory.edits());
+        let (before, wake_at, must_poll) = (traces(self), self.wake_at.take(), std::mem::take(&mut self.must_poll));
+        let blocker = work(self).err();
+        let finding = match &blocker {
+            _ if traces(self) != before || self.must_poll => Finding::Restless,
+            None => Finding::Done,
+            // Without a detail, it waits for the answer to another member's question.
+            Some(blocker) if blocker.trouble == Trouble::None && !blocker.detail.is_empty() => Finding::Waiting,
+            Some(_) => Finding::Restless,
+        };
+        agenda.file(at, finding, self.wake_at);
+        wake_at.into_iter().for_each(|at| self.wake_at(at));
+        self.must_poll |= must_poll;
+        blocker
     }
 
     /// Whether nothing is left to write for a member, ready or not.
@@ -72,7 +84,7 @@ impl Planner<'_> {
         let failure = self.history_of(&member.key).and_then(|history| history.failure.as_ref());
         let failing = failure.is_some_and(|failure| failure.blocks && failure.retry_at > self.now);
         let (delivered, finished) = (entry.is_delivered(), entry.finished);
-        let held = match self.observed.objects.get(&member.key) {
+        let held = match self.observed.get(&member.key) {
             Some(crate::Seen::Present(live)) => {
                 self.holder(&member.key, live).is_ok_and(|holder| self.is_held(&member.key, live, &holder))
             }
@@ -82,26 +94,22 @@ impl Planner<'_> {
         delivered && held && !failing
     }
 
-    fn purge(&mut self, members: Vec<&Arc<Member>>, after_wave: i16) -> Option<Wait> {
-        let blockers: Vec<_> = members.into_iter().filter_map(|member| self.purge_one(member).err()).collect();
-        (!blockers.is_empty()).then(|| Wait::new(Stage::Purge(after_wave), blockers))
-    }
-
-    fn purge_one(&mut self, member: &Member) -> Verdict {
+    fn purge(&mut self, member: &Member) -> Verdict {
         let key = &member.key;
-        if self.turn_against(member).is_some_and(std::cmp::Ordering::is_gt) {
+        let is_completed = self.inventory.get(key).is_some_and(|entry| entry.phase == Phase::Completed);
+        if is_completed || self.turn_against(member).is_some_and(Ordering::is_gt) {
             return Ok(());
         }
-        match self.inventory.get_mut(key) {
-            Some(entry) if entry.phase == Phase::Completed => return Ok(()),
-            Some(entry) if !entry.is_purged() => entry.phase = Phase::ScheduledForCompletion,
-            _ => {}
-        }
+        self.inventory.edit(key, |entry| {
+            if !entry.is_purged() {
+                entry.phase = Phase::ScheduledForCompletion;
+            }
+        });
         let Some(live) = self.look(key, &member.version)?.filter(|live| !live.is_protected()) else {
-            if let Some(entry) = self.inventory.get_mut(key) {
+            self.inventory.edit(key, |entry| {
                 entry.enter(Phase::Completed, None);
                 (entry.uid, entry.fingerprint, entry.applied_version) = (None, None, None);
-            }
+            });
             return Ok(());
         };
         if live.health.at(self.now) == Readiness::Terminating {

@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Blocker, Planner, Trouble, Verdict};
-use crate::{Member, Readiness};
+use super::planner::{Planner, Verdict};
+use crate::{Blocker, Member, Readiness, Trouble};
 
 impl Planner<'_> {
-    pub(super) fn await_webhook_server(&mut self, configuration: &Member, wave: &[Arc<Member>]) -> Verdict {
+    pub(super) fn await_webhook_server(&mut self, configuration: &Member, all: &[Arc<Member>]) -> Verdict {
+        let from_its_wave = &all[all.partition_point(|member| member.apply_order < configuration.apply_order)..];
+        let wave = &from_its_wave[..from_its_wave.partition_point(|it| it.apply_order == configuration.apply_order)];
         let body = configuration.body();
         let services = body["webhooks"].as_array().into_iter().flatten().map(|hook| &hook["clientConfig"]["service"]);
         for server in services.flat_map(|service| servers(service, wave)) {
             let is_purged = self.inventory.get(&server.key).is_some_and(|entry| entry.is_purged());
-            let has_pods = self.live_of(&server.key).is_some_and(|live| {
+            let has_pods = self.observed.live(&server.key).is_some_and(|live| {
                 live.has_pods || server.key.is("", "Pod") || live.health.at(self.now) == Readiness::Current
             });
             if !has_pods && !is_purged {

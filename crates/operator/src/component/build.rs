@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use k8s_openapi::ByteString;
-use tidewright_api::core::{Component, ComponentStatus, StoredRender};
-use tidewright_cluster::Target;
-use tidewright_engine::{Desired, Manifest, Mask, Settings, steady};
+use tidewright_api::Blob;
+use tidewright_api::core::{Component, ComponentStatus};
+use tidewright_cluster::{ApiError, Target};
+use tidewright_engine::lifecycle::RevisionId;
+use tidewright_engine::{Desired, Manifest, Settings, steady};
+use tidewright_owner::Revision;
+use tidewright_owner::blobs::pack;
 use tidewright_render::ErrorKind;
 use tidewright_source::lend_images;
 
@@ -14,17 +18,7 @@ use super::inputs::Inputs;
 use super::services::{Destination, Services};
 use super::settings;
 use super::source::{Offer, Source};
-use super::stored::{Render, Vault};
-
-/// One set of inputs, rendered.
-pub struct Revision {
-    pub digest: String,
-    pub number: i64,
-    pub desired: Desired,
-    pub mask: Mask,
-    pub warnings: Vec<String>,
-    pub stored: Option<StoredRender>,
-}
+use super::stored::Render;
 
 pub struct Built {
     pub revision: Revision,
@@ -57,7 +51,7 @@ pub struct Order {
     digest: String,
     number: i64,
     /// The render that is in use.
-    stored: Option<StoredRender>,
+    stored: Option<Blob>,
     /// Whether that is of these very inputs.
     is_current: bool,
 }
@@ -71,12 +65,14 @@ impl Order {
     ) -> Self {
         let is_current = status.last_processing_digest == digest;
         let current = if status.revision == 0 && status.last_applied_at.is_some() { 1 } else { status.revision };
-        let number = if is_current { current } else { current + 1 };
+        let current = RevisionId { number: current, digest: status.last_processing_digest.clone() };
+        let number = current.followed_by(&digest, false).number;
         let stored = status.stored_render.clone();
         let status = ComponentStatus {
             revision: number,
             last_processing_digest: digest.clone(),
-            inventory: Vec::new(),
+            inventory: Arc::default(),
+            stored_inventory: None,
             ..status.clone()
         };
         let component =
@@ -85,7 +81,7 @@ impl Order {
     }
 
     /// For a render of these inputs that the status may not point at yet.
-    pub fn based_on(self, stored: Option<StoredRender>) -> Self {
+    pub fn based_on(self, stored: Option<Blob>) -> Self {
         Self { stored, is_current: true, ..self }
     }
 
@@ -137,9 +133,9 @@ impl Order {
 
     async fn load(&self) -> Result<Option<Render>, String> {
         let Some(stored) = &self.stored else { return Ok(None) };
-        let vault = Vault { client: &self.services.local.cluster.client, component: &self.component };
         // New inputs are the way out of a render that cannot be read.
-        let render = vault.load(stored).await.or_else(|cause| if self.is_current { Err(cause) } else { Ok(None) })?;
+        let render = Render::load(&self.component, &self.services.local.cluster.client, stored).await;
+        let render = render.or_else(|cause| if self.is_current { Err(cause) } else { Ok(None) })?;
         Ok(render.filter(|render| render.digest == self.digest || render.substance == Some(self.substance())))
     }
 
@@ -148,9 +144,9 @@ impl Order {
     }
 
     /// A render that outlives its digest keeps that for its hooks, so that they do not run again.
-    async fn check(&self, render: Render, stored: Option<StoredRender>, settings: Settings) -> Result<Built, Failure> {
+    async fn check(&self, render: Render, stored: Option<Blob>, settings: Settings) -> Result<Built, Failure> {
         let mut built = check(render, stored, settings, &self.destination.target).await?;
-        built.revision.digest.clone_from(&self.digest);
+        built.revision.id.digest.clone_from(&self.digest);
         Ok(built)
     }
 
@@ -192,8 +188,8 @@ impl Order {
         let serves_deletion = render.kubeconfig.is_some() || render.manifests.iter().any(Manifest::is_delete_hook);
         let (render, packed) = match !is_repeatable || may_outlive_artifact || serves_deletion {
             true => {
-                let packing = tokio::task::spawn_blocking(move || render.pack().map(|packed| (render, Some(packed))));
-                let packed = packing.await.unwrap_or_else(|error| Err(error.into()));
+                let packing = tokio::task::spawn_blocking(move || pack(&render).map(|packed| (render, Some(packed))));
+                let packed = packing.await.unwrap_or_else(|error| Err(ApiError::other(error.to_string())));
                 packed.map_err(|error| format!("cannot compress the render: {error}"))?
             }
             false => (render, None),
@@ -203,16 +199,12 @@ impl Order {
 }
 
 /// Checks the objects of a render, which overrules what `settings` says about its digest and namespace.
-pub async fn check(
-    render: Render,
-    stored: Option<StoredRender>,
-    settings: Settings,
-    target: &Target,
-) -> Result<Built, String> {
+pub async fn check(render: Render, stored: Option<Blob>, settings: Settings, target: &Target) -> Result<Built, String> {
     let Render { digest, number, namespace, manifests, tests, warnings, mask, lookups, .. } = render;
     let settings =
         Settings { revision_digest: digest.clone(), default_namespace: namespace, is_upgrade: number > 1, ..settings };
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| mask.apply(&error.message))?;
     let desired = Desired::new(manifests, settings, &scopes).map_err(|error| mask.apply(&error.to_string()))?;
-    Ok(Built { revision: Revision { digest, number, desired, mask, warnings, stored }, packed: None, lookups, tests })
+    let revision = Revision { id: RevisionId { number, digest }, desired, mask, warnings, render: stored };
+    Ok(Built { revision, packed: None, lookups, tests })
 }

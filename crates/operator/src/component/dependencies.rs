@@ -5,20 +5,28 @@ use std::collections::{HashMap, VecDeque};
 use tidewright_api::core::{Artifact, Component, ComponentStatus, State};
 use tidewright_engine::some_of;
 
-use super::Pass;
 use super::outcome::Outcome;
 use super::source::Source;
-use crate::runtime::Name;
+use super::subject::Subject;
+use crate::blueprint::BLUEPRINT;
+use crate::runtime::{Name, Reference};
 
 /// The role of references to a dependency.
-pub const DEPENDENCY: &str = "dependency";
+const DEPENDENCY: &str = "dependency";
 
-pub fn of(component: &Component) -> impl Iterator<Item = Name> {
+pub fn references(component: &Component) -> Vec<Reference> {
+    let own = Name::of(component).namespace;
+    let blueprint = component.spec.source_ref.blueprint.iter();
+    let blueprint = blueprint.map(|blueprint| (BLUEPRINT, Name::new(blueprint.namespace_or(&own), &blueprint.name)));
+    blueprint.chain(of(component).map(|name| (DEPENDENCY, name))).collect()
+}
+
+fn of(component: &Component) -> impl Iterator<Item = Name> {
     let own = component.metadata.namespace.as_deref().unwrap_or_default();
     component.spec.dependencies.iter().map(move |other| Name::new(other.namespace_or(own), &other.name))
 }
 
-impl Pass<'_> {
+impl Subject<'_> {
     /// With the `artifact` that is about to be applied, a dependency on the same source must have applied it first.
     pub(super) fn check_dependencies(&self, artifact: Option<&Artifact>) -> Result<(), Outcome> {
         let (components, own) = (&self.context.components, self.waker.name());
@@ -47,7 +55,8 @@ impl Pass<'_> {
         if dependency.metadata.deletion_timestamp.is_some() {
             // It stays whole while we need it, so what runs on it is still looked after. Nothing new starts on it.
             let is_whole = matches!(status.state, Some(State::Ready | State::DeletionPending));
-            let may_go_on = is_whole && status.last_applied_at.is_some() && self.status.draft.revision > 0;
+            let is_installed = self.component.status.as_ref().is_some_and(|ours| ours.revision > 0);
+            let may_go_on = is_whole && status.last_applied_at.is_some() && is_installed;
             return (!may_go_on).then(|| "is being deleted".to_owned());
         }
         if status.state != Some(State::Ready) || Some(status.observed_generation) != dependency.metadata.generation {

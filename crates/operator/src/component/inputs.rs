@@ -72,7 +72,7 @@ impl InputReader<'_> {
         let name = self.name(name);
         let found = self.secrets.secret(&name, self.waker).await;
         let found =
-            found.map_err(|error| Outcome::mishap(format!("spec.{field}: cannot read Secret {name}: {error}")))?;
+            found.map_err(|error| Outcome::retried(format!("spec.{field}: cannot read Secret {name}: {error}")))?;
         found.ok_or_else(|| Outcome::pending(format!("spec.{field}: Secret {name} does not exist")))
     }
 

@@ -45,8 +45,14 @@ impl Outcome {
     }
 
     /// An error whose end no event announces.
-    pub fn mishap(cause: impl ToString) -> Self {
+    pub fn retried(cause: impl ToString) -> Self {
         Self::error(cause).again_within(Some(error_backoff(6)))
+    }
+
+    /// Work goes on in the background. If it is only to learn again what the status says, as after a restart, the
+    /// status stays as it is: the Components that depend on this one must not see it flicker.
+    pub fn busy(is_known_work: bool, doing: &str) -> Self {
+        Self { is_busy: true, is_old_news: is_known_work, ..Self::new(State::Processing, "Processing", doing) }
     }
 
     /// Something is missing that may yet come, and whose coming wakes the Component.
@@ -62,7 +68,7 @@ impl Outcome {
         let outcome = match &report.next {
             Next::Settled => Self::new(State::Ready, "Ready", ready_message(inventory)),
             Next::Refused(refusal) => Self::error(refusal),
-            Next::Wait(wait) if wait.trouble() >= Trouble::Failed => Self::error(wait),
+            Next::Wait(wait) if wait.trouble().is_failure() => Self::error(wait),
             Next::Wait(wait) => Self::new(State::Processing, "Processing", wait.to_string()),
         };
         Self {
@@ -75,18 +81,18 @@ impl Outcome {
 
     /// `None` when the deletion is complete.
     pub fn of_deletion(report: Report) -> Option<Self> {
-        let (Next::Wait(wait) | Next::Refused(wait)) = &report.next else { return None };
+        let wait = report.next.wait()?;
         let outcome = match wait.trouble() {
             Trouble::None => Self::new(State::Deleting, "DeletionProcessing", wait.to_string()),
             Trouble::Guarded => Self::new(State::Deleting, "DeletionBlocked", wait.to_string()),
-            Trouble::Failed | Trouble::Forbidden | Trouble::Conflict => Self::error(wait),
+            _ => Self::error(wait),
         };
         Some(Self { notes: report.notes, again_after: report.wake_after, ..outcome })
     }
 }
 
 fn ready_message(inventory: &Inventory) -> String {
-    let completed = inventory.iter().filter(|entry| entry.phase == Phase::Completed).count();
+    let completed = inventory.count(Phase::Completed);
     let ready = match inventory.len() - completed {
         1 => "1 object is ready".to_owned(),
         count => format!("{count} objects are ready"),

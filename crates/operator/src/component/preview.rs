@@ -12,7 +12,7 @@ use super::inputs::InputReader;
 use super::outcome::Outcome;
 use super::services::Services;
 use super::source::{self, Offer, Source};
-use super::stored::Vault;
+use super::stored::Render;
 use crate::Tenancy;
 use crate::delivery::offer::OfferedResource;
 use crate::runtime::{Name, Secrets};
@@ -57,7 +57,7 @@ pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &
     let target = destination.target.clone();
     let mut unreadable = None;
     if let Some(stored) = &status.stored_render {
-        unreadable = Vault { client: &cluster.client, component }.load(stored).await.err();
+        unreadable = Render::load(component, &cluster.client, stored).await.err();
     }
     status.stored_render.take_if(|_| unreadable.is_some());
     let order = Order::new(&services, (component, &status), (inputs, offer, digest), destination);

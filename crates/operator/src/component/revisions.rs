@@ -3,20 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tidewright_api::core::StoredRender;
+use tidewright_api::Blob;
 use tidewright_cluster::Target;
+use tidewright_owner::{Driver, Revision};
 
 use super::access::Lookup;
-use super::build::{self, Built, Failure, Order, Revision};
+use super::build::{self, Built, Failure, Order};
 use super::outcome::Outcome;
-use super::stored::Vault;
-use super::task::{Progress, Task};
-use super::{Pass, settings};
+use super::settings;
+use super::stored::{Render, blobs_of};
+use super::subject::Subject;
+use super::task::{PATIENCE, Progress, Task};
 use crate::runtime::error_backoff;
-
-/// How long a pass waits for a server or a render that it has just asked. Most are done by then, which saves a pass
-/// and a status write.
-pub const PATIENCE: Duration = Duration::from_secs(2);
 
 type Refreshed = Result<(Option<Built>, Vec<Lookup>), Failure>;
 
@@ -24,16 +22,8 @@ type Refreshed = Result<(Option<Built>, Vec<Lookup>), Failure>;
 pub struct Revisions {
     /// The newest that rendered, and when.
     pub rendered: Option<(Arc<Revision>, Instant)>,
-    /// The newest that the inventory took on. Its members are kept in repair while a newer one is unusable.
-    pub admitted: Option<Arc<Revision>>,
-    /// The digest of the newest that was handed to the engine.
-    pub tried: Option<String>,
-    /// The Component had our finalizer before this process could have added it, and nobody has looked for members yet.
-    pub may_be_restored: bool,
     attempt: Option<Box<Attempt>>,
     lookups: Option<Box<Lookups>>,
-    /// Some stored render may be needed no longer.
-    must_sweep: bool,
     /// The stored render has turned out to be gone.
     is_stored_render_lost: bool,
 }
@@ -57,12 +47,6 @@ struct Lookups {
 }
 
 impl Revisions {
-    pub fn at_first_sight(component: &tidewright_api::core::Component) -> Self {
-        let may_be_restored =
-            component.metadata.finalizers.iter().flatten().any(|finalizer| finalizer == super::OPERATOR);
-        Self { may_be_restored, ..Self::default() }
-    }
-
     /// Ends a backoff, and has the lookups checked.
     pub fn retry_now(&mut self) {
         self.attempt.iter_mut().for_each(|attempt| attempt.retry_at = Instant::now());
@@ -88,38 +72,34 @@ impl Revisions {
         let lookups = self.lookups.as_ref().filter(|lookups| lookups.task.is_none())?;
         Some(interval.saturating_sub(lookups.checked_at?.elapsed()))
     }
-}
-
-impl Pass<'_> {
-    pub(super) fn vault(&self) -> Vault<'_> {
-        Vault { client: &self.context.cluster.client, component: self.component }
-    }
 
     /// Renders, unless these inputs have been rendered already or have just failed to.
-    pub(super) async fn revision(
+    pub async fn revision(
         &mut self,
-        digest: &str,
-        order: impl FnOnce(&Self) -> Order,
+        subject: Subject<'_>,
+        driver: &mut Driver,
+        (digest, is_current): (&str, bool),
+        order: impl FnOnce() -> Order,
     ) -> Result<Arc<Revision>, Outcome> {
-        if let Some((rendered, _)) = self.revisions.rendered.clone().filter(|(rendered, _)| rendered.digest == digest) {
-            self.revisions.attempt = None;
-            return Ok(self.follow_lookups(order).await.unwrap_or(rendered));
+        if let Some((rendered, _)) = self.rendered.clone().filter(|(rendered, _)| rendered.id.digest == digest) {
+            self.attempt = None;
+            return Ok(self.follow_lookups(subject, driver, order).await.unwrap_or(rendered));
         }
-        self.revisions.lookups.iter_mut().for_each(|lookups| lookups.task = None);
-        let attempt = self.revisions.attempt.take().filter(|attempt| attempt.digest == digest);
+        self.lookups.iter_mut().for_each(|lookups| lookups.task = None);
+        let attempt = self.attempt.take().filter(|attempt| attempt.digest == digest);
         let mut attempt = attempt.unwrap_or_else(|| {
             let (digest, retry_at) = (digest.to_owned(), Instant::now());
             Box::new(Attempt { digest, task: None, failure: None, failures: 0, retry_at })
         });
         let mut patience = Duration::ZERO;
         if attempt.task.is_none() && attempt.retry_at <= Instant::now() {
-            let order = order(self);
+            let order = order();
             attempt.task = Some(Task::spawn(async move { order.build().await }));
             patience = PATIENCE;
         }
-        if let Some(built) = finished(&mut attempt.task, patience, self.waker).await {
+        if let Some(built) = finished(&mut attempt.task, patience, subject.waker).await {
             let failure = match built {
-                Ok(built) => match self.keep(built).await {
+                Ok(built) => match self.keep(subject, driver, built).await {
                     Ok(revision) => return Ok(revision),
                     Err(cause) => cause.into(),
                 },
@@ -127,32 +107,38 @@ impl Pass<'_> {
             };
             attempt.failures += 1;
             let backoff = if failure.hit_a_limit { Duration::MAX } else { error_backoff(attempt.failures) };
-            attempt.retry_at = Instant::now() + backoff.min(self.intervals.retry).min(Duration::from_secs(24 * 3600));
+            attempt.retry_at =
+                Instant::now() + backoff.min(subject.intervals.retry).min(Duration::from_secs(24 * 3600));
             attempt.failure = Some(failure.message);
         }
         let retry_after = attempt.task.is_none().then(|| attempt.retry_at.saturating_duration_since(Instant::now()));
         let outcome = match &attempt.failure {
             Some(failure) => Outcome::error(failure).again_within(retry_after),
-            None => self.busy(self.status.draft.last_processing_digest == digest, "fetching and rendering the source"),
+            None => Outcome::busy(is_current, "fetching and rendering the source"),
         };
-        self.revisions.attempt = Some(attempt);
+        self.attempt = Some(attempt);
         Err(outcome)
     }
 
     /// Gives a new render of the same inputs, once a lookup's new answer has changed the objects.
-    async fn follow_lookups(&mut self, order: impl FnOnce(&Self) -> Order) -> Option<Arc<Revision>> {
-        let mut lookups = self.revisions.lookups.take()?;
-        if lookups.task.is_none() && lookups.checked_at.is_none_or(|at| at.elapsed() >= self.intervals.requeue) {
-            let stored = self.revisions.rendered.as_ref().and_then(|(rendered, _)| rendered.stored.clone());
-            let (order, answered) = (order(self).based_on(stored), lookups.answered.clone());
+    async fn follow_lookups(
+        &mut self,
+        subject: Subject<'_>,
+        driver: &mut Driver,
+        order: impl FnOnce() -> Order,
+    ) -> Option<Arc<Revision>> {
+        let mut lookups = self.lookups.take()?;
+        if lookups.task.is_none() && lookups.checked_at.is_none_or(|at| at.elapsed() >= subject.intervals.requeue) {
+            let stored = self.rendered.as_ref().and_then(|(rendered, _)| rendered.render.clone());
+            let (order, answered) = (order().based_on(stored), lookups.answered.clone());
             lookups.task = Some(Task::spawn(async move { order.refresh(answered).await }));
         }
         let mut revision = None;
-        if let Some(refreshed) = finished(&mut lookups.task, Duration::ZERO, self.waker).await {
+        if let Some(refreshed) = finished(&mut lookups.task, Duration::ZERO, subject.waker).await {
             let taken = async {
                 let (built, answered) = refreshed.map_err(|failure| failure.message)?;
                 if let Some(built) = built {
-                    revision = Some(self.keep(built).await?);
+                    revision = Some(self.keep(subject, driver, built).await?);
                 }
                 lookups.answered = answered;
                 Ok::<_, String>(())
@@ -160,69 +146,39 @@ impl Pass<'_> {
             lookups.failure = taken.await.err();
             lookups.checked_at = Some(Instant::now());
         }
-        self.revisions.lookups = Some(lookups);
+        self.lookups = Some(lookups);
         revision
     }
 
-    async fn keep(&mut self, built: Built) -> Result<Arc<Revision>, String> {
+    async fn keep(&mut self, subject: Subject<'_>, driver: &mut Driver, built: Built) -> Result<Arc<Revision>, String> {
         let Built { mut revision, packed, lookups, .. } = built;
         if let Some(packed) = packed {
-            self.revisions.must_sweep = true;
-            revision.stored = Some(self.vault().store(&self.context.options.namespace, &packed).await?);
+            let blobs =
+                blobs_of(subject.component, &subject.context.cluster.client, &subject.context.options.namespace);
+            revision.render = Some(driver.store_render(blobs, &packed).await.map_err(|error| error.to_string())?);
         }
-        self.revisions.lookups = (!lookups.is_empty()).then(|| {
+        self.lookups = (!lookups.is_empty()).then(|| {
             Box::new(Lookups { answered: lookups, checked_at: Some(Instant::now()), task: None, failure: None })
         });
-        Ok(self.revisions.rendered.insert((Arc::new(revision), Instant::now())).0.clone())
+        Ok(self.rendered.insert((Arc::new(revision), Instant::now())).0.clone())
     }
 
-    /// The revision that the inventory stands for. After a restart, that is known only if it was stored.
-    pub(super) async fn admitted(&mut self, target: &Target) -> Result<Option<Arc<Revision>>, String> {
-        let stored = self.status.draft.stored_render.clone();
-        let stored = stored.filter(|_| self.revisions.admitted.is_none() && !self.revisions.is_stored_render_lost);
-        let Some(stored) = stored else { return Ok(self.revisions.admitted.clone()) };
-        let Some(render) = self.vault().load(&stored).await? else {
-            self.revisions.is_stored_render_lost = true;
+    /// The revision that the inventory stands for, from before a restart. That is known only if it was stored.
+    pub async fn recall(
+        &mut self,
+        subject: Subject<'_>,
+        stored: Option<Blob>,
+        target: &Target,
+    ) -> Result<Option<Arc<Revision>>, String> {
+        let Some(stored) = stored.filter(|_| !self.is_stored_render_lost) else { return Ok(None) };
+        let Some(render) = Render::load(subject.component, &subject.context.cluster.client, &stored).await? else {
+            self.is_stored_render_lost = true;
             return Ok(None);
         };
-        let (component, cluster_ids) = (self.component, &self.services.cluster_ids);
+        let (component, cluster_ids) = (subject.component, &subject.services.cluster_ids);
         let settings = settings::for_delivery(component, cluster_ids, &render.digest);
         let settings = settings.unwrap_or_else(|_| settings::for_deletion(component, cluster_ids));
-        let built = build::check(render, Some(stored), settings, target).await?;
-        Ok(Some(self.revisions.admitted.insert(Arc::new(built.revision)).clone()))
-    }
-
-    /// Deletes the stored renders that neither the written status nor this process has any use for.
-    pub(super) async fn sweep(&mut self) {
-        fn pointer(component: &tidewright_api::core::Component) -> Option<&StoredRender> {
-            component.status.as_ref()?.stored_render.as_ref()
-        }
-        let (before, written) = (pointer(self.component), pointer(&self.status.handle.latest));
-        self.revisions.must_sweep |= before.is_some() && before != written;
-        if !self.revisions.must_sweep {
-            return;
-        }
-        let in_memory = self.revisions.rendered.iter().map(|(rendered, _)| rendered).chain(&self.revisions.admitted);
-        let keep: Vec<_> = in_memory.filter_map(|revision| revision.stored.as_ref()).chain(written).collect();
-        match self.sweep_all_but(&keep).await {
-            Ok(()) => self.revisions.must_sweep = false,
-            Err(error) => tracing::warn!(component = %self.waker.name(), %error, "cannot delete old renders"),
-        }
-    }
-
-    pub(super) fn may_have_stored_renders(&self) -> bool {
-        let rendered = self.revisions.rendered.as_ref().and_then(|(rendered, _)| rendered.stored.as_ref());
-        self.revisions.must_sweep || rendered.is_some() || self.status.draft.stored_render.is_some()
-    }
-
-    pub(super) async fn sweep_all_but(&self, keep: &[&StoredRender]) -> Result<(), tidewright_cluster::ApiError> {
-        let own = &self.context.options.namespace;
-        let former = self.component.status.as_ref().and_then(|status| Some(&status.stored_render.as_ref()?.namespace));
-        if let Some(former) = former.filter(|former| *former != own) {
-            // The operator has moved, and may have no rights there any more.
-            let _ = self.vault().sweep(former, keep).await;
-        }
-        self.vault().sweep(own, keep).await
+        Ok(Some(Arc::new(build::check(render, Some(stored), settings, target).await?.revision)))
     }
 }
 

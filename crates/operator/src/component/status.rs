@@ -3,95 +3,101 @@
 use std::time::Duration;
 
 use tidewright_api::core::{Component, ComponentStatus, Condition, ConditionStatus, State};
-use tidewright_cluster::{ApiError, Delivery, Ledger};
-use tidewright_engine::{Action, Inventory, Note, ObjectKey, some_of};
+use tidewright_cluster::{ApiError, Listener};
+use tidewright_engine::lifecycle::RevisionId;
+use tidewright_engine::{Inventory, Note, some_of};
+use tidewright_owner::{Blobs, Head, HeadStore, Listing, Moment, News, Revision};
 
 use super::outcome::Outcome;
-use super::progress::{Crowd, Unshown};
+use super::stored::blobs_of;
+use crate::Context;
 use crate::runtime::{Handle, Journal, now, sooner};
 
 const READY: &str = "Ready";
 const DRIFTED: &str = "Drifted";
 
 pub struct StatusWriter<'a> {
+    pub context: &'a Context,
     pub handle: Handle<'a, Component>,
-    /// What the next write will say, apart from the inventory.
+    /// What the next write will say.
     pub draft: ComponentStatus,
     pub journal: &'a mut Journal,
-    pub unshown: &'a mut Option<Unshown>,
-    pub crowd: &'a Crowd,
 }
 
-impl Ledger for StatusWriter<'_> {
-    async fn store(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
-        let (written, generation) = (self.written(), self.draft.observed_generation);
-        let is_deleted = self.handle.latest.metadata.deletion_timestamp.is_some();
-        if is_deleted && written.state != Some(State::Deleting) {
-            self.set_state(State::Deleting, "DeletionProcessing", "deleting the members".to_owned());
-        } else if !is_deleted && self.is_new_revision(&written) {
-            self.set_state(State::Processing, "Processing", format!("applying revision {}", self.draft.revision));
-            self.draft.processing_since.get_or_insert_with(now);
-        } else {
-            // The conditions still speak of the inputs that they were written for.
-            self.draft.observed_generation = written.observed_generation;
+impl HeadStore for StatusWriter<'_> {
+    fn head(&self) -> Head {
+        let status = &self.draft;
+        Head {
+            revision: RevisionId { number: status.revision, digest: status.last_processing_digest.clone() },
+            render: status.stored_render.clone(),
+            listing: Listing { entries: status.inventory.clone(), stored: status.stored_inventory.clone() },
         }
-        let result = self.write(inventory).await;
-        self.draft.observed_generation = generation;
-        result
     }
 
-    fn warned(&mut self, warning: &str) {
-        self.journal.tell(true, "ServerWarning", warning);
+    fn version(&self) -> Option<&str> {
+        self.handle.latest.metadata.resource_version.as_deref()
     }
 
-    fn took_from_helm(&mut self, warning: &str) {
-        self.journal.tell(true, "AdoptedFromHelm", warning);
+    fn draft_revision(&mut self, Revision { id, render, .. }: &Revision) {
+        let draft = &mut self.draft;
+        (draft.revision, draft.last_processing_digest, draft.stored_render) =
+            (id.number, id.digest.clone(), render.clone());
     }
 
-    fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
-        self.journal.member_changed(key, version, uid, action);
+    async fn commit(&mut self, listing: Listing, _: &Inventory, moment: Moment) -> Result<(), ApiError> {
+        let (written, mut observed_generation) = (self.written(), self.draft.observed_generation);
+        let is_deleted = self.handle.latest.metadata.deletion_timestamp.is_some();
+        match moment {
+            Moment::Report => {}
+            _ if is_deleted && written.state != Some(State::Deleting) => {
+                self.set_state(State::Deleting, "DeletionProcessing", "deleting the members".to_owned());
+            }
+            _ if !is_deleted && self.is_new_revision(&written) && self.draft.revision > 0 => {
+                self.set_state(State::Processing, "Processing", format!("applying revision {}", self.draft.revision));
+                self.draft.processing_since.get_or_insert_with(now);
+            }
+            // The conditions still speak of the inputs that they were written for.
+            _ => observed_generation = written.observed_generation,
+        }
+        let draft = &mut self.draft;
+        (draft.inventory, draft.stored_inventory, draft.last_observed_at) =
+            (listing.entries, listing.stored, Some(now()));
+        self.handle.set_status(ComponentStatus { observed_generation, ..draft.clone() }).await?;
+        if moment == Moment::Report {
+            self.announce(&written);
+        }
+        Ok(())
+    }
+
+    fn blobs(&self) -> Blobs {
+        blobs_of(&self.handle.latest, &self.context.cluster.client, &self.context.options.namespace)
+    }
+
+    fn listener(&mut self) -> &mut dyn Listener {
+        self.journal
     }
 }
 
 impl StatusWriter<'_> {
-    /// The stored status, without its inventory.
     fn written(&self) -> ComponentStatus {
-        ComponentStatus { inventory: Vec::new(), ..self.handle.latest.status.clone().unwrap_or_default() }
+        self.handle.latest.status.clone().unwrap_or_default()
     }
 
     fn is_new_revision(&self, written: &ComponentStatus) -> bool {
         written.last_processing_digest != self.draft.last_processing_digest
     }
 
-    /// Writes the outcome if it tells anything new, and returns when to pass again.
-    pub async fn finish(
-        &mut self,
-        outcome: Outcome,
-        delivery: &mut Delivery,
-        timeout: Duration,
-        backlog: usize,
-    ) -> Result<Option<Duration>, ApiError> {
-        if outcome.is_old_news {
-            return Ok(outcome.again_after);
-        }
+    /// Returns what that tells, and when to pass again.
+    pub fn conclude(&mut self, outcome: Outcome, timeout: Duration) -> (News, Option<Duration>) {
         let written = self.written();
         let again_after = self.draft_outcome(outcome, &written, timeout);
-        self.draft.inventory.clear();
-        self.draft.last_observed_at.clone_from(&written.last_observed_at);
-        if self.draft == written && !delivery.inventory().is_worth_storing(delivery.stored()) {
-            *self.unshown = None;
-            return Ok(again_after);
-        }
-        let is_progress = !matches!(self.draft.state, Some(State::Ready | State::Error));
-        let unshown = self.unshown.get_or_insert_with(|| Unshown::new(self.crowd));
-        let pause = unshown.patience_left(backlog, self.draft.state != written.state);
-        if is_progress && !pause.is_zero() && !delivery.inventory().must_be_stored(delivery.stored()) {
-            return Ok(sooner(again_after, Some(pause)));
-        }
-        self.write(delivery.inventory()).await?;
-        delivery.mark_stored();
-        self.announce(&written);
-        Ok(again_after)
+        let news = match self.draft.state {
+            _ if self.draft == written => News::None,
+            Some(State::Ready | State::Error) => News::Outcome,
+            state if state != written.state => News::State,
+            _ => News::Detail,
+        };
+        (news, again_after)
     }
 
     fn draft_outcome(&mut self, outcome: Outcome, written: &ComponentStatus, timeout: Duration) -> Option<Duration> {
@@ -153,13 +159,6 @@ impl StatusWriter<'_> {
             message,
         };
         conditions.splice(at..conditions.len().min(at + 1), [condition]);
-    }
-
-    pub async fn write(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
-        self.draft.last_observed_at = Some(now());
-        self.handle.set_status(ComponentStatus { inventory: inventory.to_entries(), ..self.draft.clone() }).await?;
-        *self.unshown = None;
-        Ok(())
     }
 
     /// Progress is left to the status: an event for each step would double the writes.

@@ -11,6 +11,10 @@ use tokio::task::AbortHandle;
 
 use crate::runtime::Waker;
 
+/// How long a pass waits for a server or a render that it has just asked. Most are done by then, which saves a pass
+/// and a status write.
+pub const PATIENCE: Duration = Duration::from_secs(2);
+
 /// Dropping it ends the work.
 pub struct Task<T> {
     output: oneshot::Receiver<Option<T>>,

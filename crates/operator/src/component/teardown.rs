@@ -3,64 +3,60 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{Namespace, ObjectReference};
-use kube::ResourceExt;
 use tidewright_api::core::State;
 use tidewright_cluster::{ApiError, Resource, Target, View};
-use tidewright_engine::{Goal, Manifest, Next, Trouble, annotations, some_of};
+use tidewright_engine::{Manifest, Trouble, annotations, some_of};
+use tidewright_owner::{Revision, StoreError, Wish};
 
-use super::build::{self, Revision};
-use super::destination::how_to_abandon;
 use super::outcome::Outcome;
-use super::{OPERATOR, Pass, orphaning, settings};
+use super::pass::{Pass, how_to_abandon};
+use super::stored::Render;
+use super::{OPERATOR, build, orphaning, settings};
 use crate::runtime::Event;
-
-/// How far a deletion has come in this process.
-#[derive(Default)]
-pub struct Teardown {
-    /// `Some` once it is known which hooks there are.
-    hooks: Option<Option<Arc<Revision>>>,
-    /// The Component's own namespace is being deleted, so its rights and its hooks' home will not come back.
-    is_homeless: bool,
-}
 
 impl Pass<'_> {
     /// `None` once the Component is let go.
-    pub(super) async fn tear_down(&mut self) -> Result<Option<Outcome>, ApiError> {
+    pub(super) async fn tear_down(&mut self) -> Result<Option<Outcome>, StoreError> {
         self.status.draft.processing_digest.clear();
         self.status.draft.processing_since = None;
-        self.revisions.stop_rendering();
-        self.services.orphaning.write_down(&mut self.status.handle).await?;
-        if let Some(message) = self.dependents() {
+        self.memory.revisions.stop_rendering();
+        self.subject.services.orphaning.write_down(&mut self.status.handle).await?;
+        if let Some(message) = self.subject.dependents() {
             let outcome = Outcome::new(State::DeletionPending, "DeletionRetrying", message);
             return match self.destination().await {
-                Ok(destination) if !self.component.spec.suspend && self.teardown.is_none() => {
+                Ok(destination) if !self.subject.component.spec.suspend && self.memory.teardown.is_none() => {
                     self.hold(outcome, &destination.target).await.map(Some)
                 }
                 _ => Ok(Some(outcome)),
             };
         }
-        let finalizers = self.component.metadata.finalizers.iter().flatten().map(String::as_str);
+        let finalizers = self.subject.component.metadata.finalizers.iter().flatten().map(String::as_str);
         let others: Vec<_> = finalizers.filter(|finalizer| *finalizer != OPERATOR).collect();
         // Whoever put another finalizer there may still need the members.
         if !others.is_empty() {
             let message = format!("waiting for finalizer {} to be removed", others.join(", "));
             return Ok(Some(Outcome::new(State::Deleting, "DeletionBlocked", message)));
         }
-        let may_have_stored = self.may_have_stored_renders();
         if let Some(outcome) = self.remove_members().await? {
             return Ok(Some(outcome));
         }
-        if may_have_stored {
-            self.sweep_all_but(&[]).await?;
-        }
+        let had_render = self.status.draft.stored_render.take().is_some();
+        self.memory.driver.vacate(&mut self.status, had_render).await?;
         self.status.handle.remove_finalizer(OPERATOR).await?;
         Ok(None)
     }
 
     /// `None` once nothing more can be done.
-    async fn remove_members(&mut self) -> Result<Option<Outcome>, ApiError> {
-        if self.delivery.inventory().is_empty() {
+    async fn remove_members(&mut self) -> Result<Option<Outcome>, StoreError> {
+        let keep_all = orphaning::is_asked_of(&self.status.handle.latest);
+        if !self.has_members() || (keep_all && self.memory.driver.is_inventory_lost()) {
             return Ok(None);
+        } else if self.memory.driver.is_inventory_lost() {
+            return Ok(Some(Outcome::retried(format!(
+                "the stored inventory is missing or damaged; restore its Secrets, or keep the members with the \
+                 annotation {}=true",
+                annotations::ORPHAN_MEMBERS
+            ))));
         }
         let target = match self.last_target().await {
             Ok(target) => target,
@@ -76,27 +72,24 @@ impl Pass<'_> {
                 return Ok(Some(waiting.again_within(outcome.again_after)));
             }
         };
-        if self.teardown.is_none() {
-            self.delivery.start_afresh();
-        }
-        let settings = settings::for_deletion(self.component, &self.services.cluster_ids);
-        let keep_all = orphaning::is_asked_of(&self.status.handle.latest);
+        self.memory.teardown.get_or_insert_default();
+        let settings = settings::for_deletion(self.subject.component, &self.subject.services.cluster_ids);
         loop {
             let runs_hooks = !keep_all && !settings.delete.keeps_when_owner_goes();
             let last = match if runs_hooks { self.delete_hooks(&target).await } else { Ok(None) } {
                 Ok(last) => last,
-                Err(cause) => return Ok(Some(with_way_past_hooks(Outcome::mishap(cause)))),
+                Err(cause) => return Ok(Some(with_way_past_hooks(Outcome::retried(cause)))),
             };
             let desired = last.as_ref().map(|last| &last.desired);
-            let goal = Goal::Remove { settings: &settings, last: desired, keep_all };
-            let report = self.work_towards(&target, goal, last.as_deref()).await?;
-            let (Next::Wait(wait) | Next::Refused(wait)) = &report.next else { return Ok(None) };
-            let is_homeless = self.teardown.as_ref().is_some_and(|teardown| teardown.is_homeless);
-            if wait.trouble() >= Trouble::Failed {
-                if !is_homeless && self.is_namespace_going().await? {
-                    self.teardown.get_or_insert_default().is_homeless = true;
+            let (report, _) =
+                self.step(&target, Wish::Remove { settings: &settings, last: last.as_deref(), keep_all }).await?;
+            let Some(wait) = report.as_ref().and_then(|report| report.next.wait()) else { return Ok(None) };
+            let is_namespace_going = self.memory.teardown.as_ref().is_some_and(|teardown| teardown.is_namespace_going);
+            if wait.trouble().is_failure() {
+                if !is_namespace_going && self.is_namespace_going().await? {
+                    self.memory.teardown.get_or_insert_default().is_namespace_going = true;
                     continue;
-                } else if is_homeless && wait.on.iter().all(|blocker| blocker.trouble == Trouble::Forbidden) {
+                } else if is_namespace_going && wait.on.iter().all(|blocker| blocker.trouble == Trouble::Forbidden) {
                     self.report_leftovers(&wait.to_string());
                     return Ok(None);
                 } else if self.occupied_cluster().is_some_and(|it| !it.server.is_empty())
@@ -106,10 +99,10 @@ impl Pass<'_> {
                 }
             }
             let hooks = desired.iter().flat_map(|desired| desired.pre_delete.iter().chain(&desired.post_delete));
-            let is_hook_failing = hooks.into_iter().any(|hook| {
-                wait.on.iter().any(|it| it.trouble >= Trouble::Failed && it.key.as_ref() == Some(&hook.key))
-            });
-            let outcome = Outcome::of_deletion(report);
+            let is_hook_failing = hooks
+                .into_iter()
+                .any(|hook| wait.on.iter().any(|it| it.trouble.is_failure() && it.key.as_ref() == Some(&hook.key)));
+            let outcome = report.and_then(Outcome::of_deletion);
             return Ok(if is_hook_failing { outcome.map(with_way_past_hooks) } else { outcome });
         }
     }
@@ -124,44 +117,47 @@ impl Pass<'_> {
             return self.connect(None).await.map(|destination| destination.target);
         }
         let Some(stored) = self.status.draft.stored_render.clone() else { return Err(refusal) };
-        let render = self.vault().load(&stored).await.map_err(Outcome::mishap)?;
+        let render = Render::load(self.subject.component, &self.subject.context.cluster.client, &stored)
+            .await
+            .map_err(Outcome::retried)?;
         let Some(kubeconfig) = render.and_then(|render| render.kubeconfig) else { return Err(refusal) };
         self.connect(Some(&kubeconfig.0)).await.map(|destination| destination.target)
     }
 
     /// The revision whose delete hooks are to run.
     async fn delete_hooks(&mut self, target: &Target) -> Result<Option<Arc<Revision>>, String> {
-        let is_skipped =
-            self.component.annotations().get(annotations::SKIP_DELETE_HOOKS).is_some_and(|it| it == "true");
-        let teardown = self.teardown.get_or_insert_default();
-        if is_skipped || teardown.is_homeless {
+        let is_skipped = self.subject.is_switched_on(annotations::SKIP_DELETE_HOOKS);
+        let teardown = self.memory.teardown.get_or_insert_default();
+        if is_skipped || teardown.is_namespace_going {
             return Ok(None);
         } else if let Some(hooks) = &teardown.hooks {
             return Ok(hooks.clone());
         }
-        let mut last = self.revisions.admitted.clone();
+        let mut last = self.memory.driver.current().cloned();
         if let Some(stored) = self.status.draft.stored_render.clone().filter(|_| last.is_none()) {
             let lost = "the stored render is lost, and with it any delete hooks";
-            let mut render = self.vault().load(&stored).await?.ok_or(lost)?;
+            let mut render = Render::load(self.subject.component, &self.subject.context.cluster.client, &stored)
+                .await?
+                .ok_or(lost)?;
             // The kinds of the other objects may be gone by now.
             render.manifests.retain(Manifest::is_delete_hook);
-            let settings = settings::for_deletion(self.component, &self.services.cluster_ids);
+            let settings = settings::for_deletion(self.subject.component, &self.subject.services.cluster_ids);
             last = Some(Arc::new(build::check(render, Some(stored), settings, target).await?.revision));
         }
-        Ok(self.teardown.get_or_insert_default().hooks.insert(last).clone())
+        Ok(self.memory.teardown.get_or_insert_default().hooks.insert(last).clone())
     }
 
     async fn is_namespace_going(&self) -> Result<bool, ApiError> {
-        let path = Resource::of::<Namespace>().path(None, &self.waker.name().namespace);
-        let namespace = self.context.cluster.client.find(&path, View::Metadata).await?;
+        let path = Resource::of::<Namespace>().path(None, &self.subject.waker.name().namespace);
+        let namespace = self.subject.context.cluster.client.find(&path, View::Metadata).await?;
         Ok(namespace.is_none_or(|namespace| namespace["metadata"]["deletionTimestamp"].is_string()))
     }
 
     /// The event is on the Namespace, because one that is being deleted takes no more events.
     fn report_leftovers(&self, cause: &str) {
-        let own = self.waker.name();
+        let own = self.subject.waker.name();
         let is_remote = self.occupied_cluster().is_some_and(|cluster| !cluster.server.is_empty());
-        let keys = self.delivery.inventory().iter().map(|entry| &entry.key);
+        let keys = self.memory.driver.inventory().iter().map(|entry| &entry.key);
         let left = some_of(keys.filter(|key| is_remote || key.namespace.as_ref() != Some(&own.namespace)), ", ");
         if left.is_empty() {
             return;
@@ -176,7 +172,7 @@ impl Pass<'_> {
         };
         let (reason, annotations) = ("LeftBehind".to_owned(), Default::default());
         let event = Event { about, source: OPERATOR, is_warning: true, reason, message, annotations };
-        self.context.events.send(&self.context.cluster.client, event);
+        self.subject.context.events.send(&self.subject.context.cluster.client, event);
     }
 }
 

@@ -1,6 +1,5 @@
 //! What the controllers of all six kinds share.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,9 +16,7 @@ use super::attempt::{Attempt, Setback, reason};
 use super::status::{Pace, READY, Status, StatusWriter};
 use crate::Context;
 use crate::metrics::Managed;
-use crate::runtime::{
-    Controller, Handle, Journal, Kind, Name, Queue, Reference, Store, Waker, error_backoff, serve, sooner,
-};
+use crate::runtime::{Handle, Journal, Kind, Name, Queue, Reconciler, Reference, Store, Waker, serve_each, sooner};
 
 /// The source of events, and the field manager for the chain's own objects.
 pub const TOOLKIT: &str = "ocm-k8s-toolkit";
@@ -36,7 +33,7 @@ pub type Passed = Result<Option<Duration>, ApiError>;
 
 /// One kind of the chain.
 pub trait Link: Kind + HasStatus<Status: Status> {
-    type Memory: Default + Send + Sync;
+    type Memory: Default + Send + Sync + 'static;
 
     fn store(chain: &Chain) -> &Arc<Store<Self>>;
     fn parent(&self) -> Option<Name>;
@@ -184,46 +181,33 @@ pub async fn run<K: Link + Managed>(context: &Arc<Context>) {
     let queue = Arc::new(Queue::default());
     let listener = queue.clone();
     K::store(&context.chain).listen(move |object| listener.wake(&Name::of(object)));
-    serve(&context.options, K::store(&context.chain), queue, Links::<K>(context.clone(), PhantomData)).await;
+    serve_each(&context.options, &context.events, K::store(&context.chain), queue, Links(context.clone())).await;
 }
 
-struct Links<K>(Arc<Context>, PhantomData<K>);
+struct Links(Arc<Context>);
 
-struct Memory<K: Link> {
-    uid: Option<String>,
-    journal: Journal,
-    pace: Pace,
-    failed_writes: u32,
-    own: K::Memory,
-}
+impl<K: Link> Reconciler<K> for Links {
+    const NAME: &str = TOOLKIT;
+    type Memory = (Pace, K::Memory);
 
-impl<K: Link> Controller for Links<K> {
-    type Memory = Memory<K>;
+    fn remember(&self, _: &K, _: &Waker) -> Self::Memory {
+        Default::default()
+    }
 
-    async fn pass(&self, waker: &Waker, slot: &mut Option<Memory<K>>) -> Option<Duration> {
-        let (context, store) = (&*self.0, K::store(&self.0.chain));
-        let object = store.peek(waker.name());
-        slot.take_if(|memory| object.as_ref().is_none_or(|object| object.meta().uid != memory.uid));
-        let object = object?;
-        let memory = slot.get_or_insert_with(|| Memory {
-            uid: object.uid(),
-            journal: Journal::new(&*object, TOOLKIT, &context.cluster.client, &context.events),
-            pace: Pace::default(),
-            failed_writes: 0,
-            own: K::Memory::default(),
-        });
-        let status = StatusWriter::new(Handle::new(store, &object, TOOLKIT), &mut memory.journal, &mut memory.pace);
-        let mut pass = Pass { reader: Reader { context, waker }, object: &*object, status };
-        let passed = match (object.meta().deletion_timestamp.is_some(), object.is_suspended()) {
-            (true, _) => K::finalize(&mut pass, &mut memory.own).await,
-            (false, false) => K::advance(&mut pass, &mut memory.own).await,
+    async fn reconcile(
+        &self,
+        handle: Handle<'_, K>,
+        waker: &Waker,
+        journal: &mut Journal,
+        memory: &mut Self::Memory,
+    ) -> Passed {
+        let (object, (pace, own)) = (handle.latest.clone(), memory);
+        let status = StatusWriter::new(handle, journal, pace);
+        let mut pass = Pass { reader: Reader { context: &self.0, waker }, object: &*object, status };
+        match (object.meta().deletion_timestamp.is_some(), object.is_suspended()) {
+            (true, _) => K::finalize(&mut pass, own).await,
+            (false, false) => K::advance(&mut pass, own).await,
             (false, true) => Ok(None),
-        };
-        memory.journal.end_pass();
-        memory.failed_writes = if passed.is_ok() { 0 } else { memory.failed_writes + 1 };
-        passed.unwrap_or_else(|error| {
-            tracing::warn!(kind = %K::kind(&()), name = %waker.name(), %error, "cannot write the object");
-            Some(error_backoff(memory.failed_writes))
-        })
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use kube::core::object::HasStatus;
 use serde::Serialize;
 use tidewright_api::ConditionStatus;
 use tidewright_api::delivery::{
@@ -10,8 +11,7 @@ use tidewright_api::delivery::{
 use tidewright_cluster::ApiError;
 
 use super::attempt::{Setback, reason};
-use super::link::Link;
-use crate::runtime::{Handle, Journal, now};
+use crate::runtime::{Handle, Journal, Kind, now};
 
 pub const READY: &str = "Ready";
 const SUCCEEDED: &str = "Succeeded";
@@ -62,12 +62,11 @@ macro_rules! implement_status {
 
 implement_status!(RepositoryStatus, ComponentStatus, ResourceStatus, DeployerStatus, ReplicationStatus);
 
-/// What is remembered of an object's recent verdicts and writes.
+/// What is remembered of an object's recent verdicts.
 #[derive(Default)]
 pub struct Pace {
     failures: u32,
     waiting_since: Option<Instant>,
-    pub last_write: Option<Instant>,
 }
 
 impl Pace {
@@ -87,7 +86,7 @@ impl Pace {
     }
 }
 
-pub struct StatusWriter<'a, K: Link> {
+pub struct StatusWriter<'a, K: HasStatus> {
     pub handle: Handle<'a, K>,
     /// What the next write will say.
     pub draft: K::Status,
@@ -97,7 +96,7 @@ pub struct StatusWriter<'a, K: Link> {
     generation: Option<i64>,
 }
 
-impl<'a, K: Link> StatusWriter<'a, K> {
+impl<'a, K: Kind + HasStatus<Status: Status>> StatusWriter<'a, K> {
     pub fn new(handle: Handle<'a, K>, journal: &'a mut Journal, pace: &'a mut Pace) -> Self {
         let (draft, generation) =
             (handle.latest.status().cloned().unwrap_or_default(), handle.latest.meta().generation);
@@ -142,7 +141,6 @@ impl<'a, K: Link> StatusWriter<'a, K> {
             return Ok(());
         }
         self.handle.set_status(self.draft.clone()).await?;
-        self.pace.last_write = Some(Instant::now());
         let Some(ready) = self.draft.condition(READY) else { return Ok(()) };
         let is_progress = [reason::PROGRESSING, reason::DELETING].contains(&ready.reason.as_str());
         let earlier = before.status().and_then(|status| status.condition(READY));

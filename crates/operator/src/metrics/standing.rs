@@ -1,7 +1,9 @@
 //! How an object of each kind is doing, in the same words for all.
 
-use tidewright_api::{ConditionStatus, InventoryEntry, core, delivery};
-use tidewright_engine::Phase;
+use std::sync::Arc;
+
+use tidewright_api::{ConditionStatus, InventoryEntry, StoredInventory, core, delivery};
+use tidewright_owner::Listing;
 
 use crate::Role;
 use crate::runtime::Kind;
@@ -36,9 +38,8 @@ fn standing(object: &impl Kind, is_suspended: bool, ready: Option<ConditionStatu
     Standing { is_failed, status, members: None, component_state: None }
 }
 
-fn count(inventory: &[InventoryEntry]) -> Option<(usize, usize)> {
-    let unready = inventory.iter().filter(|entry| !matches!(entry.phase, Phase::Ready | Phase::Completed));
-    Some((inventory.len(), unready.count()))
+fn count(entries: &Arc<Vec<InventoryEntry>>, stored: &Option<Arc<StoredInventory>>) -> Option<(usize, usize)> {
+    Some(Listing { entries: entries.clone(), stored: stored.clone() }.counts())
 }
 
 impl Managed for core::Blueprint {
@@ -67,9 +68,9 @@ macro_rules! managed {
     };
 }
 
-managed!(core::Component, Component, |it| members: count(&it.inventory), component_state: it.state);
-managed!(delivery::Deployer, Deployer, |it| members: count(&it.inventory));
-managed!(delivery::NamespacedDeployer, NamespacedDeployer, |it| members: count(&it.inventory));
+managed!(core::Component, Component, |it| members: count(&it.inventory, &it.stored_inventory), component_state: it.state);
+managed!(delivery::Deployer, Deployer, |it| members: count(&it.inventory, &it.stored_inventory));
+managed!(delivery::NamespacedDeployer, NamespacedDeployer, |it| members: count(&it.inventory, &it.stored_inventory));
 managed!(delivery::Repository, OcmRepository);
 managed!(delivery::Component, OcmComponent);
 managed!(delivery::Resource, OcmResource);

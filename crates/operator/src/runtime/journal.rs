@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::ObjectReference;
-use tidewright_cluster::Client;
-use tidewright_engine::{Action, ObjectKey, some_of};
+use tidewright_cluster::{Client, Listener};
+use tidewright_engine::{Action, Goal, ObjectKey, Scheme, some_of};
 
 use super::{Event, Events, Kind, Name};
 
@@ -68,9 +68,31 @@ impl Journal {
         Event { about, source: self.source, is_warning, reason, message, annotations: BTreeMap::new() }
     }
 
-    pub fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
+    /// Sums up the repairs of a pass in one event.
+    pub fn end_pass(&mut self) {
+        let repaired = std::mem::take(&mut self.repaired);
+        if !repaired.is_empty() {
+            self.tell(false, "DriftRepaired", &format!("repaired {}", some_of(repaired, ", ")));
+        }
+    }
+}
+
+impl Listener for Journal {
+    fn pass_begins(&mut self, goal: Goal) {
+        tracing::trace!(owner = self.about.name, holds = matches!(goal, Goal::Hold(_)), "a pass begins");
+    }
+
+    fn warned(&mut self, warning: &str) {
+        self.tell(true, "ServerWarning", warning);
+    }
+
+    fn took_from_helm(&mut self, warning: &str) {
+        self.tell(true, "AdoptedFromHelm", warning);
+    }
+
+    fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
         tracing::debug!(owner = self.about.name, member = %key, ?action);
-        crate::metrics::member_changed(&action, self.source == crate::component::OPERATOR);
+        crate::metrics::member_changed(&action, self.source == Scheme::OWNER_ID.field_manager);
         let (is_warning, reason, message) = match action {
             Action::Created => (false, "Created", "created".to_owned()),
             Action::Updated => (false, "Updated", "updated".to_owned()),
@@ -97,14 +119,6 @@ impl Journal {
                 ..ObjectReference::default()
             };
             self.events.send(client, self.event(about, is_warning, reason, &format!("{key} {message}")));
-        }
-    }
-
-    /// Sums up the repairs of a pass in one event.
-    pub fn end_pass(&mut self) {
-        let repaired = std::mem::take(&mut self.repaired);
-        if !repaired.is_empty() {
-            self.tell(false, "DriftRepaired", &format!("repaired {}", some_of(repaired, ", ")));
         }
     }
 }

@@ -9,12 +9,13 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Name;
 use super::schedule::{LONGEST_SLEEP, Load, Schedule};
 
-/// A pass that takes longer gives up its place and goes on beside the others, so that slow ones cannot starve the rest.
+/// A pass that takes longer moves to a second set of as many places, and so makes room for other namespaces. It must
+/// not just give up its place: a slow API server would then get a pass of every owner at once.
 const PLACE_HELD_FOR: Duration = Duration::from_secs(3);
 const AFTER_A_PANIC: Duration = Duration::from_secs(60);
 
@@ -84,18 +85,22 @@ impl Queue {
     pub async fn run<C: Controller>(self: Arc<Self>, controller: C, concurrency: usize) {
         let controller = Arc::new(controller);
         let memories = Arc::new(Mutex::new(HashMap::<Name, (Waker, Box<Option<C::Memory>>)>::new()));
-        let places = Arc::new(Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS)));
+        let concurrency = concurrency.clamp(1, Semaphore::MAX_PERMITS);
+        let [places, slow_places] = [(); 2].map(|()| Arc::new(Semaphore::new(concurrency)));
         let mut passes = JoinSet::new();
         while let Ok(place) = places.clone().acquire_owned().await {
-            let name = self.next().await;
+            let name = self.next(concurrency).await;
             while passes.try_join_next().is_some() {}
             let (queue, controller, memories) = (self.clone(), controller.clone(), memories.clone());
+            let slow_places = slow_places.clone();
             passes.spawn(async move {
                 let known = memories.lock().remove(&name);
                 let new = || (Waker(Arc::new((Arc::downgrade(&queue), name.clone()))), Box::new(None));
                 let (waker, mut memory) = known.unwrap_or_else(new);
                 let pass = AssertUnwindSafe(Box::pin(controller.pass(&waker, &mut memory))).catch_unwind();
-                let again_after = holding(place, pass).await.unwrap_or_else(|_| {
+                // The place is held until the schedule knows that the pass is over.
+                let (ended, _place) = holding(place, slow_places, pass).await;
+                let again_after = ended.unwrap_or_else(|_| {
                     tracing::error!(%name, "a pass panicked; carrying on from what is stored");
                     *memory = None;
                     Some(AFTER_A_PANIC)
@@ -109,11 +114,11 @@ impl Queue {
         }
     }
 
-    async fn next(&self) -> Name {
+    async fn next(&self, per_namespace: usize) -> Name {
         loop {
             let due = {
                 let (mut schedule, now) = (self.schedule.lock(), Instant::now());
-                if let Some(name) = schedule.next(now) {
+                if let Some(name) = schedule.next(now, per_namespace) {
                     return name;
                 }
                 schedule.next_due().unwrap_or(now + LONGEST_SLEEP)
@@ -126,11 +131,51 @@ impl Queue {
     }
 }
 
-async fn holding<T>(place: OwnedSemaphorePermit, mut pass: impl Future<Output = T> + Unpin) -> T {
-    let early = timeout(PLACE_HELD_FOR, &mut pass).await;
-    drop(place);
-    match early {
-        Ok(output) => output,
-        Err(_) => pass.await,
+async fn holding<T>(
+    place: OwnedSemaphorePermit,
+    slow_places: Arc<Semaphore>,
+    mut pass: impl Future<Output = T> + Unpin,
+) -> (T, OwnedSemaphorePermit) {
+    tokio::select! {
+        output = &mut pass => (output, place),
+        Ok(slow_place) = sleep(PLACE_HELD_FOR).then(|()| slow_places.acquire_owned()) => {
+            drop(place);
+            (pass.await, slow_place)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Notes who has begun. Passes in a namespace that starts with `slow` take a minute.
+    struct Sleeper(Arc<Mutex<Vec<Name>>>);
+
+    impl Controller for Sleeper {
+        type Memory = ();
+
+        async fn pass(&self, waker: &Waker, _: &mut Option<()>) -> Option<Duration> {
+            self.0.lock().push(waker.name().clone());
+            sleep(Duration::from_secs(if waker.name().namespace.starts_with("slow") { 60 } else { 0 })).await;
+            None
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn slow_passes_stay_bounded_and_one_namespace_of_them_holds_up_no_other() {
+        let (queue, begun) = (Arc::new(Queue::default()), Arc::new(Mutex::new(Vec::new())));
+        tokio::spawn(queue.clone().run(Sleeper(begun.clone()), 2));
+        let begun_after = async |namespaces: &[&str], seconds| {
+            for (namespace, number) in namespaces.iter().flat_map(|it| (0..10).map(move |number| (it, number))) {
+                queue.wake(&Name::new(namespace, &number.to_string()));
+            }
+            sleep(Duration::from_secs(seconds)).await;
+            begun.lock().len()
+        };
+        assert_eq!(begun_after(&["slow-a"], 15).await, 2);
+        assert_eq!(begun_after(&["quick"], 1).await, 12);
+        assert_eq!(begun_after(&["slow-b", "slow-c", "slow-d"], 30).await, 14);
+        assert_eq!(begun_after(&[], 3600).await, 50);
     }
 }

@@ -1,6 +1,7 @@
 //! Decides which object has the next pass.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -22,17 +23,25 @@ pub struct Schedule {
     /// The work and the ticket of each of them.
     by_work: BTreeSet<(u64, u64)>,
     timers: BTreeSet<(Instant, Name)>,
+    /// For each namespace with running passes: how many, and the objects that wait for one to end.
+    namespaces: HashMap<Arc<str>, (usize, Vec<Parked>)>,
     /// Numbers both tickets and work.
     counter: u64,
     is_turn_of_newest: bool,
-    /// When an object was last taken from `waiting`, or joined it while it was empty.
+    /// When a pass last began or ended, or an object joined `waiting` while it was empty.
     moved_at: Option<Instant>,
+}
+
+struct Parked {
+    ticket: u64,
+    work: u64,
+    name: Name,
 }
 
 pub struct Load {
     pub waiting: usize,
     pub running: usize,
-    /// For how long objects have waited without any getting its turn.
+    /// For how long objects have waited while no pass was running.
     pub standstill: Duration,
 }
 
@@ -75,21 +84,44 @@ impl Schedule {
         }
     }
 
-    pub fn next(&mut self, now: Instant) -> Option<Name> {
+    /// Objects without a namespace have no limit of their own.
+    pub fn next(&mut self, now: Instant, per_namespace: usize) -> Option<Name> {
         while let Some((_, name)) = self.timers.first().filter(|(due, _)| *due <= now).cloned() {
             self.enqueue(&name, now);
         }
-        let ticket = if self.is_turn_of_newest { self.by_work.last()?.1 } else { *self.waiting.keys().next()? };
-        let name = self.waiting.remove(&ticket)?;
-        let slot = self.slots.entry(name.clone()).or_default();
-        self.by_work.remove(&(slot.work, ticket));
-        (slot.woken, slot.running) = (false, true);
-        self.is_turn_of_newest = !self.is_turn_of_newest;
-        self.moved_at = Some(now);
-        Some(name)
+        loop {
+            let ticket = if self.is_turn_of_newest { self.by_work.last()?.1 } else { *self.waiting.keys().next()? };
+            let name = self.waiting.remove(&ticket)?;
+            let slot = self.slots.entry(name.clone()).or_default();
+            self.by_work.remove(&(slot.work, ticket));
+            let (running, parked) = self.namespaces.entry(name.namespace.clone()).or_default();
+            if *running >= per_namespace && !name.namespace.is_empty() {
+                parked.push(Parked { ticket, work: slot.work, name });
+                continue;
+            }
+            *running += 1;
+            (slot.woken, slot.running) = (false, true);
+            self.is_turn_of_newest = !self.is_turn_of_newest;
+            self.moved_at = Some(now);
+            return Some(name);
+        }
     }
 
     pub fn finish(&mut self, name: &Name, again_after: Option<Duration>, now: Instant) {
+        let Some((running, parked)) = self.namespaces.get_mut(&name.namespace) else { return };
+        *running -= 1;
+        let turns: [fn(&Parked) -> u64; 2] = [|longest| longest.ticket, |newest| u64::MAX - newest.work];
+        for rank in turns {
+            if let Some(at) = (0..parked.len()).min_by_key(|at| rank(&parked[*at])) {
+                let Parked { ticket, work, name } = parked.swap_remove(at);
+                self.by_work.insert((work, ticket));
+                self.waiting.insert(ticket, name);
+            }
+        }
+        if *running == 0 && parked.is_empty() {
+            self.namespaces.remove(&name.namespace);
+        }
+        self.moved_at = Some(now);
         let Some(slot) = self.slots.get_mut(name) else { return };
         slot.running = false;
         if std::mem::take(&mut slot.woken) {
@@ -112,10 +144,14 @@ impl Schedule {
     }
 
     pub fn load(&self) -> Load {
+        let running = self.namespaces.values().map(|(running, _)| running).sum();
         Load {
-            waiting: self.waiting(),
-            running: self.slots.values().filter(|slot| slot.running).count(),
-            standstill: self.moved_at.filter(|_| !self.waiting.is_empty()).map_or(Duration::ZERO, |at| at.elapsed()),
+            waiting: self.waiting() + self.namespaces.values().map(|(_, parked)| parked.len()).sum::<usize>(),
+            running,
+            standstill: self
+                .moved_at
+                .filter(|_| running == 0 && !self.waiting.is_empty())
+                .map_or(Duration::ZERO, |at| at.elapsed()),
         }
     }
 }
@@ -132,7 +168,7 @@ mod tests {
 
     /// A pass after which the object is woken again, as by a member that it has just written.
     fn busy_pass(schedule: &mut Schedule, now: Instant) -> Name {
-        let name = schedule.next(now).unwrap();
+        let name = schedule.next(now, 100).unwrap();
         schedule.finish(&name, REQUEUE, now);
         schedule.wake(&name, now);
         name
@@ -142,14 +178,14 @@ mod tests {
     fn wakes_during_a_pass_make_one_more_pass_after_it() {
         let (mut schedule, name, now) = (Schedule::default(), Name::new("a", "b"), Instant::now());
         schedule.wake(&name, now);
-        assert_eq!(schedule.next(now), Some(name.clone()));
+        assert_eq!(schedule.next(now, 100), Some(name.clone()));
         schedule.wake(&name, now);
         schedule.wake(&name, now);
-        assert_eq!(schedule.next(now), None);
+        assert_eq!(schedule.next(now, 100), None);
         schedule.finish(&name, REQUEUE, now);
-        assert_eq!(schedule.next(now), Some(name.clone()));
+        assert_eq!(schedule.next(now, 100), Some(name.clone()));
         schedule.finish(&name, None, now);
-        assert_eq!(schedule.next(now), None);
+        assert_eq!(schedule.next(now, 100), None);
         assert!(schedule.slots.is_empty() && schedule.timers.is_empty() && schedule.by_work.is_empty());
     }
 
@@ -157,7 +193,7 @@ mod tests {
     fn a_newcomer_has_every_other_pass_during_a_rollout_and_the_rollout_goes_on() {
         let (mut schedule, newcomer, now) = (Schedule::default(), Name::new("team", "new"), Instant::now());
         fleet().for_each(|name| schedule.wake(&name, now));
-        let under_way: Vec<_> = (0..16).map(|_| schedule.next(now).unwrap()).collect();
+        let under_way: Vec<_> = (0..16).map(|_| schedule.next(now, 100).unwrap()).collect();
         schedule.wake(&newcomer, now);
         for name in &under_way {
             schedule.finish(name, REQUEUE, now);
@@ -174,13 +210,13 @@ mod tests {
         let (edited, due) = (Name::new("team", "edited"), Name::new("team", "due"));
         for (name, again_after) in [(&edited, REQUEUE), (&due, Some(QUIET_BETWEEN_WORK))] {
             schedule.wake(name, start);
-            assert_eq!(schedule.next(start).as_ref(), Some(name));
+            assert_eq!(schedule.next(start, 100).as_ref(), Some(name));
             schedule.finish(name, again_after, start);
         }
         let now = start + QUIET_BETWEEN_WORK;
         fleet().for_each(|name| schedule.wake(&name, now));
         schedule.wake(&edited, now);
-        assert_eq!([schedule.next(now), schedule.next(now)], [fleet().next(), Some(edited)]);
+        assert_eq!([schedule.next(now, 100), schedule.next(now, 100)], [fleet().next(), Some(edited)]);
         assert_eq!(schedule.waiting(), 100);
     }
 }

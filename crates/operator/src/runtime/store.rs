@@ -1,14 +1,14 @@
 //! A watched copy of the objects of one kind. Whoever reads from it is woken when what they read changes.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use tidewright_cluster::follow::{Event, Feed, ordinal};
-use tidewright_cluster::{Client, Resource, View};
+use tidewright_cluster::follow::{Event, Feed};
+use tidewright_cluster::{Change, Client, Reflector, Resource, View};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
@@ -43,17 +43,12 @@ pub struct Store<K> {
 }
 
 struct State<K> {
-    objects: HashMap<Name, Arc<K>>,
+    objects: Reflector<Name, K>,
     referrers: HashMap<Reference, BTreeSet<Name>>,
     /// Each is woken once, and asks again in its next pass if it still cares.
     readers: HashMap<Reference, HashMap<usize, WeakWaker>>,
     listeners: Vec<Listener<K>>,
-    seen_up_to: u64,
     is_served: bool,
-}
-
-fn version<K: Kind>(object: &K) -> u64 {
-    ordinal(object.meta().resource_version.as_deref().unwrap_or_default())
 }
 
 impl<K: Kind> Store<K> {
@@ -72,20 +67,19 @@ impl<K: Kind> Store<K> {
             view: View::Whole,
         };
         let state = State {
-            objects: HashMap::new(),
+            objects: Reflector::new(|object: &K| object.meta().resource_version.as_deref().unwrap_or_default()),
             referrers: HashMap::new(),
             readers: HashMap::new(),
             listeners: Vec::new(),
-            seen_up_to: 0,
             is_served: true,
         };
         let state = Mutex::new(state);
         let store = Arc::new(Self { client: client.clone(), resource, references, trim, state, task: OnceLock::new() });
         let (filled, is_filled) = oneshot::channel();
-        let (weak, mut filled, mut listed) = (Arc::downgrade(&store), Some(filled), HashSet::new());
+        let (weak, mut filled) = (Arc::downgrade(&store), Some(filled));
         let task = tokio::spawn(feed.follow(move |event| {
             let Some(store) = weak.upgrade() else { return };
-            if let Some(outcome) = store.take(event, &mut listed) {
+            if let Some(outcome) = store.take(event) {
                 filled.take().map(|filled| filled.send(outcome));
             }
         }));
@@ -95,40 +89,20 @@ impl<K: Kind> Store<K> {
     }
 
     /// Returns the outcome of a list that has just ended.
-    fn take(&self, event: Event, listed: &mut HashSet<Name>) -> Option<Result<()>> {
+    fn take(&self, event: Event) -> Option<Result<()>> {
+        // Before the lock, since it may take long.
+        let object = event.object().and_then(|raw| self.decode(raw)).map(|object| self.trimmed(object));
+        let mut state = self.state.lock();
+        state.objects.take(&event, object).into_iter().for_each(|change| self.announce(&mut state, change));
         match event {
-            Event::ListStarted => listed.clear(),
-            Event::Listed(raw) => {
-                let object = self.decode(raw)?;
-                listed.insert(Name::of(&object));
-                self.put(object, false);
-            }
-            Event::ListDone(list_version) => {
-                let (mut state, list_version, listed) =
-                    (self.state.lock(), ordinal(list_version), std::mem::take(listed));
-                let is_gone =
-                    |(name, object): &(&Name, &Arc<K>)| !listed.contains(*name) && version(&***object) <= list_version;
-                let gone: Vec<_> = state.objects.iter().filter(is_gone).map(|(name, _)| name.clone()).collect();
-                gone.iter().for_each(|name| self.replace(&mut state, name, None));
-                (state.seen_up_to, state.is_served) = (list_version, true);
+            Event::ListDone(_) => {
+                state.is_served = true;
                 return Some(Ok(()));
-            }
-            Event::Changed(raw) => {
-                let object = self.decode(raw)?;
-                let object_version = version(&object);
-                self.put(object, false);
-                self.state.lock().seen_up_to = object_version;
-            }
-            Event::Removed(raw) => {
-                let object = self.decode(raw)?;
-                let mut state = self.state.lock();
-                state.seen_up_to = version(&object);
-                self.replace(&mut state, &Name::of(&object), None);
             }
             Event::Failed(error) => {
                 let kind = &self.resource.kind;
                 if error.is_not_found() {
-                    if std::mem::replace(&mut self.state.lock().is_served, false) {
+                    if std::mem::replace(&mut state.is_served, false) {
                         tracing::info!(%kind, "the cluster does not serve this kind; it is taken up once its CRD is installed");
                     }
                     return Some(Ok(()));
@@ -136,6 +110,7 @@ impl<K: Kind> Store<K> {
                 tracing::warn!(%kind, %error, "watch failed");
                 return Some(Err(anyhow!("cannot list {kind}: {error}")));
             }
+            _ => {}
         }
         None
     }
@@ -155,36 +130,29 @@ impl<K: Kind> Store<K> {
 
     /// Takes in the reply to a request, so that the next pass does not start from an older state.
     pub fn remember(&self, object: K) {
-        self.put(object, true);
-    }
-
-    fn put(&self, mut object: K, is_reply: bool) {
-        object.meta_mut().managed_fields = None;
-        (self.trim)(&mut object);
-        let name = Name::of(&object);
+        let (name, object) = self.trimmed(object);
         let mut state = self.state.lock();
-        let is_news = match state.objects.get(&name) {
-            // Removing the last finalizer deletes the object, and the reply to that has no new version.
-            Some(known) if is_reply && version(&object) == version(&**known) => {
-                object.meta().finalizers != known.meta().finalizers
-            }
-            Some(known) => version(&object) > version(&**known),
-            // The watch may already have delivered this object's deletion, and would never correct us.
-            None => !is_reply || version(&object) > state.seen_up_to,
-        };
-        if is_news {
-            self.replace(&mut state, &name, Some(Arc::new(object)));
+        if let Some(change) = state.objects.remember(name, Arc::new(object)) {
+            self.announce(&mut state, change);
         }
     }
 
-    fn replace(&self, state: &mut State<K>, name: &Name, new: Option<Arc<K>>) {
-        let old = match &new {
-            Some(new) => state.objects.insert(name.clone(), new.clone()),
-            None => state.objects.remove(name),
-        };
+    fn trimmed(&self, mut object: K) -> (Name, K) {
+        object.meta_mut().managed_fields = None;
+        (self.trim)(&mut object);
+        (Name::of(&object), object)
+    }
+
+    fn announce(&self, state: &mut State<K>, Change { key: name, old, new, .. }: Change<Name, K>) {
+        // Removing the last finalizer deletes the object, and the reply to that has no new version.
+        let [before, after] =
+            [&old, &new].map(|it| it.as_ref().map(|it| (&it.meta().resource_version, &it.meta().finalizers)));
+        if before == after {
+            return;
+        }
         let mut touched = vec![(ITSELF, name.clone())];
         for reference in old.iter().flat_map(|old| (self.references)(old)) {
-            if state.referrers.get_mut(&reference).is_some_and(|names| names.remove(name) && names.is_empty()) {
+            if state.referrers.get_mut(&reference).is_some_and(|names| names.remove(&name) && names.is_empty()) {
                 state.referrers.remove(&reference);
             }
             touched.push(reference);

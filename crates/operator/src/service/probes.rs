@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::http::{Answer, Identity, plain};
 use crate::metrics;
 
-/// A pass gives up its place within seconds, so a queue that stands still for this long is stuck.
+/// A queue that starts no pass for this long, though none is running, is stuck.
 const LONGEST_STANDSTILL: Duration = Duration::from_secs(300);
 const API_SERVER_DEADLINE: Duration = Duration::from_secs(4);
 

@@ -23,6 +23,7 @@ pub enum Offence {
     OverwroteForeign,
     Unrecorded,
     Forgot,
+    LostBlob,
     JumpedWave,
     DidNotConverge,
     WrongReason,
@@ -344,6 +345,6 @@ impl Checker {
 }
 
 /// The delete policy on the object itself, which an earlier owner may have left there.
-fn own_policy(object: &Object) -> &str {
+pub fn own_policy(object: &Object) -> &str {
     object["metadata"]["annotations"]["component-operator.cs.sap.com/delete-policy"].as_str().unwrap_or_default()
 }

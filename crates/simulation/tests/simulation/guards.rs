@@ -12,8 +12,10 @@ pub enum Guard {
     UpdatePreconditions,
     /// The resource version that lets an apply create and do nothing else.
     CreateOnly,
-    /// Storing the inventory before a write: the ledger says that it did.
+    /// Storing the inventory before a write: the server only says that it has.
     RecordFirst,
+    /// Storing a blob before the head that points at it, likewise.
+    BlobFirst,
     /// The count of a CRD's instances finds none.
     InstanceCensus,
     /// The count of a Namespace's contents finds no kinds to look at.

@@ -1,13 +1,12 @@
 //! Large sets, measured in requests, which do not depend on the machine.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::channel::oneshot;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tidewright_cluster::{ApiError, Cluster, Delivery, Ledger, Target};
-use tidewright_engine::{Action, Desired, Goal, Inventory, Manifest, Marks, Next, ObjectKey, Settings};
+use tidewright_cluster::{ApiError, Cluster, Delivery, Ledger, Listener, Target};
+use tidewright_engine::{Action, Desired, Goal, Inventory, Manifest, Marks, Mask, Next, ObjectKey, Settings, Unsaved};
 
 use crate::api::{Key, Kind, Store, Writer};
 use crate::manifests::HOME;
@@ -23,16 +22,22 @@ struct Server {
 #[derive(Default)]
 struct Stores {
     count: usize,
-    largest: usize,
 }
 
 impl Ledger for Stores {
-    async fn store(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
-        self.count += 1;
-        self.largest = self.largest.max(serde_json::to_vec(&inventory.to_entries()).unwrap().len());
-        Ok(())
+    type Error = ApiError;
+
+    async fn prepare_writes(&mut self, inventory: &Inventory) -> Result<bool, ApiError> {
+        self.count += usize::from(inventory.unsaved() == Unsaved::Vital);
+        Ok(inventory.unsaved() == Unsaved::Vital)
     }
 
+    fn listener(&mut self) -> &mut dyn Listener {
+        self
+    }
+}
+
+impl Listener for Stores {
     fn member_changed(&mut self, _: &ObjectKey, _: &str, _: Option<&str>, _: Action) {}
 
     fn warned(&mut self, _: &str) {}
@@ -56,17 +61,14 @@ async fn cost(bodies: Vec<Value>) -> (usize, usize) {
         (Settings::new(Marks::owner_id("cluster/home/app".into()), HOME), cluster.scopes(&manifests).await.unwrap());
     let desired = Desired::new(manifests, settings, &scopes).unwrap();
     let (mut delivery, mut stores, target) =
-        (Delivery::new(Inventory::default(), || {}), Stores::default(), Target::new(&cluster, Some(HOME)));
-    let started = std::time::Instant::now();
+        (Delivery::new(jiff::Timestamp::now, false, || {}), Stores::default(), Target::new(&cluster, Some(HOME)));
     for (goal, left) in [
         (Goal::Deliver(&desired), count),
         (Goal::Remove { settings: &desired.settings, last: None, keep_all: false }, 0),
     ] {
-        assert_eq!(delivery.pass(&target, goal, &mut stores).await.unwrap().next, Next::Settled);
+        assert_eq!(delivery.pass(&target, goal, &Mask::default(), &mut stores).await.unwrap().next, Next::Settled);
         assert_eq!(server.lock().store.objects.len(), 1 + left);
     }
-    assert!(stores.largest < 3 << 19, "etcd would refuse an inventory of {} bytes", stores.largest);
-    println!("{count} objects in {:?}", Duration::from_millis(started.elapsed().as_millis() as u64));
     (server.lock().requests, stores.count)
 }
 

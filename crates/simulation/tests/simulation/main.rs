@@ -1,8 +1,9 @@
-//! The real planner, executor and watches against an in-memory API server, through random histories.
+//! The real driver, planner, executor and watches against an in-memory API server, through random histories.
 //!
 //! `SIMULATION_HISTORIES` sets how many are played, and `SIMULATION_SEED` the seed of the first.
 
 mod api;
+mod blobs;
 mod cases;
 mod checker;
 mod conformance;
@@ -23,6 +24,10 @@ use checker::Offence;
 use guards::Guard;
 use history::{Action, Turn};
 use run::play;
+
+/// A history spends much of its time on small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
@@ -159,6 +164,11 @@ fn without_a_census_a_container_is_caught_taking_its_contents_along() {
 #[test]
 fn without_readiness_a_wave_is_caught_starting_early() {
     caught_without(Guard::Readiness, Offence::JumpedWave);
+}
+
+#[test]
+fn without_its_blob_a_head_is_caught_pointing_at_nothing() {
+    caught_without(Guard::BlobFirst, Offence::LostBlob);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use futures::channel::{mpsc, oneshot};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tidewright_cluster::Client;
-use tidewright_engine::Inventory;
+use tidewright_owner::Head;
 use tokio::sync::Notify;
 
 use crate::api::{Reply, Request, Watch};
@@ -22,8 +22,8 @@ pub struct Call {
     /// Each owner acts as a service account of its own. Discovery and watches belong to none.
     pub owner: Option<usize>,
     pub request: Request,
-    /// Makes it a write to the owner's ledger.
-    pub inventory: Option<Inventory>,
+    /// Makes it a write to the owner's head.
+    pub head: Option<Head>,
     pub reply_to: oneshot::Sender<Response>,
 }
 
@@ -42,16 +42,11 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn call(
-        &mut self,
-        owner: Option<usize>,
-        request: Request,
-        inventory: Option<Inventory>,
-    ) -> oneshot::Receiver<Response> {
+    pub fn call(&mut self, owner: Option<usize>, request: Request, head: Option<Head>) -> oneshot::Receiver<Response> {
         let (reply_to, reply) = oneshot::channel();
         // Sorted, so that the order in which tasks and hash maps happen to run does not show.
         let at = self.calls.partition_point(|call| (call.owner, &call.request) <= (owner, &request));
-        self.calls.insert(at, Call { owner, request, inventory, reply_to });
+        self.calls.insert(at, Call { owner, request, head, reply_to });
         self.activity.notify_one();
         reply
     }

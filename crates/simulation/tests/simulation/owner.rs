@@ -1,4 +1,4 @@
-//! The part of a controller around the real `Delivery`: it renders, chooses the goal, and stores the inventory.
+//! An owner as the real driver sees it: a wish, a renderer, and a head in the world.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -6,12 +6,17 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tidewright_cluster::{ApiError, Cluster, Delivery, Ledger, Report, Target};
+use tidewright_cluster::{ApiError, Client, Cluster, Listener, Target};
+use tidewright_engine::lifecycle::RevisionId;
 use tidewright_engine::{Action, Desired, Goal, Inventory, Manifest, Marks, Next, ObjectKey, OwnerLink, Settings};
+use tidewright_owner::{
+    self as driven, Blobs, Driver, Head, HeadStore, Listing, Moment, News, Rollouts, Room, StoreError,
+};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use crate::api::{Key, Kind, Request};
+use crate::blobs::NAMESPACE;
 use crate::manifests::{HOME, Item};
 use crate::world::Shared;
 
@@ -47,6 +52,10 @@ pub enum Wish {
 #[derive(Default)]
 pub struct Owner {
     pub wish: Wish,
+    pub head: Head,
+    /// Rises with each write of the head.
+    pub version: u64,
+    /// What the head and its blob add up to.
     pub stored: Inventory,
     pub recheck: bool,
     pub wake: Arc<Notify>,
@@ -62,6 +71,11 @@ pub fn is_deployer(owner: usize) -> bool {
 /// One of the deployers prunes as soon as its last wave is applied.
 pub fn awaits_last_wave(owner: usize) -> bool {
     owner != 1
+}
+
+/// The heads of the others have room for two entries, and beside a blob for two changes. They also store their renders.
+pub fn is_roomy(owner: usize) -> bool {
+    owner < 2
 }
 
 pub fn key_of(owner: usize) -> Key {
@@ -97,25 +111,62 @@ fn clock() -> Timestamp {
     Timestamp::UNIX_EPOCH + Duration::from_secs(1_900_000_000) + EPOCH.get().unwrap().elapsed()
 }
 
+/// The owner's head for the length of one wake.
 struct Status {
     world: Shared,
     owner: usize,
+    blobs: Blobs,
+    draft: Head,
+    version: String,
 }
 
-impl Ledger for Status {
-    async fn store(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
-        let request = Request {
-            method: "STORE".into(),
-            path: String::new(),
-            content_type: String::new(),
-            metadata_only: false,
-            body: Vec::new(),
+impl HeadStore for Status {
+    fn head(&self) -> Head {
+        self.draft.clone()
+    }
+
+    fn version(&self) -> Option<&str> {
+        Some(&self.version)
+    }
+
+    fn draft_revision(&mut self, revision: &driven::Revision) {
+        (self.draft.revision, self.draft.render) = (revision.id.clone(), revision.render.clone());
+    }
+
+    async fn commit(&mut self, listing: Listing, _: &Inventory, _: Moment) -> Result<(), ApiError> {
+        let request = Request { method: "STORE".into(), ..Request::default() };
+        let head = Head { listing, ..self.draft.clone() };
+        let reply = self.world.lock().network.call(Some(self.owner), request, Some(head.clone()));
+        let Ok(Ok((200, _))) = timeout(Duration::from_secs(65), reply).await else {
+            return Err(ApiError::other("the status could not be written"));
         };
-        let reply = self.world.lock().network.call(Some(self.owner), request, Some(inventory.clone()));
-        match timeout(Duration::from_secs(65), reply).await {
-            Ok(Ok((200, _))) => Ok(()),
-            _ => Err(ApiError::other("the status could not be written")),
-        }
+        (self.draft, self.version) = (head, self.world.lock().owners[self.owner].version.to_string());
+        Ok(())
+    }
+
+    fn blobs(&self) -> Blobs {
+        self.blobs.clone()
+    }
+
+    fn room(&self) -> Room {
+        if is_roomy(self.owner) { Room::default() } else { Room { bytes: 1200, lists_twice: false, changes: 2 } }
+    }
+
+    fn listener(&mut self) -> &mut dyn Listener {
+        self
+    }
+}
+
+impl Listener for Status {
+    fn pass_begins(&mut self, goal: Goal) {
+        let mut world = self.world.lock();
+        let revision = |desired: &Desired| world.revision(&desired.settings.revision_digest);
+        let about = match goal {
+            Goal::Deliver(desired) => Wish::Deliver(revision(desired)),
+            Goal::Hold(desired) => Wish::Hold(revision(desired)),
+            Goal::Remove { keep_all, .. } => Wish::Remove { keep_all },
+        };
+        world.begin_pass(self.owner, about);
     }
 
     fn member_changed(&mut self, _: &ObjectKey, _: &str, _: Option<&str>, _: Action) {}
@@ -123,20 +174,20 @@ impl Ledger for Status {
     fn warned(&mut self, _: &str) {}
 }
 
-type Rendered = (Arc<Revision>, Arc<Desired>);
+pub fn blobs_of(owner: usize, client: Client) -> Blobs {
+    let (namespace, name) = (NAMESPACE.to_owned(), key_of(owner).name.to_owned());
+    Blobs { client, namespace, kind: driven::Kind::Component, owner: name.clone(), uid: name }
+}
 
 /// What a crash loses.
 struct Controller {
-    status: Status,
     target: Target,
     settings: Settings,
-    delivery: Delivery,
-    rendered: Option<Rendered>,
-    admitted: Option<Rendered>,
-    is_removing: bool,
+    driver: Driver,
+    rendered: Option<Arc<driven::Revision>>,
 }
 
-pub async fn run(world: Shared, cluster: Arc<Cluster>, owner: usize) {
+pub async fn run(world: Shared, cluster: Arc<Cluster>, rollouts: Arc<Rollouts>, owner: usize) {
     let wake = world.lock().owners[owner].wake.clone();
     let mut slot = None;
     loop {
@@ -146,21 +197,22 @@ pub async fn run(world: Shared, cluster: Arc<Cluster>, owner: usize) {
             wake.notified().await;
             continue;
         };
-        let settings = settings_of(owner, &object["metadata"]["uid"]);
         let controller = slot.get_or_insert_with(|| {
             let wake = wake.clone();
             Controller {
-                status: Status { world: world.clone(), owner },
                 target: Target::new(&cluster, Some(HOME)).as_service_account(HOME, key_of(owner).name),
-                settings,
-                delivery: Delivery::with_clock(Inventory::default(), clock, move || wake.notify_one()),
+                settings: settings_of(owner, &object["metadata"]["uid"]),
+                driver: Driver::new(clock, &rollouts, move || wake.notify_one()),
                 rendered: None,
-                admitted: None,
-                is_removing: false,
             }
         });
-        world.lock().owners[owner].is_busy = true;
-        let again = controller.reconcile().await.unwrap_or(Some(Duration::from_secs(1)));
+        let mut status = {
+            let state = &mut world.lock().owners[owner];
+            state.is_busy = true;
+            let (draft, version) = (state.head.clone(), state.version.to_string());
+            Status { world: world.clone(), owner, blobs: blobs_of(owner, cluster.client.clone()), draft, version }
+        };
+        let again = controller.reconcile(&mut status).await.unwrap_or(Some(Duration::from_secs(1)));
         let is_gone = {
             let mut world = world.lock();
             world.owners[owner].is_busy = false;
@@ -178,90 +230,85 @@ pub async fn run(world: Shared, cluster: Arc<Cluster>, owner: usize) {
 }
 
 impl Controller {
-    async fn reconcile(&mut self) -> Result<Option<Duration>, ApiError> {
-        let (world, owner) = (self.status.world.clone(), self.status.owner);
+    async fn reconcile(&mut self, status: &mut Status) -> Result<Option<Duration>, StoreError> {
+        let (world, owner) = (status.world.clone(), status.owner);
+        self.driver.open(status).await?;
         let (wish, began) = {
             let mut world = world.lock();
-            let state = &mut world.owners[owner];
-            if state.stored != *self.delivery.stored() {
-                self.delivery.resync(state.stored.clone());
+            if std::mem::take(&mut world.owners[owner].recheck) {
+                self.driver.request_check();
             }
-            if std::mem::take(&mut state.recheck) {
-                self.delivery.request_check();
-            }
-            (state.wish.clone(), world.store.log.len())
+            (world.owners[owner].wish.clone(), world.store.log.len())
         };
-        let (next, again) = match &wish {
-            Wish::Deliver(revision) => self.deliver(revision).await?,
-            Wish::Remove { keep_all } => {
-                if !std::mem::replace(&mut self.is_removing, true) {
-                    self.delivery.start_afresh();
-                }
-                let settings = self.settings.clone();
-                let report = self
-                    .pass(wish.clone(), Goal::Remove { settings: &settings, last: None, keep_all: *keep_all })
-                    .await?;
-                (Ok(report.next), report.wake_after)
-            }
-            Wish::Nothing | Wish::Hold(_) => unreachable!(),
+        let offered = match &wish {
+            Wish::Deliver(revision) => self.offer(revision, status).await,
+            _ => Err(String::new()),
         };
+        let asked = match (&wish, &offered) {
+            (Wish::Remove { keep_all }, _) => {
+                driven::Wish::Remove { settings: &self.settings, last: None, keep_all: *keep_all }
+            }
+            (_, Ok(revision)) => driven::Wish::Deliver(revision),
+            (_, Err(_)) => driven::Wish::Hold,
+        };
+        let Head { revision: id, render, .. } = status.head();
+        let recall = async {
+            let stored = render.as_ref().map(|_| world.lock().revision(&id.digest))?;
+            let recalled = rendered(&self.target, &self.settings, &stored, id).await.ok()?;
+            Some(Arc::new(driven::Revision { render, ..recalled }))
+        };
+        let stepped = self.driver.step(&self.target, asked, status, recall).await?;
+        let again = [&stepped.report, &stepped.held].into_iter().flatten().filter_map(|report| report.wake_after);
+        let again = again.chain(stepped.report.is_none().then_some(RETRY)).min();
+        let next = stepped.report.map(|report| report.next).ok_or_else(|| offered.err().unwrap_or_default());
+        if matches!((&wish, &next), (Wish::Remove { .. }, Ok(Next::Settled))) {
+            let had_render = status.draft.render.take().is_some();
+            self.driver.vacate(status, had_render).await?;
+            world.lock().let_go(owner);
+            return Ok(None);
+        }
+        let pause = self.driver.publish(status, News::None, 0).await?;
+
         let mut world = world.lock();
+        if matches!(next, Ok(Next::Settled | Next::Wait(_))) {
+            world.checker.revision_is_taken(owner);
+        }
         match (&wish, &world.owners[owner].wish) {
-            (Wish::Remove { .. }, _) if next == Ok(Next::Settled) => world.let_go(owner),
             (Wish::Deliver(then), Wish::Deliver(now)) if then.number != now.number => {}
             (Wish::Deliver(_), Wish::Remove { .. }) => {}
-            _ => world.owners[owner].standing = Some((next, began)),
+            // As in a real status, nothing shows before it is written.
+            _ => world.owners[owner].standing = pause.is_none().then_some((next, began)),
         }
-        Ok(again)
+        Ok(again.into_iter().chain(pause).min())
     }
 
-    async fn deliver(
-        &mut self,
-        revision: &Arc<Revision>,
-    ) -> Result<(Result<Next, String>, Option<Duration>), ApiError> {
-        let (next, mut again) = match self.render(revision).await {
-            Ok(desired) => {
-                let report = self.pass(Wish::Deliver(revision.clone()), Goal::Deliver(&desired)).await?;
-                if !matches!(report.next, Next::Refused(_)) {
-                    self.admitted = Some((revision.clone(), desired));
-                    return Ok((Ok(report.next), report.wake_after));
-                }
-                (Ok(report.next), report.wake_after)
-            }
-            Err(cause) => (Err(cause), Some(RETRY)),
-        };
-        if let Some((revision, desired)) = self.admitted.clone() {
-            let held = self.pass(Wish::Hold(revision), Goal::Hold(&desired)).await?;
-            again = again.into_iter().chain(held.wake_after).min();
+    async fn offer(&mut self, revision: &Revision, status: &Status) -> Result<Arc<driven::Revision>, String> {
+        let digest = revision.number.to_string();
+        if let Some(known) = self.rendered.as_ref().filter(|known| known.id.digest == digest) {
+            return Ok(known.clone());
         }
-        Ok((next, again))
+        let id = status.draft.revision.followed_by(&digest, false);
+        let mut offered = rendered(&self.target, &self.settings, revision, id).await?;
+        if offered.id == status.draft.revision {
+            offered.render.clone_from(&status.draft.render);
+        } else if !is_roomy(status.owner) {
+            let stored = self.driver.store_render(status.blobs(), digest.as_bytes()).await;
+            offered.render = Some(stored.map_err(|error| error.to_string())?);
+        }
+        Ok(self.rendered.insert(Arc::new(offered)).clone())
     }
+}
 
-    async fn render(&mut self, revision: &Arc<Revision>) -> Result<Arc<Desired>, String> {
-        if let Some((_, desired)) = self.rendered.as_ref().filter(|(known, _)| known.number == revision.number) {
-            return Ok(desired.clone());
-        }
-        let manifest =
-            |(item, stamp): &(Item, u32)| Manifest { origin: "app.yaml".into(), body: item.manifest(*stamp) };
-        let manifests: Vec<_> = revision.items.iter().map(manifest).collect();
-        let scopes = self.target.cluster.scopes(&manifests).await.map_err(|error| error.message)?;
-        let settings = Settings { revision_digest: revision.number.to_string(), ..self.settings.clone() };
-        let desired = Arc::new(Desired::new(manifests, settings, &scopes).map_err(|error| error.to_string())?);
-        self.rendered = Some((revision.clone(), desired.clone()));
-        self.delivery.start_afresh();
-        Ok(desired)
-    }
-
-    async fn pass(&mut self, about: Wish, goal: Goal<'_>) -> Result<Report, ApiError> {
-        self.status.world.lock().begin_pass(self.status.owner, about);
-        let report = self.delivery.pass(&self.target, goal, &mut self.status).await?;
-        if self.delivery.inventory().is_worth_storing(self.delivery.stored()) {
-            self.status.store(self.delivery.inventory()).await?;
-            self.delivery.mark_stored();
-        }
-        if !matches!(report.next, Next::Refused(_)) {
-            self.status.world.lock().checker.revision_is_taken(self.status.owner);
-        }
-        Ok(report)
-    }
+async fn rendered(
+    target: &Target,
+    settings: &Settings,
+    revision: &Revision,
+    id: RevisionId,
+) -> Result<driven::Revision, String> {
+    let manifest = |(item, stamp): &(Item, u32)| Manifest { origin: "app.yaml".into(), body: item.manifest(*stamp) };
+    let manifests: Vec<_> = revision.items.iter().map(manifest).collect();
+    let scopes = target.cluster.scopes(&manifests).await.map_err(|error| error.message)?;
+    let settings = Settings { revision_digest: id.digest.clone(), ..settings.clone() };
+    let desired = Desired::new(manifests, settings, &scopes).map_err(|error| error.to_string())?;
+    Ok(driven::Revision { id, desired, mask: Default::default(), warnings: Vec::new(), render: None })
 }

@@ -75,8 +75,9 @@ impl Run {
         world.owners.iter_mut().for_each(|owner| (owner.standing, owner.is_busy) = (None, false));
         drop(world);
         let cluster = Cluster::over(network::client(&self.world));
-        self.tasks =
-            (0..OWNERS).map(|owner| tokio::spawn(owner::run(self.world.clone(), cluster.clone(), owner))).collect();
+        let rollouts = Arc::<tidewright_owner::Rollouts>::default();
+        let start = |owner| tokio::spawn(owner::run(self.world.clone(), cluster.clone(), rollouts.clone(), owner));
+        self.tasks = (0..OWNERS).map(start).collect();
     }
 
     async fn crash(&mut self) {

@@ -6,9 +6,11 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tidewright_engine::Inventory;
+use tidewright_owner::Head;
 
 use crate::api::{Chore, Key, Kind, Reply, Store, Writer, finalizers};
-use crate::checker::{Checker, OWNER_LABEL, PART_OF_LABEL, Verdict, Violation};
+use crate::blobs::Secrets;
+use crate::checker::{Checker, OWNER_LABEL, Offence, PART_OF_LABEL, Verdict, Violation, ensure};
 use crate::guards::Guard;
 use crate::history::{Fault, Meddling, OWNERS};
 use crate::manifests::{HOME, Item, fit_containers, payload_mut, with_value};
@@ -33,7 +35,7 @@ pub struct Weather {
 pub struct Counts {
     /// Under an owner's identity, so neither discovery nor watches.
     pub requests: u64,
-    /// To members and ledgers, whether or not they changed anything.
+    /// To members, heads and blobs, whether or not they changed anything.
     pub writes: u64,
     pub crashes: u64,
     pub faults: u64,
@@ -42,6 +44,7 @@ pub struct Counts {
 #[derive(Default)]
 pub struct World {
     pub store: Store,
+    pub secrets: Secrets,
     pub network: Network,
     pub owners: [Owner; OWNERS],
     pub checker: Checker,
@@ -51,7 +54,7 @@ pub struct World {
     pub without: Option<Guard>,
     pub violation: Option<Violation>,
     pub trace: Option<Vec<String>>,
-    revisions: u32,
+    revisions: Vec<Arc<Revision>>,
     /// And the length of the log for which they were found.
     chores: (Vec<Chore>, usize),
 }
@@ -79,6 +82,11 @@ impl World {
         self.checker.begin_pass(owner, about, &self.store);
     }
 
+    /// `digest` is its number.
+    pub fn revision(&self, digest: &str) -> Arc<Revision> {
+        self.revisions[digest.parse::<usize>().unwrap() - 1].clone()
+    }
+
     pub fn publish(&mut self, owner: usize, mut items: Vec<Item>) {
         let earlier = match &self.owners[owner].wish {
             Wish::Deliver(revision) => revision.clone(),
@@ -90,16 +98,12 @@ impl World {
             Wish::Remove { .. } | Wish::Hold(_) => return,
         };
         fit_containers(&mut items);
-        self.revisions += 1;
+        let number = self.revisions.len() as u32 + 1;
         let stamped =
-            |item: Item| earlier.find(item.key).filter(|old| old.0 == item).cloned().unwrap_or((item, self.revisions));
-        self.wish(
-            owner,
-            Wish::Deliver(Arc::new(Revision {
-                number: self.revisions,
-                items: items.into_iter().map(stamped).collect(),
-            })),
-        );
+            |item: Item| earlier.find(item.key).filter(|old| old.0 == item).cloned().unwrap_or((item, number));
+        let revision = Arc::new(Revision { number, items: items.into_iter().map(stamped).collect() });
+        self.revisions.push(revision.clone());
+        self.wish(owner, Wish::Deliver(revision));
     }
 
     pub fn remove(&mut self, owner: usize, keep_all: bool) {
@@ -126,7 +130,8 @@ impl World {
         self.judge(verdict);
         self.note(|| format!("  owner {owner} is gone"));
         self.store.remove(key_of(owner));
-        (self.owners[owner].wish, self.owners[owner].stored) = (Wish::Nothing, Inventory::default());
+        let state = &mut self.owners[owner];
+        (state.wish, state.head, state.stored) = Default::default();
     }
 
     /// It may well be refused, as anyone's request may.
@@ -238,17 +243,30 @@ impl World {
     }
 
     pub fn serve(&mut self, call: &mut Call) -> Reply {
-        let Call { owner, request, inventory, .. } = call;
+        let Call { owner, request, head, .. } = call;
         self.counts.requests += u64::from(owner.is_some());
         self.counts.writes += u64::from(request.is_write());
         self.writes_since_start += u32::from(request.is_write());
-        if let (Some(owner), Some(inventory)) = (*owner, inventory.take()) {
+        if let (Some(owner), Some(head)) = (*owner, head.take()) {
+            self.judge_blobs(owner, &head);
+            let inventory = self.secrets.inventory(owner, &head).unwrap_or_default();
             self.judge(self.checker.judge_store(owner, &self.owners[owner].stored, &inventory, &self.store));
             self.note(|| format!("  owner {owner} stores {}", summary(&inventory)));
             if self.without != Some(Guard::RecordFirst) {
-                self.owners[owner].stored = inventory;
+                let state = &mut self.owners[owner];
+                (state.head, state.stored, state.version) = (head, inventory, state.version + 1);
             }
             return Reply::Json(200, String::new());
+        }
+        if self.without == Some(Guard::BlobFirst) && request.method == "POST" && request.path.ends_with("/secrets") {
+            return Reply::Json(200, "{}".to_owned());
+        }
+        if let Some(reply) = self.secrets.serve(request) {
+            self.note(|| format!("  {} {}", request.method, request.path));
+            if request.method == "DELETE" {
+                (0..OWNERS).for_each(|owner| self.judge_blobs(owner, &self.owners[owner].head.clone()));
+            }
+            return reply;
         }
         self.without.inspect(|guard| guard.strip_from_request(request));
         let version = self.store.log.len();
@@ -270,6 +288,11 @@ impl World {
             }
         }
         reply
+    }
+
+    fn judge_blobs(&mut self, owner: usize, head: &Head) {
+        let detail = || format!("the head of owner {owner} points at a blob that does not exist");
+        self.judge(ensure(!self.secrets.lacks_blob_of(owner, head), Offence::LostBlob, detail));
     }
 
     pub fn keys_of(&self, kind: Kind) -> Vec<Key> {

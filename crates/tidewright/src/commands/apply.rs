@@ -1,13 +1,17 @@
 //! `tidewright apply`
 
+use std::sync::Arc;
+
 use anyhow::Result;
+use tidewright_cluster::Listener;
 use tidewright_cluster::preview::Verb;
-use tidewright_cluster::release::{End, Lock, Observer, Release, Run};
-use tidewright_engine::{Action, Entry, Goal, ObjectKey};
+use tidewright_engine::{Action, Entry, ObjectKey};
+use tidewright_owner::Wish;
+use tidewright_owner::release::{End, Lock, Release, Run};
 
 use super::session::{self, Session};
 use crate::connection;
-use crate::revision::{self, Revision};
+use crate::revision::{self, Proposal};
 use crate::source::{self, Source};
 use crate::terminal::progress::Progress;
 use crate::terminal::{Person, counted, plan};
@@ -47,19 +51,19 @@ pub async fn run(args: Args) -> Result<()> {
         })
         .await?;
     // Before the lock, so that a mistake in the source or a refusal leaves no trace, and a question blocks nobody.
-    let revision = session.interruptibly(propose(&args, &release, &source)).await?;
+    let proposal = session.interruptibly(propose(&args, &release, &source)).await?;
     session.restart_clock();
 
     let home = ObjectKey::of_namespace(&release.namespace);
-    let declared = revision.desired.members.iter().find(|member| member.key == home).cloned();
+    let declared = proposal.revision.desired.members.iter().find(|member| member.key == home).cloned();
     let may_be_missing =
-        revision.record.resource_version.is_none() && (declared.is_some() || !args.policies.no_create_namespaces);
+        proposal.record.resource_version.is_none() && (declared.is_some() || !args.policies.no_create_namespaces);
     let is_home_new =
         may_be_missing && session.interruptibly(async { Ok(release.create_home(declared.as_deref()).await?) }).await?;
     let new_home = declared.filter(|_| is_home_new).map(|member| Entry { shared: true, ..Entry::new(&member) });
 
     let lock = session.lock(&release).await?;
-    let delivered = deliver(&args, &mut session, &release, &lock, (source, revision), new_home).await;
+    let delivered = deliver(&args, &mut session, &release, &lock, (source, proposal), new_home).await;
     lock.release().await;
     if is_home_new && delivered.is_err() {
         crate::terminal::warn(&format!("{home} was created to hold the release's record, and stays"));
@@ -67,11 +71,11 @@ pub async fn run(args: Args) -> Result<()> {
     delivered
 }
 
-async fn propose(args: &Args, release: &Release, source: &Source) -> Result<Revision> {
-    let mut revision = args.policies.revise(release, release.read().await?.unwrap_or_default(), source).await?;
-    revision.desired.settings.await_last_wave = !args.no_wait;
+async fn propose(args: &Args, release: &Release, source: &Source) -> Result<Proposal> {
+    let mut proposal = args.policies.revise(release, release.read().await?.unwrap_or_default(), source).await?;
+    proposal.revision.desired.settings.await_last_wave = !args.no_wait;
     if let Some(person) = Person::find(source.took_stdin).filter(|_| !args.session.yes) {
-        let preview = revision.preview(release).await?;
+        let preview = proposal.preview(release).await?;
         person.tell(plan::lines(&preview, false))?;
         // A member that is blocked now may come free during the run, and then be deleted or adopted.
         if preview
@@ -84,7 +88,7 @@ async fn propose(args: &Args, release: &Release, source: &Source) -> Result<Revi
             person.tell(vec![Default::default()])?;
         }
     }
-    Ok(revision)
+    Ok(proposal)
 }
 
 async fn deliver(
@@ -92,33 +96,39 @@ async fn deliver(
     session: &mut Session<'_>,
     release: &Release,
     lock: &Lock,
-    (source, mut revision): (Source, Revision),
+    (source, mut proposal): (Source, Proposal),
     new_home: Option<Entry>,
 ) -> Result<()> {
     let stored = session.interruptibly(async { Ok(release.read().await?) }).await?;
-    if stored.and_then(|record| record.resource_version) != revision.record.resource_version {
-        revision = session.interruptibly(propose(args, release, &source)).await?;
+    if stored.and_then(|record| record.resource_version) != proposal.record.resource_version {
+        proposal = session.interruptibly(propose(args, release, &source)).await?;
         session.restart_clock();
     }
     drop(source);
-    let Revision { mut record, desired, mask, is_new, notes, warnings, render } = revision;
+    let Proposal { record, inventory, mut revision, is_new, notes, packed } = proposal;
     session.notes = notes;
-    let inventory = record.to_inventory();
-    let prunable = inventory.iter().filter(|entry| !desired.is_sure_to_spare(entry)).cloned().collect();
-    let mut progress = Progress::start(&desired.due(&inventory), &prunable);
-    warnings.iter().for_each(|warning| progress.warned(warning));
-    if let Some(home) = new_home.filter(|home| record.inventory.iter().all(|entry| entry.key != home.key)) {
-        progress.changed(&home.key, Action::Created);
-        record.inventory.push(home);
+    let prunable = inventory.iter().filter(|entry| !revision.desired.is_sure_to_spare(entry));
+    let mut progress = Progress::start(&revision.desired.due(&inventory), prunable);
+    revision.warnings.iter().for_each(|warning| progress.warned(warning));
+    let new_home = new_home.filter(|home| inventory.get(&home.key).is_none());
+    new_home.iter().for_each(|home| progress.member_changed(&home.key, &home.version, None, Action::Created));
+    drop(inventory);
+    let mut run = Run::open(release, record, &mut progress).await?;
+    new_home.into_iter().for_each(|home| run.driver.inventory_mut().insert(home));
+    if !is_new {
+        run.driver.inventory_mut().retry_failed_hooks();
     }
-    let mut run = Run::new(release, &mut record, &mut progress);
-    run.prepare(mask, render, is_new);
-    let end = run.finish(lock, Goal::Deliver(&desired), session.stop()).await?;
+    if let Some(packed) = packed {
+        revision.render = Some(lock.guard(run.driver.store_render(release.blobs(), &packed)).await?);
+    }
+    let (number, revision) = (revision.id.number, Arc::new(revision));
+    let end = run.finish(lock, Wish::Deliver(&revision), session.stop()).await?;
+    let objects = counted(run.driver.inventory().len(), "object");
+    drop(run);
     progress.close();
 
     let state = if matches!(end, End::Settled(None)) { "ready" } else { "applied" };
     let changed: std::collections::HashSet<_> = progress.deeds.iter().map(|(key, _)| key).collect();
-    let objects = counted(record.inventory.len(), "object");
-    let success = format!("is {state}: revision {}, {objects}, {}", record.revision, counted(changed.len(), "change"));
-    session.conclude(release, record.revision, &end, &progress, &success)
+    let success = format!("is {state}: revision {number}, {objects}, {}", counted(changed.len(), "change"));
+    session.conclude(release, number, &end, &progress, &success)
 }

@@ -2,8 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use tidewright_cluster::preview::{Verb, preview};
-use tidewright_cluster::release::{End, Lock, Record, Release, Run};
-use tidewright_engine::{Desired, Goal, Mask, Settings};
+use tidewright_engine::lifecycle::Start;
+use tidewright_engine::{Goal, Inventory, ObjectKey, Settings};
+use tidewright_owner::release::{End, Lock, Record, Release, Run};
+use tidewright_owner::{Revision, Wish};
 
 use super::session::{self, Session};
 use crate::terminal::progress::Progress;
@@ -40,8 +42,8 @@ pub struct Args {
 struct Removal {
     record: Record,
     settings: Settings,
-    hooks: Option<Desired>,
-    mask: Mask,
+    inventory: Inventory,
+    hooks: Option<Revision>,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -50,10 +52,10 @@ pub async fn run(args: Args) -> Result<()> {
     let release = Release::new(&connection.cluster, &connection.namespace, &args.name);
     let Some(removal) = session.interruptibly(propose(&args, &release)).await? else {
         // A kill can leave a render without a record.
-        if release.has_renders().await? {
+        if !release.blobs().parts().await?.is_empty() {
             let lock = session.lock(&release).await?;
             if release.read().await?.is_none() {
-                lock.guard(release.sweep_renders(None)).await?;
+                lock.guard(release.blobs().sweep(&[])).await?;
             }
             lock.release().await;
         }
@@ -86,16 +88,18 @@ fn not_found(args: &Args, release: &Release) -> Result<()> {
 
 async fn propose(args: &Args, release: &Release) -> Result<Option<Removal>> {
     let Some(record) = release.read().await? else { return Ok(None) };
-    let (hooks, mask) = match args.no_hooks || args.orphan || record.policies.delete.keeps_when_owner_goes() {
-        true => Default::default(),
+    let hooks = match args.no_hooks || args.orphan || record.policies.delete.keeps_when_owner_goes() {
+        true => None,
         false => revision::delete_hooks(release, &record)
             .await
             .context("cannot prepare the delete hooks, which --no-hooks skips")?,
     };
-    let settings = revision::settings_of(release, &record);
+    let (settings, inventory) = (release.settings(record.policies, record.revision), release.inventory(&record).await?);
     if let Some(person) = Person::find(false).filter(|_| !args.session.yes) {
-        let goal = Goal::Remove { settings: &settings, last: hooks.as_ref(), keep_all: args.orphan };
-        let mut preview = preview(&release.target(), goal, record.to_inventory(), &mask).await?;
+        let goal =
+            Goal::Remove { settings: &settings, last: hooks.as_ref().map(|it| &it.desired), keep_all: args.orphan };
+        let mask = hooks.as_ref().map(|it| it.mask.clone()).unwrap_or_default();
+        let mut preview = preview(&release.target(), (goal, Start::WithRetries), inventory.clone(), &mask).await?;
         // The record is in it now, and will not be when its turn comes.
         let home = preview
             .changes
@@ -108,28 +112,35 @@ async fn propose(args: &Args, release: &Release) -> Result<Option<Removal>> {
         person.tell(plan::lines(&preview, false))?;
         person.confirm(&format!("Delete {release}?")).await?;
     }
-    Ok(Some(Removal { record, settings, hooks, mask }))
+    Ok(Some(Removal { record, settings, inventory, hooks }))
 }
 
 async fn remove(args: &Args, session: &Session<'_>, release: &Release, lock: Lock, removal: Removal) -> Result<()> {
-    let Removal { mut record, settings, hooks, mask } = removal;
-    let mut progress = Progress::start(&[], &record.to_inventory());
-    let (mut run, home) = Run::without_home(release, &mut record, &mut progress);
-    run.prepare(mask, None, true);
-    let goal = |last| Goal::Remove { settings: &settings, last, keep_all: args.orphan };
-    let end = run.finish(&lock, goal(hooks.as_ref()), session.stop()).await;
+    let Removal { record, settings, inventory, hooks } = removal;
+    let (number, mut progress) = (record.revision, Progress::start(&[], inventory.iter()));
+    drop(inventory);
+    // The Namespace that holds the record can only go after it.
+    let home = ObjectKey::of_namespace(&release.namespace);
+    let sparing_home = Settings { record_namespace: Some(home.clone()), ..settings.clone() };
+    let wish = |settings, last| Wish::Remove { settings, last, keep_all: args.orphan };
+    let removed = async {
+        let mut run = Run::open(release, record, &mut progress).await?;
+        let end = run.finish(&lock, wish(&sparing_home, hooks.as_ref()), session.stop()).await?;
+        anyhow::Ok((end, run.driver.inventory().get(&home).cloned()))
+    };
+    let removed = removed.await;
     lock.release().await;
-    let mut end = end?;
+    let (mut end, home) = removed?;
     if let (End::Settled(_), Some(home)) = (&end, home) {
         // The record is gone, so no later command could finish this.
         let stop = async {
             session.stop().await;
             tokio::time::sleep(TIME_FOR_HOME).await;
         };
-        end = Run::unrecorded(release.target(), [home].into_iter().collect(), &mut progress)
-            .until(goal(None), stop)
-            .await?;
+        let mut run = Run::unrecorded(release, release.target(), &mut progress);
+        run.driver.inventory_mut().insert(home);
+        end = run.until(wish(&settings, None), stop).await?;
     }
     progress.close();
-    session.conclude(release, record.revision, &end, &progress, "is deleted")
+    session.conclude(release, number, &end, &progress, "is deleted")
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use tidewright_cluster::preview::Preview;
-use tidewright_cluster::release::Release;
+use tidewright_owner::release::Release;
 
 use crate::output::{self, Format, OwnerName};
 use crate::owner::changed;

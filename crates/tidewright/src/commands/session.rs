@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use serde_json::json;
-use tidewright_cluster::release::{End, Lock, Release};
 use tidewright_engine::Wait;
+use tidewright_owner::release::{End, Lock, Release};
 
 use super::Interrupted;
 use crate::output::{self, Format, OwnerName};

@@ -1,12 +1,13 @@
 //! `tidewright test`
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 use tidewright_cluster::Target;
-use tidewright_cluster::release::{End, Release, Run};
-use tidewright_engine::{Desired, Goal, Inventory, Manifest, Marks, Mask, OwnerLink, Settings};
+use tidewright_engine::{Desired, Manifest, Marks, Mask, OwnerLink, Settings};
+use tidewright_owner::release::{End, Release, Run};
 
 use super::session::{self, Session};
 use crate::connection::{self, Connection};
@@ -14,6 +15,7 @@ use crate::owner::{Kind, Owner, Reference, changed};
 use crate::revision;
 use crate::terminal::progress::Progress;
 use crate::terminal::{self, counted};
+use tidewright_owner::{Revision, Wish};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -49,17 +51,18 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let (owner, suite, desired) = session.interruptibly(prepare).await?;
 
-    let mut progress = Progress::start(&desired.members, &Inventory::default());
+    let mut progress = Progress::start(&desired.members, [].iter());
+    let runs = desired.members.iter().filter(|member| member.key.runs_to_completion()).count();
     let mut end = End::Settled(None);
     if desired.members.is_empty() {
         terminal::warn(&format!("{} has no tests", owner.name));
     } else {
-        let mut run = Run::unrecorded(suite.target, Inventory::default(), &mut progress);
-        run.prepare(suite.mask, None, false);
-        end = run.until(Goal::Deliver(&desired), session.stop()).await?;
+        let tests = Revision { id: Default::default(), desired, mask: suite.mask, warnings: Vec::new(), render: None };
+        let nameless = Release::new(&suite.target.cluster, &suite.namespace, "");
+        let mut run = Run::unrecorded(&nameless, suite.target, &mut progress);
+        end = run.until(Wish::Deliver(&Arc::new(tests)), session.stop()).await?;
     }
     progress.close();
-    let runs = desired.members.iter().filter(|member| member.key.runs_to_completion()).count();
     let revision = owner.object["status"]["revision"].as_i64().or(owner.revision.parse().ok()).unwrap_or_default();
     let subject = format!("the tests of {}", owner.reference());
     session.conclude_for(

@@ -62,8 +62,13 @@ async fn preview_of(
     } else {
         deployer::wanted(&connection.cluster, owner, changed(proposals), options).await?
     };
-    let mut preview =
-        preview(&wanted.target, Goal::Deliver(&wanted.desired), owner.inventory.clone(), &wanted.mask).await?;
+    let mut preview = preview(
+        &wanted.target,
+        (Goal::Deliver(&wanted.desired), tidewright_engine::lifecycle::Start::Afresh),
+        owner.inventory.clone(),
+        &wanted.mask,
+    )
+    .await?;
     preview.notes.extend(wanted.warnings);
     preview.notes.extend(owner.suspended.then(|| "it is suspended, so nothing happens until it is resumed".to_owned()));
     Ok(preview)

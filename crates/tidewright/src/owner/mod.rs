@@ -12,45 +12,13 @@ use futures::future::try_join_all;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
-use tidewright_api::{core, delivery};
-use tidewright_cluster::release::{Record, Release};
-use tidewright_cluster::{Resource, View};
+use tidewright_cluster::View;
 use tidewright_engine::{DriftPolicy, Entry, Inventory};
+pub use tidewright_owner::Kind;
+use tidewright_owner::release::{Record, Release};
 
 use crate::connection::Connection;
 use crate::output::OwnerName;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Release,
-    Component,
-    NamespacedDeployer,
-    Deployer,
-}
-
-impl Kind {
-    pub const ALL: [Self; 4] = [Self::Release, Self::Component, Self::NamespacedDeployer, Self::Deployer];
-    pub const MANAGED: [Self; 3] = [Self::Component, Self::NamespacedDeployer, Self::Deployer];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Release => "Release",
-            Self::Component => "Component",
-            Self::NamespacedDeployer => "NamespacedDeployer",
-            Self::Deployer => "Deployer",
-        }
-    }
-
-    /// Absent for a release, which is no resource of its own.
-    pub fn resource(self) -> Option<Resource> {
-        match self {
-            Self::Release => None,
-            Self::Component => Some(Resource::of::<core::Component>()),
-            Self::NamespacedDeployer => Some(Resource::of::<delivery::NamespacedDeployer>()),
-            Self::Deployer => Some(Resource::of::<delivery::Deployer>()),
-        }
-    }
-}
 
 /// `NAME` or `KIND/NAME`.
 #[derive(Clone)]
@@ -182,7 +150,7 @@ impl Owner {
                 }
                 None => Release::list(cluster, namespace).await.map(|releases| {
                     for (release, record) in releases {
-                        let state = tidewright_cluster::release::State::Error;
+                        let state = tidewright_owner::release::State::Error;
                         let record = record.unwrap_or_else(|error| Record {
                             state,
                             message: error.message,
@@ -211,7 +179,7 @@ impl Owner {
     }
 
     fn of_record(release: &Release, record: &Record) -> Self {
-        use tidewright_cluster::release::State;
+        use tidewright_owner::release::State;
         Self {
             name: release.into(),
             state: match record.state {
@@ -225,10 +193,10 @@ impl Owner {
             message: record.message.clone(),
             revision: record.revision.to_string(),
             source: record.source.clone(),
-            objects: record.inventory.len(),
+            objects: record.head().listing.counts().0,
             updated_at: Some(record.updated_at).filter(|_| record.revision > 0),
             kind: Kind::Release,
-            inventory: record.to_inventory(),
+            inventory: record.inventory.iter().cloned().collect(),
             drift: Some(record.policies.drift),
             object: Value::Null,
         }

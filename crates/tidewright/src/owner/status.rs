@@ -6,9 +6,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 use tidewright_cluster::Target;
-use tidewright_cluster::preview::inspect;
-use tidewright_cluster::release::Release;
+use tidewright_cluster::inspect;
 use tidewright_engine::{DriftPolicy, Entry, Marks, ObjectKey, Readiness, Seen, Settings, Stage};
+use tidewright_owner::release::Release;
 
 use super::links::{self, Link};
 use super::{Kind, Owner, drift};

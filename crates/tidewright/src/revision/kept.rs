@@ -1,12 +1,13 @@
 //! A release's render, as it is stored if it cannot be repeated, holds secrets, or is needed for a deletion.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use tidewright_cluster::release::{KeptRender, Record, Release};
 use tidewright_engine::{Desired, Manifest, Mask, steady};
+use tidewright_owner::Revision;
+use tidewright_owner::blobs::{pack, unpack};
+use tidewright_owner::release::{Record, Release};
 use tidewright_render::Rendered;
 
-use super::settings_of;
 use crate::source::Source;
 use crate::source::lookups::{self, Answers, Lookups};
 
@@ -24,27 +25,32 @@ pub struct Kept {
     value_types: Option<String>,
 }
 
+pub enum Keeping {
+    Needless,
+    AsStored,
+    Anew(Vec<u8>),
+}
+
 impl Kept {
     pub fn has_other_types(&self, source: &Source) -> bool {
         self.value_types.as_ref().is_some_and(|types| *types != source.value_types())
     }
 
-    /// The render of `record`'s revision, and the bytes to store if `record` now points at a new one. `delivered` is
-    /// the stored render of that same revision.
+    /// The render of the revision with this number. `delivered` is the stored render of that same revision.
     pub async fn current(
         release: &Release,
-        record: &mut Record,
+        number: i64,
         source: &Source,
         mut delivered: Option<Self>,
-    ) -> Result<(Self, Option<Vec<u8>>)> {
+    ) -> Result<(Self, Keeping)> {
         let lookups = Lookups::new(lookups::reader(&release.target().cluster), release.marks());
         if let Some(kept) = delivered.take() {
             if lookups.would_repeat(&kept.answers).await.map_err(|cause| anyhow!(cause))? {
-                return Ok((kept, None));
+                return Ok((kept, Keeping::AsStored));
             }
             delivered = Some(kept);
         }
-        let request = source.request(&release.name, &release.namespace, record.revision, Some(lookups.clone()));
+        let request = source.request(&release.name, &release.namespace, number, Some(lookups.clone()));
         let Rendered { mut manifests, tests, mut notes, mut mask, warnings, mut repeatable, .. } =
             source.render(request.clone()).await?;
         if let Some(delivered) = delivered {
@@ -59,23 +65,30 @@ impl Kept {
         let must_keep = !repeatable || !mask.is_empty() || manifests.iter().any(Manifest::is_delete_hook);
         let (answers, value_types) = (lookups.answers(), Some(source.value_types()));
         let kept = Self { manifests, mask, answers, tests: Some(tests), notes, warnings, value_types };
-        let (name, packed) = must_keep.then(|| KeptRender::of(&kept)).transpose()?.unzip();
-        record.render = name;
-        Ok((kept, packed))
+        let keeping = if must_keep { Keeping::Anew(pack(&kept)?) } else { Keeping::Needless };
+        Ok((kept, keeping))
+    }
+
+    /// `None` if there is none, or it is missing or damaged.
+    pub async fn load(release: &Release, record: &Record) -> Result<Option<Self>> {
+        let Some(blob) = &record.render else { return Ok(None) };
+        Ok(release.blobs().load(blob).await?.and_then(|packed| unpack(&packed)))
     }
 
     async fn of(release: &Release, record: &Record) -> Result<Option<Self>> {
-        let Some(name) = &record.render else { return Ok(None) };
-        release.read_render(name).await?.map(Some).context("the stored render is missing or damaged")
+        let kept = Self::load(release, record).await?;
+        ensure!(kept.is_some() || record.render.is_none(), "the stored render is missing or damaged");
+        Ok(kept)
     }
 }
 
-/// The delete hooks of the last revision, if it has any, and the secrets that went into them.
-pub async fn delete_hooks(release: &Release, record: &Record) -> Result<(Option<Desired>, Mask)> {
-    let Some(mut kept) = Kept::of(release, record).await? else { return Ok(Default::default()) };
+/// The last revision, with nothing but its delete hooks.
+pub async fn delete_hooks(release: &Release, record: &Record) -> Result<Option<Revision>> {
+    let Some(mut kept) = Kept::of(release, record).await? else { return Ok(None) };
     kept.manifests.retain(Manifest::is_delete_hook);
     let scopes = release.target().cluster.scopes(&kept.manifests).await?;
-    Ok((Some(Desired::new(kept.manifests, settings_of(release, record), &scopes)?), kept.mask))
+    let desired = Desired::new(kept.manifests, release.settings(record.policies, record.revision), &scopes)?;
+    Ok(Some(Revision { id: record.head().revision, desired, mask: kept.mask, warnings: Vec::new(), render: None }))
 }
 
 /// The test hooks of the last revision, unless its render is too old to tell, and the secrets that went into them.

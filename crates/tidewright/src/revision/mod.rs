@@ -4,12 +4,13 @@ mod kept;
 
 use anyhow::{Result, anyhow};
 use tidewright_cluster::preview::{self, Preview, preview};
-use tidewright_cluster::release::{Policies, Record, Release};
 use tidewright_engine::{
-    AdoptionPolicy, DeletePolicy, Desired, DriftPolicy, Goal, Mask, Settings, UpdatePolicy, parse_policy,
+    AdoptionPolicy, DeletePolicy, Desired, DriftPolicy, Goal, Inventory, Settings, UpdatePolicy, parse_policy,
 };
+use tidewright_owner::Revision;
+use tidewright_owner::release::{Policies, Record, Release};
 
-use self::kept::Kept;
+use self::kept::{Keeping, Kept};
 pub use self::kept::{delete_hooks, tests};
 use crate::source::Source;
 use crate::terminal;
@@ -52,48 +53,41 @@ pub struct Args {
     no_hooks: bool,
 }
 
-pub struct Revision {
+pub struct Proposal {
+    /// The stored one, with the policies and source to come.
     pub record: Record,
-    pub desired: Desired,
-    pub mask: Mask,
+    pub inventory: Inventory,
+    pub revision: Revision,
     pub is_new: bool,
     /// A chart's `NOTES.txt`, masked.
     pub notes: Option<String>,
-    /// Of the render.
-    pub warnings: Vec<String>,
-    /// The bytes to store for `record.render`, unless they are stored already.
-    pub render: Option<Vec<u8>>,
+    /// A render that has to be stored before the revision is delivered.
+    pub packed: Option<Vec<u8>>,
 }
 
-impl Revision {
+impl Proposal {
     pub async fn preview(&self, release: &Release) -> Result<Preview> {
-        let mut inventory = self.record.to_inventory();
-        if self.is_new {
-            inventory.retry_failed_runs();
-        }
-        let mut preview = preview(&release.target(), Goal::Deliver(&self.desired), inventory, &self.mask).await?;
-        preview.notes.extend(self.warnings.iter().cloned());
+        let Revision { id, desired, mask, warnings, .. } = &self.revision;
+        let goal = (Goal::Deliver(desired), id.start_after(&self.record.head().revision));
+        let mut preview = preview(&release.target(), goal, self.inventory.clone(), mask).await?;
+        preview.notes.extend(warnings.iter().cloned());
         Ok(preview)
     }
 }
 
 impl Args {
     /// Writes nothing. `record` is the stored one, or the default for a new release.
-    pub async fn revise(&self, release: &Release, mut record: Record, source: &Source) -> Result<Revision> {
+    pub async fn revise(&self, release: &Release, mut record: Record, source: &Source) -> Result<Proposal> {
         let cluster = release.target().cluster;
-        let stored = match &record.render {
-            Some(name) => release.read_render::<Kept>(name).await?,
-            None => None,
-        };
+        let (stored, mut inventory) = (Kept::load(release, &record).await?, release.inventory(&record).await?);
         if record.render.is_some() && stored.is_none() {
             terminal::warn("the stored render is missing or damaged, so generated values may change");
         }
         let mut mask = stored.as_ref().map(|kept| kept.mask.clone()).unwrap_or_default();
-        let is_new = self.rerender
-            || record.inputs != source.digest
-            || stored.as_ref().is_some_and(|it| it.has_other_types(source));
-        record.revision += i64::from(is_new);
-        let (kept, render) = Kept::current(release, &mut record, source, stored.filter(|_| !is_new)).await?;
+        let is_forced = self.rerender || stored.as_ref().is_some_and(|it| it.has_other_types(source));
+        let id = record.head().revision.followed_by(&source.digest, is_forced);
+        let is_new = id.number != record.revision;
+        let (kept, keeping) = Kept::current(release, id.number, source, stored.filter(|_| !is_new)).await?;
         mask.absorb(&kept.mask);
         source.refuse_empty(kept.manifests.len())?;
         // A forgotten flag must not take back a wish to keep.
@@ -103,18 +97,16 @@ impl Args {
         // Or the next apply of the same inputs would run them, long after their time.
         record.skips_hooks = self.no_hooks || (record.skips_hooks && !is_new);
         if !is_new {
-            let mut inventory = record.to_inventory();
             inventory.retry_failed_hooks();
-            record.inventory = inventory.iter().cloned().collect();
         }
-        (record.inputs, record.source) = (source.digest.clone(), source.label.clone());
+        record.source.clone_from(&source.label);
         let settings = Settings {
             recreate_on_immutable: self.recreate_on_immutable,
             create_namespaces: !self.no_create_namespaces,
             allow_empty: true,
-            is_upgrade: record.revision > 1,
+            is_upgrade: id.number > 1,
             skips_hooks: record.skips_hooks,
-            ..settings_of(release, &record)
+            ..release.settings(record.policies, id.number)
         };
         let scopes = cluster.scopes(&kept.manifests).await?;
         let desired =
@@ -122,11 +114,12 @@ impl Args {
         let desired = source.explain(desired)?;
         source.refuse_empty(desired.members.len())?;
         let notes = kept.notes.map(|notes| preview::mask_with_secrets_of(&desired, &mask).apply(&notes));
-        Ok(Revision { record, desired, mask, is_new, notes, warnings: kept.warnings, render })
+        let (render, packed) = match keeping {
+            Keeping::Needless => (None, None),
+            Keeping::AsStored => (record.render.clone(), None),
+            Keeping::Anew(packed) => (None, Some(packed)),
+        };
+        let revision = Revision { id, desired, mask, warnings: kept.warnings, render };
+        Ok(Proposal { record, inventory, revision, is_new, notes, packed })
     }
-}
-
-/// The digest of the inputs stays in the record: on a member it would let anyone test guesses at a password.
-pub fn settings_of(release: &Release, record: &Record) -> Settings {
-    Settings { revision_digest: record.revision.to_string(), ..release.settings(record.policies) }
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tidewright_cluster::Report;
-use tidewright_cluster::release::Observer;
-use tidewright_engine::{Action, Inventory, Member, Next, ObjectKey, Phase, Stage, Trouble, Wait};
+use tidewright_cluster::{Listener, Report};
+use tidewright_engine::{Action, Entry, Inventory, Member, Next, ObjectKey, Phase, Stage, Trouble, Wait};
+use tidewright_owner::release::Observer;
 use tokio::task::AbortHandle;
 
 use super::plan::stage_name;
@@ -54,8 +54,8 @@ pub struct Progress {
 
 impl Progress {
     /// Entries of `inventory` that are not among `members` are on their way out.
-    pub fn start(members: &[Arc<Member>], inventory: &Inventory) -> Self {
-        let leaving = inventory.iter().map(|entry| (entry.key.clone(), (true, entry.delete_order)));
+    pub fn start<'a>(members: &[Arc<Member>], inventory: impl Iterator<Item = &'a Entry>) -> Self {
+        let leaving = inventory.map(|entry| (entry.key.clone(), (true, entry.delete_order)));
         let wanted = members.iter().map(|member| (member.key.clone(), (false, member.apply_order)));
         let wave_of: HashMap<_, _> = leaving.chain(wanted).collect();
         let mut board = Board::default();
@@ -101,8 +101,8 @@ async fn paint(board: Arc<Mutex<Board>>) {
     }
 }
 
-impl Observer for Progress {
-    fn changed(&mut self, key: &ObjectKey, action: Action) {
+impl Listener for Progress {
+    fn member_changed(&mut self, key: &ObjectKey, _: &str, _: Option<&str>, action: Action) {
         let deed = match action {
             Action::Created => "created",
             Action::Updated => "updated",
@@ -137,7 +137,9 @@ impl Observer for Progress {
             self.warnings.push(text.to_owned());
         }
     }
+}
 
+impl Observer for Progress {
     fn passed(&mut self, report: &Report, inventory: &Inventory) {
         report.notes.iter().for_each(|note| self.warned(&note.to_string()));
         let wait = match &report.next {
@@ -147,8 +149,8 @@ impl Observer for Progress {
         };
         let mut board = self.board.lock();
         board.wait = wait.cloned();
-        board.waves.values_mut().for_each(|wave| wave.done = 0);
-        for (key, id @ (is_deletion, _)) in &self.wave_of {
+        self.painter.iter().for_each(|_| board.waves.values_mut().for_each(|wave| wave.done = 0));
+        for (key, id @ (is_deletion, _)) in self.painter.iter().flat_map(|_| &self.wave_of) {
             let phase = inventory.get(key).map(|entry| entry.phase);
             let is_done = if *is_deletion {
                 phase.is_none() || wait.is_none()
@@ -198,7 +200,7 @@ impl Board {
         let count_width = self.waves.values().map(|wave| wave.total.to_string().len()).max().unwrap_or(0);
         let bar_width = (columns.saturating_sub(name_width + 40) / 2).min(20);
         let active = self.waves.iter().find(|(_, wave)| wave.done < wave.total).map(|(id, _)| *id);
-        let is_troubled = self.wait.as_ref().is_some_and(|wait| wait.trouble() >= Trouble::Failed);
+        let is_troubled = self.wait.as_ref().is_some_and(|wait| wait.trouble().is_failure());
         let mut lines = Vec::new();
         for (id, wave) in &self.waves {
             let (sign, tone) = match (wave.done == wave.total, active == Some(*id)) {

@@ -50,21 +50,20 @@ fn adoption_follows_its_table_and_a_refusal_records_nothing() {
             bench.plant(ObjectKey::new("", "ConfigMap", Some("shop"), "a"), holder);
             let result = bench.deliver(&[config_map("a", &[]), config_map("b", &[])]);
             assert_eq!(result.ends_with("settled"), is_taken, "{holder:?} {policy:?}: {result}");
-            assert_eq!((bench.inventory.len(), bench.writes), if is_taken { (2, 2) } else { (0, 0) });
+            assert_eq!((bench.inventory().len(), bench.writes), if is_taken { (2, 2) } else { (0, 0) });
         }
     }
 }
 
 #[test]
 fn an_object_is_in_the_inventory_of_the_plan_that_creates_it() {
-    let bench = Bench::new();
+    let mut bench = Bench::new();
     let desired = bench.desired(&[config_map("a", &[])]);
-    let mut observed = Observed::default();
-    observed.namespaces.insert("shop".into());
-    observed.objects.insert(desired.members[0].key.clone(), Seen::Absent);
-    let planned = plan(Goal::Deliver(&desired), Inventory::default(), &observed, &bench.history, bench.now);
+    bench.situation.begin_pass(Some("shop".into()));
+    bench.situation.see(&desired.members[0].key, Some(Seen::Absent));
+    let planned = bench.situation.plan(Goal::Deliver(&desired), bench.now);
     assert!(matches!(planned.steps[..], [Step::Create { .. }]));
-    assert!(planned.inventory.must_be_stored(&Inventory::default()));
+    assert_eq!(bench.inventory().unsaved(), Unsaved::Vital);
 }
 
 #[test]
@@ -120,8 +119,10 @@ fn holding_repairs_what_is_delivered_and_starts_nothing() {
 
 #[test]
 fn a_set_that_would_not_fit_into_its_inventory_is_refused() {
-    let set: Vec<_> = (0..3100).map(|n| config_map(&format!("member-{n}"), &[])).collect();
-    assert!(Bench::new().deliver(&set).starts_with("=> refused: the inventory would hold 3100 objects"));
+    let mut bench = Bench::new();
+    let entry = |n: usize| Entry::found(ObjectKey::of_namespace(&n.to_string()), "v1".into());
+    *bench.inventory() = (0..2 * MOST_OBJECTS).map(entry).collect();
+    assert!(bench.deliver(&[config_map("a", &[])]).starts_with("=> refused: the inventory would hold 120001 objects"));
 }
 
 #[test]
@@ -130,19 +131,20 @@ fn inherited_digests_are_accepted_until_a_manifest_changes() {
     let set = [config_map("a", &[]), config_map("b", &[]), config_map("hook", &[("purge-order", "0")])];
     bench.deliver(&set);
     let inherit = |entry: &Entry| Entry { digest: "theirs".into(), uid: None, fingerprint: None, ..entry.clone() };
-    bench.inventory = bench.inventory.iter().map(inherit).collect();
+    *bench.inventory() = bench.inventory().iter().map(inherit).collect();
     for name in ["a", "b"] {
         bench.object(name)["metadata"]["annotations"][Scheme::OWNER_ID.digest_annotation] = json!("theirs");
     }
-    assert!(bench.inventory.is_inherited());
-    let error = bench.inventory.accept(&bench.desired(&[set[0].clone(), config_map("new", &[])])).unwrap_err();
+    assert!(bench.inventory().is_inherited());
+    let (same, other) = (bench.desired(&set), bench.desired(&[set[0].clone(), config_map("new", &[])]));
+    let error = bench.inventory().accept(&other).unwrap_err();
     assert!(
         error.contains("would create ConfigMap shop/new and prune ConfigMap shop/b, ConfigMap shop/hook"),
         "{error}"
     );
 
-    bench.inventory.accept(&bench.desired(&set)).unwrap();
-    let mut pass = |set: &[Value]| bench.pass(Goal::Deliver(&bench.desired(set).as_recorded_in(&bench.inventory)));
+    bench.inventory().accept(&same).unwrap();
+    let mut pass = |set: &[Value]| bench.deliver(set);
     assert_eq!(pass(&set), "=> settled");
     assert_eq!(pass(&[set[0].clone(), config_map("b", &[("changed", "yes")]), set[2].clone()]), "update b => settled");
 }

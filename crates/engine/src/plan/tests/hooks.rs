@@ -1,5 +1,4 @@
 use super::*;
-use crate::DeletePolicy;
 
 const JOB: &str = "batch/v1 Job";
 const SECRET: &str = "v1 Secret";
@@ -33,7 +32,7 @@ impl Bench {
     fn upgrade(&mut self, manifests: &[Value]) -> String {
         self.settings.is_upgrade = true;
         self.settings.revision_digest.push('+');
-        self.inventory.retry_failed_runs();
+        self.situation.start(Start::WithRetries);
         self.deliver(manifests)
     }
 
@@ -66,7 +65,8 @@ fn entries_that_do_not_tell_hooks_and_crds_apart_lose_neither() {
     let mut bench = Bench::new();
     let once = in_chart("templates", config_map("once", &[("reconcile-policy", "once")]));
     bench.deliver(&[in_chart("crds", manifest(CRD, &[])), hook(SECRET, "key", "pre-install", &[]), once]);
-    bench.inventory.iter_mut().for_each(|entry| (entry.hook, entry.in_crds_folder) = (None, None));
+    *bench.inventory() =
+        bench.inventory().iter().map(|it| Entry { hook: None, in_crds_folder: None, ..it.clone() }).collect();
     assert_eq!(bench.upgrade(&[ordinary("new")]), "create new | delete once => settled");
 }
 
@@ -188,7 +188,7 @@ fn skipped_hooks_are_neither_run_nor_pruned() {
     bench.deliver(&chart);
     bench.settings.skips_hooks = true;
     assert_eq!(bench.upgrade(&chart), "=> settled");
-    assert_eq!(bench.inventory.len(), 2);
+    assert_eq!(bench.inventory().len(), 2);
 }
 
 #[test]

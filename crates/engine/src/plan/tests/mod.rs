@@ -5,12 +5,14 @@ mod hooks;
 mod removing;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::*;
-use crate::{GroupKind, Manifest, Marks, Outcome, Scheme, Scope, Scopes, Why, record, write};
+use crate::lifecycle::Start;
+use crate::*;
 
 const CRD: &str = "apiextensions.k8s.io/v1 CustomResourceDefinition widgets.example.com";
 
@@ -34,8 +36,7 @@ fn config_map(name: &str, annotations: &[(&str, &str)]) -> Value {
 
 struct Bench {
     settings: Settings,
-    inventory: Inventory,
-    history: History,
+    situation: Situation,
     /// By name, which these tests keep unique.
     objects: BTreeMap<String, (ObjectKey, Value)>,
     now: Timestamp,
@@ -48,12 +49,15 @@ impl Bench {
         let settings = Settings::new(Marks::owner_id("cluster/shop/app".to_owned()), "shop");
         Self {
             settings,
-            inventory: Inventory::default(),
-            history: History::new(now),
+            situation: Situation::new(Inventory::default(), now),
             objects: BTreeMap::new(),
             now,
             writes: 0,
         }
+    }
+
+    fn inventory(&mut self) -> &mut Inventory {
+        self.situation.inventory_mut()
     }
 
     fn desired(&self, manifests: &[Value]) -> Desired {
@@ -87,12 +91,14 @@ impl Bench {
     }
 
     fn pass(&mut self, goal: Goal) -> String {
-        let mut observed = Observed::default();
-        observed.namespaces.insert("shop".into());
+        self.situation.forget_objects();
+        self.situation.begin_pass(Some("shop".into()));
         let mut rounds = Vec::new();
         loop {
-            let planned = plan(goal, std::mem::take(&mut self.inventory), &observed, &self.history, self.now);
-            self.inventory = planned.inventory;
+            let mut forgetful = self.situation.clone();
+            forgetful.inventory_mut();
+            let (planned, anew) = (self.situation.plan(goal, self.now), forgetful.plan(goal, self.now));
+            assert_eq!((&planned.steps, &planned.next), (&anew.steps, &anew.next), "the memo changes the plan");
             if planned.steps.is_empty() {
                 let end = match planned.next {
                     Next::Settled => "settled".to_owned(),
@@ -105,7 +111,7 @@ impl Bench {
             for step in &planned.steps {
                 let (verb, outcome) = self.execute(step);
                 round.extend(step.key().filter(|_| !step.only_reads()).map(|key| format!("{verb} {}", key.name)));
-                record(step, outcome, &mut self.inventory, &mut observed, &mut self.history, self.now);
+                self.situation.record(step, outcome, self.now);
             }
             rounds.extend(Some(round.join(", ")).filter(|round| !round.is_empty()));
             assert!(rounds.len() < 50, "the pass does not end: {rounds:?}");

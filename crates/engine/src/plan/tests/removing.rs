@@ -14,7 +14,7 @@ fn deletion_goes_by_wave_then_instances_first_then_by_rank() {
     let expected =
         "delete first | delete w | delete widgets.example.com | delete settings | delete last | delete shop => settled";
     assert_eq!(bench.remove(None), expected);
-    assert!(bench.inventory.is_empty());
+    assert!(bench.inventory().is_empty());
 }
 
 #[test]
@@ -24,18 +24,17 @@ fn pruning_spares_what_another_owner_took_and_what_lost_its_label() {
     bench.object("taken")["metadata"]["labels"][Scheme::OWNER_ID.label] = json!("other");
     bench.object("unlabelled")["metadata"]["labels"] = Value::Null;
     assert_eq!(bench.deliver(&[config_map("stays", &[])]), "delete ours => settled");
-    assert_eq!(bench.inventory.len(), 1);
+    assert_eq!(bench.inventory().len(), 1);
 }
 
 #[test]
 fn a_failed_read_is_not_absence() {
     let mut bench = Bench::new();
     bench.deliver(&[config_map("a", &[])]);
-    let mut observed = Observed::default();
-    observed.objects.insert(bench.objects["a"].0.clone(), Seen::Unreachable("503".to_owned()));
-    let goal = Goal::Remove { settings: &bench.settings, last: None, keep_all: false };
-    let planned = plan(goal, bench.inventory.clone(), &observed, &bench.history, bench.now);
-    assert!(planned.steps.is_empty() && planned.must_poll && planned.inventory.len() == 1);
+    bench.situation.see(&bench.objects["a"].0, Some(Seen::Unreachable("503".to_owned())));
+    let planned =
+        bench.situation.plan(Goal::Remove { settings: &bench.settings, last: None, keep_all: false }, bench.now);
+    assert!(planned.steps.is_empty() && planned.must_poll && bench.inventory().len() == 1);
 }
 
 #[test]
@@ -86,5 +85,5 @@ fn delete_hooks_run_once_on_either_side_of_the_members() {
     );
     bench.complete("after");
     assert_eq!(bench.remove(Some(&last)), "delete after => settled");
-    assert!(bench.inventory.is_empty());
+    assert!(bench.inventory().is_empty());
 }

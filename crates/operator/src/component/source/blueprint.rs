@@ -34,8 +34,8 @@ pub async fn snapshot(name: &Name, offer: &Offer, versions: &Store<BlueprintVers
     let path = format!("{path}?force=true&fieldManager={}", encode(Scheme::OWNER_ID.field_manager));
     let written = versions.client.patch(&path, Patch::Apply, &snapshot, View::Whole).await;
     let written =
-        written.map_err(|error| Outcome::mishap(format!("cannot write BlueprintVersion {version}: {error}")))?;
-    versions.remember(serde_json::from_value(written).map_err(Outcome::mishap)?);
+        written.map_err(|error| Outcome::retried(format!("cannot write BlueprintVersion {version}: {error}")))?;
+    versions.remember(serde_json::from_value(written).map_err(Outcome::retried)?);
     Ok(())
 }
 

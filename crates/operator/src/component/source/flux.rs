@@ -59,7 +59,7 @@ impl FluxSources {
 
     pub async fn offer(&self, kind: &Kind, name: &Name, waker: Option<&Waker>) -> Result<Offer, Outcome> {
         let source = format!("{} {name}", kind.name);
-        let unreadable = |error| Outcome::mishap(format!("cannot read {source}: {error}"));
+        let unreadable = |error| Outcome::retried(format!("cannot read {source}: {error}"));
         if waker.is_some() {
             let definition = Name::new("", &format!("{}.{GROUP}", kind.plural));
             if !self.definitions.get(&definition, waker).await.map_err(unreadable)?.is_some_and(|is_served| *is_served)

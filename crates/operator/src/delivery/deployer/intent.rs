@@ -1,10 +1,12 @@
-//! From a deployer and a payload to the engine's terms. Nothing here asks a cluster.
+//! From a deployer and a payload to the engine's terms.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tidewright_api::delivery::{DeletionPolicy, Deployer, NamespacedDeployer, Resource};
-use tidewright_engine::{DeletePolicy, Manifest, Marks, OwnerLink, Settings, UpdatePolicy, annotations};
+use tidewright_cluster::{ApiError, Cluster, Target, View, encode};
+use tidewright_engine::{DeletePolicy, Desired, Manifest, Marks, OwnerLink, Settings, UpdatePolicy, annotations};
 use tidewright_ocm::Payload;
 use tidewright_render::parse_one_of_many;
 
@@ -84,6 +86,26 @@ impl Intent {
         if self.namespace.is_some() { "NamespacedDeployer" } else { "Deployer" }
     }
 
+    pub fn target(&self, cluster: &Arc<Cluster>) -> Target {
+        let target = Target::new(cluster, self.namespace.as_deref());
+        match (&self.namespace, &self.service_account) {
+            (Some(namespace), Some(account)) => target.as_service_account(namespace, account),
+            _ => target,
+        }
+    }
+
+    pub async fn own_namespace(&self, cluster: &Cluster) -> Result<Value, ApiError> {
+        let path = format!("/api/v1/namespaces/{}", encode(self.namespace.as_deref().unwrap_or_default()));
+        cluster.client.get(&path, View::Metadata).await
+    }
+
+    /// Tells its revisions apart.
+    pub fn digest(&self, desired: &Desired) -> String {
+        let members: Vec<_> = desired.members.iter().map(|member| &member.digest).collect();
+        let wishes = (self.deletion_policy, self.wait, self.allow_empty, &self.annotations);
+        tidewright_api::go_json::digest(&(members, &desired.settings.revision_digest, wishes))
+    }
+
     /// Enough for a deletion, which no mistake in the spec or the chain may hold up.
     pub fn bare_settings(&self) -> Settings {
         let reference = json!({
@@ -107,7 +129,6 @@ impl Intent {
             create_namespaces: false,
             allow_empty: self.allow_empty,
             await_last_wave: self.wait,
-            lists_members_twice: true,
             ..Settings::new(marks, self.namespace.as_deref().unwrap_or("default"))
         }
     }

@@ -8,8 +8,8 @@ use serde_json::Value;
 use tidewright_cluster::{ApiError, Client, Resource, Target, View, encode};
 use tidewright_engine::{Entry, GroupKind, Inventory, Marks};
 
-use super::ledger::{KINDS, NAMESPACES};
-use super::{Deploys, Intent};
+use super::Intent;
+use super::head::{Deploys, KINDS, NAMESPACES};
 
 const PROVENANCE: [&str; 3] = [
     "component.delivery.ocm.software/name",
@@ -123,18 +123,10 @@ async fn list(
 ) -> Result<Vec<Entry>, ApiError> {
     let query = format!("labelSelector={}", encode(&format!("{}={}", marks.scheme.label, marks.id)));
     let view = if resource.key(None, "").defines_types() { View::Whole } else { View::Metadata };
-    let (mut entries, mut token) = (Vec::new(), None);
-    loop {
-        let page = client.page(&resource.collection(namespace), &query, view, token.as_deref()).await?;
-        for object in page.items() {
-            let object = object?;
-            if is_wanted(&object) {
-                entries.push(Entry::found_as(resource.key_of(&object), resource.version.clone(), &object));
-            }
-        }
-        token = page.next();
-        if token.is_none() {
-            return Ok(entries);
-        }
-    }
+    let mut entries = Vec::new();
+    let take = |it: Value| {
+        entries.extend(is_wanted(&it).then(|| Entry::found_as(resource.key_of(&it), resource.version.clone(), &it)))
+    };
+    client.for_each(&resource.collection(namespace), &query, view, take).await?;
+    Ok(entries)
 }

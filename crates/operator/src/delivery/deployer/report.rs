@@ -4,30 +4,26 @@ use std::time::Duration;
 
 use tidewright_api::ConditionStatus;
 use tidewright_api::delivery::DeployerStatus;
-use tidewright_cluster::{Delivery, Report};
-use tidewright_engine::{Entry, Inventory, Next, Note, Phase, Readiness, Trouble, some_of};
+use tidewright_cluster::Report;
+use tidewright_engine::{Entry, Inventory, Next, Note, Phase, Readiness, some_of};
+use tidewright_owner::{Driver, News, StoreError};
 
-use super::ledger::draft_inventory;
-use super::{Deploys, Revision};
+use super::Intent;
+use super::head::{DeployerHead, Deploys};
 use crate::delivery::attempt::{Attempt, Setback, reason};
-use crate::delivery::link::{Pass, Passed};
+use crate::delivery::link::Pass;
 use crate::delivery::status::{READY, Status, StatusWriter};
 use crate::runtime::sooner;
-
-/// Most waits are over sooner than this, and then cost no write. Longer ones are shown at this pace.
-pub const BETWEEN_PROGRESS_WRITES: Duration = Duration::from_millis(500);
 
 const HEALTHY: &str = "Healthy";
 const DRIFTED: &str = "Drifted";
 
-pub fn verdict(report: &Report, revision: &Revision) -> Result<String, Setback> {
+pub fn verdict(report: &Report, summary: &str) -> Result<String, Setback> {
     let warnings = some_of(report.notes.iter().filter(|note| matches!(note, Note::Warning(_))), "; ");
     match &report.next {
-        Next::Settled if warnings.is_empty() => Ok(revision.summary.clone()),
-        Next::Settled => Ok(format!("{}; {warnings}", revision.summary)),
-        Next::Wait(wait) if wait.trouble() < Trouble::Failed => {
-            Err(Setback::new(reason::PROGRESSING, wait).with_patience(BETWEEN_PROGRESS_WRITES))
-        }
+        Next::Settled if warnings.is_empty() => Ok(summary.to_owned()),
+        Next::Settled => Ok(format!("{summary}; {warnings}")),
+        Next::Wait(wait) if !wait.trouble().is_failure() => Err(Setback::new(reason::PROGRESSING, wait)),
         Next::Wait(wait) | Next::Refused(wait) => Err(Setback::new(reason::APPLY, wait)),
     }
 }
@@ -64,34 +60,24 @@ pub fn draft_health<K: Deploys>(status: &mut StatusWriter<K>, inventory: &Invent
     }
 }
 
-/// Writes the verdict and the inventory. What is only progress waits a moment, in which it may be overtaken.
+/// Drafts the verdict, and has the driver publish it.
 pub async fn finish<K: Deploys, T: Clone>(
     pass: &mut Pass<'_, K>,
-    delivery: &mut Delivery,
+    intent: &Intent,
+    driver: &mut Driver,
     verdict: Result<String, Setback>,
     attempt: &Attempt<T>,
-) -> Passed {
-    let (is_concluded, again_after) = pass.conclude(verdict, attempt);
-    let status = &mut pass.status;
-    let (inventory, written) = (delivery.inventory(), status.handle.latest.status());
-    let is_worth_storing = inventory.is_worth_storing(delivery.stored());
-    if written == Some(&status.draft) && !is_worth_storing {
-        return Ok(again_after);
-    }
-    if !inventory.must_be_stored(delivery.stored()) {
-        if !is_concluded {
-            return Ok(again_after);
-        }
-        let since_last = status.pace.last_write.map_or(Duration::MAX, |at| at.elapsed());
-        let pause = BETWEEN_PROGRESS_WRITES.saturating_sub(since_last);
-        if !pause.is_zero() && written.is_some_and(|written| gist(written) == gist(&status.draft)) {
-            return Ok(sooner(again_after, Some(pause)));
-        }
-    }
-    draft_inventory(&mut status.draft, inventory);
-    status.write().await?;
-    delivery.mark_stored();
-    Ok(again_after)
+) -> Result<Option<Duration>, StoreError> {
+    let is_progress = verdict.as_ref().is_err_and(|it| [reason::PROGRESSING, reason::DELETING].contains(&it.reason));
+    let ((is_concluded, again_after), backlog) = (pass.conclude(verdict, attempt), pass.reader.waker.backlog());
+    let (draft, written) = (&pass.status.draft, pass.status.handle.latest.status());
+    let news = match written {
+        _ if !is_concluded || written == Some(draft) => News::None,
+        Some(written) if gist(written) == gist(draft) => News::Detail,
+        _ if is_progress => News::State,
+        _ => News::Outcome,
+    };
+    Ok(sooner(again_after, driver.publish(&mut DeployerHead::of(pass, intent), news, backlog).await?))
 }
 
 /// What someone may be waiting for.

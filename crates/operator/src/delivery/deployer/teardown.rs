@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use tidewright_api::delivery::DeletionPolicy;
-use tidewright_cluster::{ApiError, Delivery};
-use tidewright_engine::{DeletePolicy, Entry, Goal, Inventory, Next, ObjectKey, Trouble, Wait};
+use tidewright_cluster::ApiError;
+use tidewright_engine::{DeletePolicy, Entry, Inventory, ObjectKey, Trouble, Wait};
+use tidewright_owner::{Driver, StoreError, Wish};
 
-use super::ledger::{Books, account_name, missing_account};
+use super::head::{DeployerHead, Deploys, PRUNE_FINALIZER, WATCH_FINALIZER, account_name, missing_account};
+use super::memory::{Memory, open};
 use super::recover::Extent;
-use super::report::{self, BETWEEN_PROGRESS_WRITES};
-use super::{Deploys, Intent, Memory, PRUNE_FINALIZER, WATCH_FINALIZER, own_namespace, resume, target};
+use super::{Intent, report};
 use crate::delivery::attempt::{Attempt, Setback, reason};
-use crate::delivery::link::{Pass, Passed, TOOLKIT};
+use crate::delivery::link::{Pass, TOOLKIT};
 use crate::runtime::{Event, Waker, sooner};
 
 /// More would not fit into a condition.
@@ -21,7 +22,10 @@ const NAMED_IN_FULL: usize = 100;
 /// In bytes, beside a first name. An event's message ends at 1,024.
 const NAMES_IN_AN_EVENT: usize = 400;
 
-pub async fn tear_down<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) -> Passed {
+pub async fn tear_down<K: Deploys>(
+    pass: &mut Pass<'_, K>,
+    memory: &mut Memory,
+) -> Result<Option<Duration>, StoreError> {
     if pass.object.is_suspended() {
         return Ok(None);
     }
@@ -32,43 +36,44 @@ pub async fn tear_down<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) 
         pass.status.handle.remove_finalizer(PRUNE_FINALIZER).await?;
     }
     *memory = Memory::default();
-    pass.status.handle.remove_finalizer(WATCH_FINALIZER).await.map(|()| None)
+    Ok(pass.status.handle.remove_finalizer(WATCH_FINALIZER).await.map(|()| None)?)
 }
 
 /// `None` once nothing is left to do for the members, else when to pass again.
-async fn prune<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) -> Result<Option<Option<Duration>>, ApiError> {
-    let (reader, intent, idle) = (pass.reader, pass.object.intent(), Attempt::<()>::default());
-    let resumed = resume(pass, &intent, &mut memory.delivery).await;
-    let books = Books { context: reader.context, intent: &intent, status: &mut pass.status, has_account: None };
-    let mut teardown = Teardown { books, waker: reader.waker };
-    let delivery = match resumed {
-        Ok(delivery) => delivery,
+async fn prune<K: Deploys>(
+    pass: &mut Pass<'_, K>,
+    memory: &mut Memory,
+) -> Result<Option<Option<Duration>>, StoreError> {
+    let (object, intent, idle) = (pass.object, pass.object.intent(), Attempt::<()>::default());
+    let opened = open(pass, &intent, &mut memory.driver).await?;
+    let mut teardown = Teardown { waker: pass.reader.waker, head: DeployerHead::of(pass, &intent) };
+    let driver = match opened {
+        Ok(driver) => driver,
         Err(cause) => {
-            let setback = match teardown.books.account_exists().await? {
+            let setback = match teardown.head.account_exists().await? {
                 true => Some(Setback::polled(reason::DELETION, cause)),
                 false => {
-                    teardown
-                        .without_account(Some(format!("any among {}", Extent::recorded(pass.object, &intent))))
-                        .await?
+                    teardown.without_account(Some(format!("any among {}", Extent::recorded(object, &intent)))).await?
                 }
             };
             let Some(setback) = setback else { return Ok(None) };
-            return pass.finish(Err(setback), &idle).await.map(Some);
+            return Ok(Some(pass.finish(Err(setback), &idle).await?));
         }
     };
     if memory.deleting_by.replace(intent.deletion_policy) != Some(intent.deletion_policy) {
-        teardown.drop_former_orphan_policy(delivery).await;
-        delivery.start_afresh();
+        teardown.drop_former_orphan_policy(driver).await;
     }
     let settings = intent.bare_settings();
-    let goal =
-        Goal::Remove { settings: &settings, last: None, keep_all: intent.deletion_policy == DeletionPolicy::Orphan };
-    let Some((setback, wake_after)) = teardown.advance(delivery, goal).await? else { return Ok(None) };
-    Ok(Some(sooner(wake_after, report::finish(pass, delivery, Err(setback), &idle).await?)))
+    let wish =
+        Wish::Remove { settings: &settings, last: None, keep_all: intent.deletion_policy == DeletionPolicy::Orphan };
+    let Some((setback, wake_after)) = teardown.advance(driver, wish).await? else {
+        return driver.vacate(&mut teardown.head, false).await.map(|()| None);
+    };
+    Ok(Some(sooner(wake_after, report::finish(pass, &intent, driver, Err(setback), &idle).await?)))
 }
 
 struct Teardown<'a, 'pass, K: Deploys> {
-    books: Books<'a, 'pass, K>,
+    head: DeployerHead<'a, 'pass, K>,
     waker: &'a Waker,
 }
 
@@ -76,80 +81,74 @@ impl<K: Deploys> Teardown<'_, '_, K> {
     /// What the deletion waits for, if anything, and when the engine wants to look again.
     async fn advance(
         &mut self,
-        delivery: &mut Delivery,
-        goal: Goal<'_>,
-    ) -> Result<Option<(Setback, Option<Duration>)>, ApiError> {
-        let intent = self.books.intent;
-        if delivery.inventory().is_empty() {
+        driver: &mut Driver,
+        wish: Wish<'_>,
+    ) -> Result<Option<(Setback, Option<Duration>)>, StoreError> {
+        let intent = self.head.intent;
+        if driver.inventory().is_empty() {
             return Ok(None);
         }
-        if !self.books.account_exists().await? {
-            self.forget_the_absent(delivery, |_| true).await;
-            if delivery.inventory().is_empty() {
+        if !self.head.account_exists().await? {
+            self.forget_the_absent(driver, |_| true).await;
+            if driver.inventory().is_empty() {
                 return Ok(None);
             }
-            return Ok(self
-                .without_account(outside(delivery.inventory(), intent))
-                .await?
-                .map(|setback| (setback, None)));
+            return Ok(self.without_account(outside(driver.inventory(), intent)).await?.map(|setback| (setback, None)));
         }
-        let target = target(self.books.context, intent);
+        let target = intent.target(&self.head.context.cluster);
         loop {
-            let report = delivery.pass(&target, goal, &mut self.books).await?;
-            let (Next::Wait(wait) | Next::Refused(wait)) = report.next else { return Ok(None) };
+            let report = driver.step(&target, wish, &mut self.head, async { None }).await?.report;
+            let Some((wait, wake_after)) = report.as_ref().and_then(|it| Some((it.next.wait()?, it.wake_after))) else {
+                return Ok(None);
+            };
             let forbidden = wait.on.iter().filter(|blocker| blocker.trouble == Trouble::Forbidden);
             let forbidden: BTreeSet<_> = forbidden.filter_map(|blocker| blocker.key.as_ref()).collect();
             if !forbidden.is_empty() {
-                if self.forget_the_absent(delivery, |key| forbidden.contains(key)).await {
+                if self.forget_the_absent(driver, |key| forbidden.contains(key)).await {
                     continue;
                 }
                 // Its bindings have gone with the Namespace, and nobody can bring them back.
                 if self.is_namespace_terminating().await? {
                     let cause = format!("{} has lost its rights", account_name(intent));
-                    self.abandon(&cause, outside(delivery.inventory(), intent), true);
+                    self.abandon(&cause, outside(driver.inventory(), intent), true);
                     return Ok(None);
                 }
             }
-            return Ok(Some((setback(&wait, &forbidden, intent), report.wake_after)));
+            return Ok(Some((setback(wait, &forbidden, intent), wake_after)));
         }
     }
 
     /// The members as the operator sees them, or `None` if it cannot.
     async fn survey(&self, inventory: &Inventory) -> Option<Inventory> {
-        let Books { context, intent, .. } = self.books;
-        Extent::of(inventory).labelled(&target(context, intent), &intent.bare_settings().marks).await.ok()
+        let DeployerHead { context, intent, .. } = self.head;
+        Extent::of(inventory).labelled(&intent.target(&context.cluster), &intent.bare_settings().marks).await.ok()
     }
 
     /// Drops those of the suspects whose object is gone or no longer ours, which the account may be unable to see.
     /// Returns whether there were any.
-    async fn forget_the_absent(&self, delivery: &mut Delivery, is_suspect: impl Fn(&ObjectKey) -> bool) -> bool {
-        let suspects: Inventory = delivery.inventory().iter().filter(|entry| is_suspect(&entry.key)).cloned().collect();
+    async fn forget_the_absent(&self, driver: &mut Driver, is_suspect: impl Fn(&ObjectKey) -> bool) -> bool {
+        let suspects: Inventory = driver.inventory().iter().filter(|entry| is_suspect(&entry.key)).cloned().collect();
         let Some(present) = self.survey(&suspects).await else { return false };
-        let remains = |entry: &&Entry| suspects.get(&entry.key).is_none() || present.get(&entry.key).is_some();
-        let remaining: Inventory = delivery.inventory().iter().filter(remains).cloned().collect();
-        let is_smaller = remaining.len() < delivery.inventory().len();
-        if is_smaller {
-            *delivery.inventory_mut() = remaining;
-        }
-        is_smaller
+        let absent = suspects.iter().filter(|entry| present.get(&entry.key).is_none());
+        absent.map(|entry| driver.inventory_mut().remove(&entry.key)).count() > 0
     }
 
     /// The inventory may date from a time when the policy was Orphan. Only a member's own annotation counts now.
-    async fn drop_former_orphan_policy(&self, delivery: &mut Delivery) {
+    async fn drop_former_orphan_policy(&self, driver: &mut Driver) {
         let is_kept = |entry: &Entry| entry.delete_policy == DeletePolicy::OrphanOnDelete;
-        if self.books.intent.deletion_policy == DeletionPolicy::Orphan || !delivery.inventory().iter().any(is_kept) {
+        if self.head.intent.deletion_policy == DeletionPolicy::Orphan || !driver.inventory().iter().any(is_kept) {
             return;
         }
-        let Some(present) = self.survey(delivery.inventory()).await else { return };
-        let corrected = delivery.inventory().iter().map(|entry| match present.get(&entry.key) {
-            Some(found) if is_kept(entry) => Entry { delete_policy: found.delete_policy, ..entry.clone() },
-            _ => entry.clone(),
-        });
-        *delivery.inventory_mut() = corrected.collect();
+        let Some(present) = self.survey(driver.inventory()).await else { return };
+        for found in present.iter() {
+            if driver.inventory().get(&found.key).is_some_and(is_kept) {
+                driver.inventory_mut().edit(&found.key, |entry| entry.delete_policy = found.delete_policy);
+            }
+        }
     }
 
     async fn without_account(&mut self, left: Option<String>) -> Result<Option<Setback>, ApiError> {
-        let (intent, is_terminating) = (self.books.intent, self.is_namespace_terminating().await?);
+        let (intent, is_terminating) = (self.head.intent, self.is_namespace_terminating().await?);
         let cause = missing_account(intent);
         if intent.deletion_policy == DeletionPolicy::Orphan && !is_terminating {
             let message = format!("{cause}, so the objects cannot be released; create it again to finish the deletion");
@@ -160,10 +159,11 @@ impl<K: Deploys> Teardown<'_, '_, K> {
     }
 
     async fn is_namespace_terminating(&self) -> Result<bool, ApiError> {
-        if self.books.intent.namespace.is_none() {
+        if self.head.intent.namespace.is_none() {
             return Ok(false);
         }
-        Ok(own_namespace(self.books.context, self.books.intent).await?["metadata"]["deletionTimestamp"].is_string())
+        Ok(self.head.intent.own_namespace(&self.head.context.cluster).await?["metadata"]["deletionTimestamp"]
+            .is_string())
     }
 
     fn abandon(&mut self, cause: &str, left: Option<String>, is_terminating: bool) {
@@ -178,20 +178,20 @@ impl<K: Deploys> Teardown<'_, '_, K> {
 
     fn announce_orphans(&mut self, cause: &str, left: &str, is_terminating: bool) {
         let message = format!("{cause}, so these objects are orphaned: {left}");
-        self.books.status.journal.tell(true, reason::DELETION, &message);
+        self.head.status.journal.tell(true, reason::DELETION, &message);
         // A terminating Namespace takes no events. Those about the Namespace itself are kept elsewhere.
         if is_terminating {
             let about = ObjectReference {
                 api_version: Some("v1".into()),
                 kind: Some("Namespace".into()),
-                name: self.books.intent.namespace.clone(),
+                name: self.head.intent.namespace.clone(),
                 ..ObjectReference::default()
             };
             let message = format!("NamespacedDeployer {}: {message}", self.waker.name());
             let reason = reason::DELETION.to_owned();
             let event =
                 Event { about, source: TOOLKIT, is_warning: true, reason, message, annotations: Default::default() };
-            self.books.context.events.send(&self.books.context.cluster.client, event);
+            self.head.context.events.send(&self.head.context.cluster.client, event);
         }
     }
 }
@@ -206,9 +206,7 @@ fn setback(wait: &Wait, forbidden: &BTreeSet<&ObjectKey>, intent: &Intent) -> Se
                 format!("{who} may not {verb} {}: {first}", names(forbidden.iter().copied(), NAMED_IN_FULL)),
             )
         }
-        None if wait.trouble() == Trouble::None => {
-            Setback::new(reason::DELETING, wait).with_patience(BETWEEN_PROGRESS_WRITES)
-        }
+        None if wait.trouble() == Trouble::None => Setback::new(reason::DELETING, wait),
         None => Setback::new(reason::DELETION, wait),
     }
 }

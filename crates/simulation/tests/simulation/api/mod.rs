@@ -13,7 +13,7 @@ pub use controllers::{Chore, is_ready};
 pub use kinds::{Key, Kind};
 pub use store::{Change, Object, Store, Writer, finalizers, is_terminating};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Request {
     pub method: String,
     /// With its query.

@@ -228,3 +228,15 @@ fn contexts_and_credential_plugins_work_as_in_kubectl() {
     let lines = format!("{plugin}; kubectl tidewright apply --help; kubectl tidewright diff app app.yaml");
     user.shell(&lines).with_code(0).says("Usage: kubectl tidewright apply").says("No changes");
 }
+
+#[test]
+fn a_stalled_member_ends_the_apply_whatever_its_words() {
+    let user = User::new("cli-stalled");
+    user.want(&[crd(), widget("w").set("status-hint", "has-ready-condition")]);
+    let apply = user.launch("apply app app.yaml --timeout 0");
+    user.await_exists(WIDGET, "w");
+    let stalled =
+        json!({"type": "Stalled", "status": "True", "message": "Internal error: the database did not answer"});
+    user.patch(WIDGET, "w/status", json!({"status": {"conditions": [stalled]}}));
+    apply.finish().with_code(1).says("is stalled");
+}

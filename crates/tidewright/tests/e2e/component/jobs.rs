@@ -115,3 +115,17 @@ fn a_failed_rollout_is_reported_when_seen() {
     scene.await_state("app", "Error", "wave 0: Deployment $NS/api exceeded its progress deadline");
     scene.await_event("Error", "exceeded its progress deadline");
 }
+
+#[test]
+fn a_refused_revision_leaves_the_failure_of_a_job_on_record() {
+    let scene = Scene::shared("refused-failure");
+    scene.deliver("other", json!({}), &[config_map("taken", "1")]);
+    scene.start("app", json!({}), &[job("task").failing()]);
+    scene.await_state("app", "Error", "Job $NS/task failed");
+    scene.delete("Job", "task");
+    let failed = entry(&scene.await_state("app", "Error", "failed and was removed"), "task").clone();
+    scene.publish("app", &[job("task").failing(), config_map("taken", "2")]);
+    assert_eq!(entry(&scene.await_state("app", "Error", "is owned by"), "task"), &failed);
+    scene.publish("app", &[job("task").failing(), config_map("free", "2")]);
+    scene.await_exists("Job", "task");
+}

@@ -1,4 +1,5 @@
-use std::process::Command;
+use std::io::Write as _;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -67,6 +68,19 @@ impl World {
                 .ok_or_else(|| self.operator_log())
         });
         *self.operator.lock().unwrap() = Some(process);
+    }
+
+    /// Returns its output.
+    #[track_caller]
+    pub fn etcdctl(&self, args: &[&str], input: &str) -> String {
+        let mut command = Command::new("etcdctl");
+        command.args(["--endpoints", &self.sandbox.etcd_url()]).args(args).env_clear();
+        command.env("PATH", std::env::var("PATH").unwrap()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success(), "etcdctl {args:?}");
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// With SIGKILL.

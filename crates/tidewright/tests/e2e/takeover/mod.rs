@@ -2,6 +2,7 @@
 
 mod component;
 mod deployer;
+mod etcd;
 mod released;
 mod restore;
 

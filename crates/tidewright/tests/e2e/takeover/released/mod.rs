@@ -5,8 +5,6 @@
 
 mod record;
 
-use std::io::Write as _;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -89,12 +87,7 @@ impl Place {
 fn replay(world: &World) {
     let recorded = include_str!("format-1.json").replace(REGISTRY, world.sandbox.registry_address().unwrap());
     for (key, object) in serde_json::from_str::<Vec<(String, Value)>>(&recorded).unwrap() {
-        let mut put = Command::new("etcdctl");
-        put.args(["--endpoints", &world.sandbox.etcd_url(), "put", &key]).env_clear();
-        put.env("PATH", std::env::var("PATH").unwrap()).stdin(Stdio::piped()).stdout(Stdio::null());
-        let mut put = put.spawn().unwrap();
-        put.stdin.take().unwrap().write_all(object.to_string().as_bytes()).unwrap();
-        assert!(put.wait().unwrap().success());
+        world.etcdctl(&["put", &key], &object.to_string());
     }
 }
 

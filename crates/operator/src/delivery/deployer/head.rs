@@ -1,24 +1,36 @@
 //! Where a deployer keeps its inventory: in its status, and in outline in its ApplySet metadata.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use kube::ResourceExt;
+use kube::core::object::HasStatus;
 use serde_json::json;
 use tidewright_api::delivery::{DeployedObject, DeployerStatus};
-use tidewright_cluster::{ApiError, Ledger, View, encode};
-use tidewright_engine::{Action, Entry, Inventory, ObjectKey};
+use tidewright_cluster::{ApiError, Listener, View, encode};
+use tidewright_engine::lifecycle::RevisionId;
+use tidewright_engine::{Entry, Inventory};
+use tidewright_owner::{Blobs, Head, HeadStore, Kind, Listing, Moment, Revision, Room};
 
-use super::{Deploys, Intent, PRUNE_FINALIZER, WATCH_FINALIZER};
+use super::Intent;
 use crate::Context;
 use crate::delivery::attempt::{Setback, reason};
+use crate::delivery::link::{Link, Pass};
 use crate::delivery::status::{READY, Status, StatusWriter};
+use crate::runtime::Name;
 
+pub const PRUNE_FINALIZER: &str = "delivery.ocm.software/applyset-prune";
+pub const WATCH_FINALIZER: &str = "delivery.ocm.software/watch";
 const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
 pub const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
 pub const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
 
-pub struct Books<'a, 'pass, K: Deploys> {
+pub trait Deploys: Link + HasStatus<Status = DeployerStatus> {
+    fn intent(&self) -> Intent;
+}
+
+pub struct DeployerHead<'a, 'pass, K: Deploys> {
     pub context: &'a Context,
     pub intent: &'a Intent,
     pub status: &'a mut StatusWriter<'pass, K>,
@@ -26,14 +38,57 @@ pub struct Books<'a, 'pass, K: Deploys> {
     pub has_account: Option<bool>,
 }
 
-impl<K: Deploys> Ledger for Books<'_, '_, K> {
-    async fn store(&mut self, inventory: &Inventory) -> Result<(), ApiError> {
-        self.write_metadata(Some(inventory)).await?;
-        draft_inventory(&mut self.status.draft, inventory);
-        if self.status.draft.condition(READY).is_none() {
+impl<K: Deploys> HeadStore for DeployerHead<'_, '_, K> {
+    fn head(&self) -> Head {
+        let status = &self.status.draft;
+        Head {
+            revision: RevisionId { number: status.revision, digest: status.revision_digest.clone() },
+            render: None,
+            listing: Listing { entries: status.inventory.clone(), stored: status.stored_inventory.clone() },
+        }
+    }
+
+    fn version(&self) -> Option<&str> {
+        self.status.handle.latest.meta().resource_version.as_deref()
+    }
+
+    fn draft_revision(&mut self, Revision { id, .. }: &Revision) {
+        (self.status.draft.revision, self.status.draft.revision_digest) = (id.number, id.digest.clone());
+    }
+
+    async fn commit(&mut self, listing: Listing, inventory: &Inventory, _: Moment) -> Result<(), ApiError> {
+        self.write_metadata(Some(inventory).filter(|inventory| !inventory.is_empty())).await?;
+        let deployed = |entry: &Entry| {
+            Some(DeployedObject {
+                uid: entry.uid.as_deref()?.to_owned(),
+                api_version: entry.key.api_version(&entry.version),
+                kind: entry.key.kind.to_string(),
+                name: entry.key.name.to_string(),
+                namespace: entry.key.namespace.as_deref().unwrap_or_default().to_owned(),
+            })
+        };
+        let draft = &mut self.status.draft;
+        draft.deployed =
+            Arc::new(inventory.iter().take_while(|_| listing.stored.is_none()).filter_map(deployed).collect());
+        (draft.inventory, draft.stored_inventory) = (listing.entries, listing.stored);
+        if draft.condition(READY).is_none() {
             self.status.set_ready(Err(Setback::new(reason::PROGRESSING, "applying the objects")), "");
         }
         self.status.write().await
+    }
+
+    fn blobs(&self) -> Blobs {
+        Blobs {
+            client: self.context.cluster.client.clone(),
+            namespace: self.context.options.namespace.clone(),
+            kind: if self.intent.namespace.is_some() { Kind::NamespacedDeployer } else { Kind::Deployer },
+            owner: Name::of(&*self.status.handle.latest).to_string(),
+            uid: self.intent.uid.clone(),
+        }
+    }
+
+    fn room(&self) -> Room {
+        Room { lists_twice: true, ..Room::default() }
     }
 
     /// The API server lets us act as a deleted service account for as long as a binding names it.
@@ -44,31 +99,9 @@ impl<K: Deploys> Ledger for Books<'_, '_, K> {
         }
     }
 
-    fn warned(&mut self, warning: &str) {
-        self.status.journal.tell(true, "ServerWarning", warning);
+    fn listener(&mut self) -> &mut dyn Listener {
+        self.status.journal
     }
-
-    fn took_from_helm(&mut self, warning: &str) {
-        self.status.journal.tell(true, "AdoptedFromHelm", warning);
-    }
-
-    fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action) {
-        self.status.journal.member_changed(key, version, uid, action);
-    }
-}
-
-pub fn draft_inventory(status: &mut DeployerStatus, inventory: &Inventory) {
-    let deployed = |entry: &Entry| {
-        Some(DeployedObject {
-            uid: entry.uid.as_deref()?.to_owned(),
-            api_version: entry.key.api_version(&entry.version),
-            kind: entry.key.kind.to_string(),
-            name: entry.key.name.to_string(),
-            namespace: entry.key.namespace.as_deref().unwrap_or_default().to_owned(),
-        })
-    };
-    status.deployed = inventory.iter().filter_map(deployed).collect();
-    status.inventory = inventory.to_entries();
 }
 
 pub fn account_name(intent: &Intent) -> String {
@@ -80,7 +113,11 @@ pub fn missing_account(intent: &Intent) -> String {
     format!("{} does not exist", account_name(intent))
 }
 
-impl<K: Deploys> Books<'_, '_, K> {
+impl<'a, 'pass, K: Deploys> DeployerHead<'a, 'pass, K> {
+    pub fn of(pass: &'a mut Pass<'pass, K>, intent: &'a Intent) -> Self {
+        Self { context: pass.reader.context, intent, status: &mut pass.status, has_account: None }
+    }
+
     /// Asks the API server, at most once in a pass. A Deployer needs no account.
     pub async fn account_exists(&mut self) -> Result<bool, ApiError> {
         let (Some(namespace), Some(name)) = (&self.intent.namespace, &self.intent.service_account) else {

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tidewright_cluster::{ApiError, Client, Patch, View, encode};
 use tokio::task::AbortHandle;
 
 use super::Release;
-use crate::{ApiError, Client, Patch, View, encode};
 
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// A holder stops writing when its last renewal is this old, which is before anyone may take over.
@@ -96,7 +96,7 @@ impl Release {
 
     fn new_lease(&self) -> Value {
         let process = std::process::id();
-        let mut metadata = self.metadata(&self.object_name(), "lock");
+        let mut metadata = self.metadata("lock");
         metadata["annotations"] = json!({MACHINE: machine().unwrap_or_default(), PROCESS: process.to_string()});
         let spec = json!({
             "holderIdentity": format!("process {process} on {}", rustix::system::uname().nodename().to_string_lossy()),
@@ -135,7 +135,7 @@ impl Lock {
 
     /// Runs `work` only while the lock is certainly ours. That is checked before each step that `work` takes, so a
     /// process that was stopped for a while starts no request when it wakes.
-    pub async fn guard<T>(&self, work: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    pub async fn guard<T, E: From<ApiError>>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
         let mut work = std::pin::pin!(work);
         let mut ticks = tokio::time::interval(LOOK_EVERY);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -145,7 +145,7 @@ impl Lock {
                 return work.as_mut().poll(context);
             }
             let message = format!("lost the lock of {}, and stopped; run the command again", self.release);
-            Poll::Ready(Err(ApiError::other(message)))
+            Poll::Ready(Err(ApiError::other(message).into()))
         });
         guarded.await
     }

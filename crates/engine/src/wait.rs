@@ -16,6 +16,12 @@ pub enum Next {
     Refused(Wait),
 }
 
+impl Next {
+    pub fn wait(&self) -> Option<&Wait> {
+        if let Self::Wait(wait) | Self::Refused(wait) = self { Some(wait) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The checks before the first write, or before the first deletion.
@@ -32,10 +38,18 @@ pub enum Trouble {
     None,
     /// Going on would destroy something of other people's.
     Guarded,
+    /// A request failed for a cause that ends without anyone's help, such as a webhook that does not answer.
+    FailedForNow,
     Failed,
     Forbidden,
     /// The object is not ours to write.
     Conflict,
+}
+
+impl Trouble {
+    pub fn is_failure(self) -> bool {
+        self >= Self::FailedForNow
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,23 +1,24 @@
 //! What is remembered of a release. It is one Secret, so that each change to it is atomic.
 
-use std::io::{BufReader, BufWriter};
 use std::sync::Arc;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
-use flate2::Compression;
-use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tidewright_api::{Blob, StoredInventory};
+use tidewright_cluster::{ApiError, Cluster, View, encode};
+use tidewright_engine::lifecycle::RevisionId;
 use tidewright_engine::{AdoptionPolicy, DeletePolicy, DriftPolicy, Entry, Inventory, Settings, UpdatePolicy};
 
-use super::{KeptRender, NAME_LABEL, PART_LABEL, Release};
-use crate::{ApiError, Cluster, View, encode};
+use super::Release;
+use crate::blobs::{RELEASE_KEY, RELEASE_LABEL, RELEASE_PART_LABEL, content_of, pack, secret, secrets_in, unpack};
+use crate::{Head, Listing};
 
 /// Raised when an older program would misread a record.
 const FORMAT: &str = "1";
+const FORMAT_WITH_STORED_INVENTORY: &str = "1.1";
+const DAMAGED: &str =
+    "is damaged; restore it, or delete it and apply again, which takes back the objects that are still rendered";
 const FORMAT_ANNOTATION: &str = "tidewright.dev/record-format";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,53 +51,49 @@ pub struct Record {
     pub source: String,
     pub state: State,
     pub message: String,
+    /// The message tells of a failure or a guard, which the members themselves do not show.
+    #[serde(default)]
+    pub is_troubled: bool,
     pub updated_at: Timestamp,
     pub policies: Policies,
     /// This revision runs no install or upgrade hook.
     #[serde(default)]
     pub skips_hooks: bool,
-    pub render: Option<KeptRender>,
-    pub inventory: Vec<Entry>,
+    pub render: Option<Blob>,
+    pub inventory: Arc<Vec<Entry>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stored_inventory: Option<Arc<StoredInventory>>,
     /// Absent until the record is stored.
     #[serde(skip)]
     pub resource_version: Option<String>,
 }
 
 impl Record {
-    pub fn to_inventory(&self) -> Inventory {
-        self.inventory.iter().cloned().collect()
+    pub fn head(&self) -> Head {
+        let listing = Listing { entries: self.inventory.clone(), stored: self.stored_inventory.clone() };
+        Head {
+            revision: RevisionId { number: self.revision, digest: self.inputs.clone() },
+            render: self.render.clone(),
+            listing,
+        }
     }
 }
 
-pub(super) fn pack(value: &impl Serialize) -> Result<Vec<u8>, ApiError> {
-    let mut writer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    let written = serde_json::to_writer(&mut writer, value).map_err(std::io::Error::from);
-    written.and_then(|()| writer.into_inner()?.finish()).map_err(|error| ApiError::other(error.to_string()))
-}
-
-/// Gives no cause, because a parser's message may quote a secret.
-pub(super) fn unpack<T: serde::de::DeserializeOwned>(packed: &[u8]) -> Option<T> {
-    serde_json::from_reader(BufReader::new(GzDecoder::new(packed))).ok()
-}
-
-pub(super) fn secret(metadata: Value, content: &[u8]) -> Value {
-    let data = json!({"content.gz": STANDARD.encode(content)});
-    json!({"apiVersion": "v1", "kind": "Secret", "type": NAME_LABEL, "metadata": metadata, "data": data})
-}
-
-pub(super) fn content_of(secret: &Value) -> Option<Vec<u8>> {
-    STANDARD.decode(secret["data"]["content.gz"].as_str()?).ok()
-}
-
 impl Release {
-    pub fn settings(&self, Policies { adoption, update, delete, drift }: Policies) -> Settings {
-        Settings { adoption, update, delete, drift, ..Settings::new(self.marks(), &self.namespace) }
+    /// The digest of the inputs stays in the record: on a member it would let anyone test guesses at a password.
+    pub fn settings(&self, Policies { adoption, update, delete, drift }: Policies, revision: i64) -> Settings {
+        let revision_digest = revision.to_string();
+        Settings { adoption, update, delete, drift, revision_digest, ..Settings::new(self.marks(), &self.namespace) }
     }
 
     /// `None` if there is no such release.
     pub async fn read(&self) -> Result<Option<Record>, ApiError> {
-        let secret = self.client().find(&self.secret_path(&self.object_name()), View::Whole).await?;
+        let secret = self.client().find(&self.record_path(), View::Whole).await?;
         secret.map(|secret| self.decode(&secret)).transpose()
+    }
+
+    pub async fn inventory(&self, record: &Record) -> Result<Inventory, ApiError> {
+        record.head().listing.load(&self.blobs()).await?.ok_or_else(|| self.complaint(DAMAGED))
     }
 
     /// The releases of one namespace, or of all. One that cannot be read does not hide the others.
@@ -105,13 +102,13 @@ impl Release {
         namespace: Option<&str>,
     ) -> Result<Vec<(Self, Result<Record, ApiError>)>, ApiError> {
         let everywhere = || "/api/v1/secrets".to_owned();
-        let collection = namespace.map_or_else(everywhere, |namespace| Self::new(cluster, namespace, "").secrets());
-        let query = format!("labelSelector={}", encode(&format!("{PART_LABEL}=record")));
+        let collection = namespace.map_or_else(everywhere, secrets_in);
+        let query = format!("labelSelector={}", encode(&format!("{RELEASE_PART_LABEL}=record")));
         let mut releases = Vec::new();
         let take = |secret: Value| {
             let metadata = &secret["metadata"];
-            let [namespace, name] =
-                [&metadata["namespace"], &metadata["labels"][NAME_LABEL]].map(|text| text.as_str().unwrap_or_default());
+            let [namespace, name] = [&metadata["namespace"], &metadata["labels"][RELEASE_LABEL]]
+                .map(|text| text.as_str().unwrap_or_default());
             let release = Self::new(cluster, namespace, name);
             releases.push((release.clone(), release.decode(&secret)));
         };
@@ -119,34 +116,37 @@ impl Release {
         Ok(releases)
     }
 
+    fn complaint(&self, text: &str) -> ApiError {
+        ApiError::other(format!("the record of {self}, Secret {}, {text}", self.object_name()))
+    }
+
     fn decode(&self, secret: &Value) -> Result<Record, ApiError> {
-        let subject = format!("the record of {self}, Secret {},", self.object_name());
         let record = match secret["metadata"]["annotations"][FORMAT_ANNOTATION].as_str() {
-            Some(FORMAT) => content_of(secret).and_then(|content| unpack(&content)),
+            Some(FORMAT | FORMAT_WITH_STORED_INVENTORY) => content_of(secret, RELEASE_KEY).and_then(|it| unpack(&it)),
             Some(format) => {
-                let cause = format!("has format {format}, and this program reads format {FORMAT}; use a newer one");
-                return Err(ApiError::other(format!("{subject} {cause}")));
+                return Err(
+                    self.complaint(&format!("has format {format}, which this program does not read; use a newer one"))
+                );
             }
             None => None,
         };
-        let advice = "restore it, or delete it and apply again, which takes back the objects that are still rendered";
-        let record = record.ok_or_else(|| ApiError::other(format!("{subject} is damaged; {advice}")))?;
+        let record = record.ok_or_else(|| self.complaint(DAMAGED))?;
         Ok(Record { resource_version: secret["metadata"]["resourceVersion"].as_str().map(str::to_owned), ..record })
     }
 
     /// Fails unless the stored record is still the one that `record` was read from.
     pub(super) async fn write(&self, record: &mut Record) -> Result<(), ApiError> {
         record.updated_at = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
-        let (name, marks) = (self.object_name(), self.marks());
-        let mut metadata = self.metadata(&name, "record");
+        let (mut metadata, marks) = (self.metadata("record"), self.marks());
+        let format = if record.stored_inventory.is_some() { FORMAT_WITH_STORED_INVENTORY } else { FORMAT };
         // The mark keeps other owners from deleting the Namespace, and the record with it.
         metadata["labels"][marks.scheme.label] = json!(*marks.id);
-        metadata["annotations"] = json!({FORMAT_ANNOTATION: FORMAT, marks.scheme.owner_annotation: marks.name});
+        metadata["annotations"] = json!({FORMAT_ANNOTATION: format, marks.scheme.owner_annotation: marks.name});
         metadata["resourceVersion"] = json!(record.resource_version);
-        let body = secret(metadata, &pack(record)?);
+        let body = secret(metadata, RELEASE_LABEL, RELEASE_KEY, &pack(record)?);
         let written = match record.resource_version {
-            Some(_) => self.client().put(&self.secret_path(&name), &body, View::Metadata).await,
-            None => self.client().post(&self.secrets(), &body, View::Metadata).await,
+            Some(_) => self.client().put(&self.record_path(), &body, View::Metadata).await,
+            None => self.client().post(&secrets_in(&self.namespace), &body, View::Metadata).await,
         };
         let written = written.map_err(|error| self.refusal(&error))?;
         record.resource_version = written["metadata"]["resourceVersion"].as_str().map(str::to_owned);
@@ -155,7 +155,7 @@ impl Release {
 
     pub(super) async fn erase(&self, record: &Record) -> Result<(), ApiError> {
         let options = json!({"preconditions": {"resourceVersion": record.resource_version}});
-        let erased = self.client().delete(&self.secret_path(&self.object_name()), &options).await;
+        let erased = self.client().delete(&self.record_path(), &options).await;
         erased.map(drop).map_err(|error| self.refusal(&error))
     }
 

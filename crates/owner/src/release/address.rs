@@ -1,24 +1,13 @@
-//! An owner that needs no operator and no CRD: its record is a Secret, and its lock a Lease.
-
-mod lock;
-mod record;
-mod render;
-mod run;
+//! A release's name, and the names and marks that follow from it.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tidewright_cluster::{ApiError, Client, Cluster, Patch, Target, View, encode, release_record_name};
 use tidewright_engine::{Marks, Member, write};
 
-use crate::{ApiError, Client, Cluster, Patch, Target, View, encode};
-
-pub use lock::Lock;
-pub use record::{Policies, Record, State};
-pub use render::KeptRender;
-pub use run::{End, Observer, Run};
-
-const NAME_LABEL: &str = "tidewright.dev/release";
-const PART_LABEL: &str = "tidewright.dev/release-part";
+use crate::blobs::{RELEASE_LABEL, RELEASE_PART_LABEL, secrets_in};
+use crate::{Blobs, Kind};
 
 #[derive(Clone)]
 pub struct Release {
@@ -71,29 +60,30 @@ impl Release {
 
     /// The type and metadata of the Secret that holds the record.
     pub async fn record_object(&self) -> Result<Option<Value>, ApiError> {
-        let found = self.client().find(&self.secret_path(&self.object_name()), View::Metadata).await?;
+        let found = self.client().find(&self.record_path(), View::Metadata).await?;
         Ok(found.map(|found| json!({"apiVersion": "v1", "kind": "Secret", "metadata": found["metadata"]})))
     }
 
-    fn client(&self) -> &Client {
+    pub fn blobs(&self) -> Blobs {
+        let (client, namespace) = (self.client().clone(), self.namespace.clone());
+        Blobs { client, namespace, kind: Kind::Release, owner: self.name.clone(), uid: String::new() }
+    }
+
+    pub(super) fn client(&self) -> &Client {
         &self.cluster.client
     }
 
     /// Of the record and of the lock.
-    fn object_name(&self) -> String {
-        format!("tidewright.release.{}", self.name)
+    pub(super) fn object_name(&self) -> String {
+        release_record_name(&self.name)
     }
 
-    fn secrets(&self) -> String {
-        format!("/api/v1/namespaces/{}/secrets", encode(&self.namespace))
+    pub(super) fn record_path(&self) -> String {
+        format!("{}/{}", secrets_in(&self.namespace), encode(&self.object_name()))
     }
 
-    fn secret_path(&self, name: &str) -> String {
-        format!("{}/{}", self.secrets(), encode(name))
-    }
-
-    fn metadata(&self, name: &str, part: &str) -> Value {
-        json!({"name": name, "labels": {NAME_LABEL: self.name, PART_LABEL: part}})
+    pub(super) fn metadata(&self, part: &str) -> Value {
+        json!({"name": self.object_name(), "labels": {RELEASE_LABEL: self.name, RELEASE_PART_LABEL: part}})
     }
 }
 
