@@ -7,7 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::fields::{Manager, managers};
-use crate::{Claim, Health, ObjectKey, Readiness, Scheme, Wish, annotations, health, storage};
+use crate::{Claim, Health, ObjectKey, Readiness, Scheme, Wish, annotations, health};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
@@ -81,7 +81,7 @@ impl Live {
             applied_by_us_alone: !written_whole && others.iter().all(Manager::only_holds_finalizers),
             holds_replicas: ours.iter().any(|manager| manager.fields["f:spec"].get("f:replicas").is_some()),
             stored_versions: if key.is_crd() {
-                storage::names(&object["status"]["storedVersions"])
+                version_names(&object["status"]["storedVersions"])
             } else {
                 Box::default()
             },
@@ -103,6 +103,12 @@ impl Live {
     pub fn matters_since(&self, earlier: &Self) -> bool {
         *self != Self { resource_version: self.resource_version.clone(), content: self.content, ..earlier.clone() }
     }
+}
+
+pub(crate) fn version_names(versions: &Value) -> Box<[Arc<str>]> {
+    let names =
+        versions.as_array().into_iter().flatten().filter_map(|version| version.as_str().or(version["name"].as_str()));
+    names.map(Arc::from).collect()
 }
 
 fn unclaimed_class<'a>(key: &ObjectKey, object: &'a Value) -> Option<&'a str> {

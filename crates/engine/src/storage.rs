@@ -1,9 +1,8 @@
 //! Moving a CRD's instances to another stored version, so that the old one can be dropped.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
 
+use crate::live::version_names;
 use crate::{Live, Member};
 
 /// How far a migration has come. Losing this only means starting over.
@@ -16,19 +15,13 @@ pub struct Migration {
     pub token: Option<String>,
 }
 
-pub(crate) fn names(versions: &Value) -> Box<[Arc<str>]> {
-    let names =
-        versions.as_array().into_iter().flatten().filter_map(|version| version.as_str().or(version["name"].as_str()));
-    names.map(Arc::from).collect()
-}
-
 /// Whether `member` drops a version in which the CRD `live` may still have instances stored.
 pub(crate) fn drops_stored_version(member: &Member, live: &Live) -> bool {
     if live.stored_versions.is_empty() {
         return false;
     }
     let body = member.body();
-    let defined = names(&body["spec"]["versions"]);
+    let defined = version_names(&body["spec"]["versions"]);
     storage_version(&body).is_some() && live.stored_versions.iter().any(|stored| !defined.contains(stored))
 }
 
@@ -39,7 +32,8 @@ pub fn storage_version(crd: &Value) -> Option<&Value> {
 
 /// `wanted`, still defining the stored versions of `live`, and still converting them if `wanted` has given that up.
 pub fn interim(mut wanted: Value, live: &Value) -> Value {
-    let (defined, stored) = (names(&wanted["spec"]["versions"]), names(&live["status"]["storedVersions"]));
+    let (defined, stored) =
+        (version_names(&wanted["spec"]["versions"]), version_names(&live["status"]["storedVersions"]));
     let is_dropped = |version: &&Value| stored.iter().any(|name| version["name"] == **name && !defined.contains(name));
     let dropped = live["spec"]["versions"].as_array().into_iter().flatten().filter(is_dropped).cloned();
     if let Some(versions) = wanted["spec"]["versions"].as_array_mut() {

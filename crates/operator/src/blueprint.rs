@@ -42,7 +42,7 @@ pub async fn run(context: Arc<Context>) {
     context
         .blueprint_versions
         .listen(move |version| of_version(version).iter().for_each(|(_, name)| for_versions.wake(name)));
-    serve(&context.options, &context.blueprints, queue, Blueprints(context.clone())).await;
+    serve(context.options.share(), &context.blueprints, queue, Blueprints(context.clone())).await;
 }
 
 struct Blueprints(Arc<Context>);

@@ -1,6 +1,6 @@
 //! What the authors of owners may point at.
 
-use crate::runtime::Name;
+use crate::object::Name;
 
 /// The default restricts nothing, as with the operators that we replace.
 #[derive(Clone, Debug, Default)]

@@ -5,12 +5,14 @@
 
 pub mod blobs;
 mod driver;
+pub mod fields;
 mod head;
 mod keeper;
 mod kind;
 mod listing;
 mod pace;
 pub mod release;
+mod view;
 
 pub use blobs::Blobs;
 pub use driver::{Driver, Stepped, Wish};
@@ -18,3 +20,4 @@ pub use head::{Head, HeadStore, Moment, Revision, StoreError};
 pub use kind::Kind;
 pub use listing::{Listing, Room};
 pub use pace::{News, Rollouts};
+pub use view::{OwnerName, OwnerView};

@@ -2,6 +2,7 @@
 
 mod commands;
 mod connection;
+mod interrupt;
 mod output;
 mod owner;
 mod revision;
@@ -12,22 +13,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
-
-/// Delivers a set of objects to a Kubernetes cluster and keeps it there
-#[derive(Parser)]
-#[command(
-    version,
-    after_help = "Examples:
-  tidewright diff shop ./chart --set replicas=3    See what would change
-  tidewright apply shop ./chart --set replicas=3   Deliver it and wait until it is ready
-  tidewright status shop                           Find out what it waits for
-  tidewright delete shop                           Take it away again"
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
+use clap::{CommandFactory, FromArgMatches};
+use commands::Cli;
 
 /// kubectl lets the connection's flags come before the command.
 fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
@@ -55,6 +42,6 @@ async fn main() -> ExitCode {
     let failure = command.failure_code();
     command.run().await.unwrap_or_else(|error| {
         terminal::complain(&format!("{error:#}"));
-        error.downcast_ref::<commands::Interrupted>().map_or(failure, |_| ExitCode::from(130))
+        error.downcast_ref::<interrupt::Interrupted>().map_or(failure, |_| ExitCode::from(130))
     })
 }

@@ -1,13 +1,13 @@
 //! The documents that `-o json` and `-o yaml` print. Fields may be added to them, and none may change.
 
 use std::collections::BTreeMap;
+use std::io::{self, ErrorKind, Write};
 
-use anyhow::Result;
-use serde::Serialize;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tidewright_cluster::preview::{Change, Preview, Verb};
-use tidewright_engine::{Blocker, ObjectKey, Stage};
-use tidewright_owner::release::Release;
+use tidewright_engine::{Blocker, Stage};
+pub use tidewright_owner::OwnerName;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -20,7 +20,7 @@ pub enum Format {
 impl Format {
     /// Prints `text()`, or `fields()` as a document of this `kind`.
     pub fn print(self, kind: &str, fields: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
-        crate::commands::print(&if self == Self::Text { text() } else { self.document(kind, fields()) })
+        print(&if self == Self::Text { text() } else { self.document(kind, fields()) })
     }
 
     /// Several of them in a row make a valid stream.
@@ -35,26 +35,6 @@ pub fn json_text(value: &Value) -> String {
     let escape = |c: char| if c.is_control() && c != '\n' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
     let text = format!("{value:#}\n");
     if text.contains(|c| ('\u{7f}'..='\u{9f}').contains(&c)) { text.chars().map(escape).collect() } else { text }
-}
-
-#[derive(Clone, PartialEq, Serialize)]
-pub struct OwnerName {
-    pub kind: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
-    pub name: String,
-}
-
-impl From<&Release> for OwnerName {
-    fn from(release: &Release) -> Self {
-        Self { kind: "Release", namespace: Some(release.namespace.clone()), name: release.name.clone() }
-    }
-}
-
-impl std::fmt::Display for OwnerName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        ObjectKey::new("", self.kind, self.namespace.as_deref(), &self.name).fmt(f)
-    }
 }
 
 pub const VERBS: [Verb; 7] =
@@ -112,4 +92,18 @@ fn change(change: &Change) -> Value {
         "before": change.before,
         "after": change.after,
     }))
+}
+
+/// Like `print!`, except that a reader who has seen enough, such as `head`, causes no panic.
+pub fn print(text: &str) -> Result<()> {
+    print_to_reader(text).map(drop)
+}
+
+/// Returns whether anyone still reads.
+pub fn print_to_reader(text: &str) -> Result<bool> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true).context("cannot write to standard output"),
+    }
 }

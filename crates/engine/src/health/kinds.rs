@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Health, Hints, Readiness, awaiting, condition, explanation, is_true};
+use super::conditions::{awaiting, condition, explanation, is_true};
+use super::{Health, Hints, Readiness};
 use crate::ObjectKey;
 
 /// The scheduler may call a new Pod unschedulable for a moment, while its volumes are being bound.

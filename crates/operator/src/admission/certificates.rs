@@ -18,7 +18,7 @@ use tidewright_cluster::{ApiError, Client, Resource, View, encode};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
-use crate::service::http::Identity;
+use crate::server::Identity;
 use crate::{Webhook, metrics};
 
 const KEY: &str = "certificates.json";

@@ -18,7 +18,7 @@ use tokio::time::timeout;
 
 use self::certificates::Keeper;
 use self::checks::Checks;
-use crate::service::http::{self as server, Answer, Identity};
+use crate::server::{self as server, Answer, Identity};
 use crate::{Options, Webhook, metrics};
 
 /// An object and its former state, each at the API server's limit.

@@ -31,7 +31,7 @@ pub async fn run(context: Arc<Context>) {
         listener.wake(&Name::of(component));
     });
     let components = Components(context.clone(), Arc::new(services));
-    serve_each(&context.options, &context.events, &context.components, queue, components).await;
+    serve_each(context.options.share(), &context.events, &context.components, queue, components).await;
 }
 
 struct Components(Arc<Context>, Arc<Services>);

@@ -9,9 +9,9 @@ use super::connection::Connection;
 use super::inputs::Inputs;
 use super::outcome::Outcome;
 use super::source::{Offer, Source, Subscription, blueprint};
-use crate::delivery::offer::OfferedResource;
 use super::subject::Subject;
 use super::task::PATIENCE;
+use crate::delivery::offer::OfferedResource;
 
 /// What a Component holds on to outside its cluster.
 #[derive(Default)]
@@ -57,9 +57,10 @@ impl Links {
                 Ok(offer)
             }
             Source::Ocm(name) => {
- let resource = OfferedResource::of(subject.context, &name, subject.waker).await.map_err(Outcome::pending)?;
- Ok(Offer::of_resource(&name, resource))
-}
+                let resource =
+                    OfferedResource::of(subject.context, &name, subject.waker).await.map_err(Outcome::pending)?;
+                Ok(Offer::of_resource(&name, resource))
+            }
             Source::Http(repository) => self
                 .ask_server(subject, repository)
                 .await
@@ -74,8 +75,9 @@ impl Links {
         let (server, patience) = match known {
             Some(server) if server.asked_for == asked_for => (server, Duration::ZERO),
             known => {
-                let (asked_at, new) =
-                    (Instant::now(), || Subscription::new(&subject.services.probes, &subject.services.web, repository, subject.waker));
+                let (asked_at, new) = (Instant::now(), || {
+                    Subscription::new(&subject.services.probes, &subject.services.web, repository, subject.waker)
+                });
                 let subscription = known.map_or_else(new, |server| server.subscription);
                 (Box::new(Server { subscription, asked_for, asked_at }), PATIENCE)
             }

@@ -11,10 +11,10 @@ use tidewright_cluster::ApiError;
 use tidewright_engine::annotations::RECONCILE_REQUESTED_AT;
 use tidewright_engine::{duration, some_of};
 
-use super::Chain;
 use super::attempt::{Attempt, Setback, reason};
 use super::status::{Pace, READY, Status, StatusWriter};
 use crate::Context;
+use crate::context::Chain;
 use crate::metrics::Managed;
 use crate::runtime::{Handle, Journal, Kind, Name, Queue, Reconciler, Reference, Store, Waker, serve_each, sooner};
 
@@ -47,7 +47,7 @@ pub trait Link: Kind + HasStatus<Status: Status> {
 /// The part of a [`Link`] that only names fields: its store in the chain, and how to find its parent.
 macro_rules! link_fields {
     ($store:ident, $parent:expr) => {
-        fn store(chain: &$crate::delivery::Chain) -> &std::sync::Arc<$crate::runtime::Store<Self>> {
+        fn store(chain: &$crate::context::Chain) -> &std::sync::Arc<$crate::runtime::Store<Self>> {
             &chain.$store
         }
 
@@ -181,7 +181,7 @@ pub async fn run<K: Link + Managed>(context: &Arc<Context>) {
     let queue = Arc::new(Queue::default());
     let listener = queue.clone();
     K::store(&context.chain).listen(move |object| listener.wake(&Name::of(object)));
-    serve_each(&context.options, &context.events, K::store(&context.chain), queue, Links(context.clone())).await;
+    serve_each(context.options.share(), &context.events, K::store(&context.chain), queue, Links(context.clone())).await;
 }
 
 struct Links(Arc<Context>);

@@ -6,7 +6,6 @@ mod config;
 mod deployer;
 mod link;
 pub mod offer;
-mod options;
 mod origin;
 mod preview;
 mod replication;
@@ -22,21 +21,10 @@ use tidewright_cluster::Client;
 
 pub use self::deployer::Intent;
 use self::link::Link;
-pub use self::options::OcmOptions;
 pub use self::preview::preview_chain;
+use crate::context::Chain;
 use crate::runtime::Store;
-use crate::{Context, Tenancy};
-
-/// All objects of the API, and the client for the registries that they name.
-pub struct Chain {
-    pub client: tidewright_ocm::Client,
-    pub repositories: Arc<Store<Repository>>,
-    pub components: Arc<Store<Component>>,
-    pub resources: Arc<Store<Resource>>,
-    pub deployers: Arc<Store<Deployer>>,
-    pub namespaced_deployers: Arc<Store<NamespacedDeployer>>,
-    pub replications: Arc<Store<Replication>>,
-}
+use crate::{Context, OcmOptions, Tenancy};
 
 impl Chain {
     /// A deployer kind that is switched off is watched all the same: its objects hold up the deletion of Resources.

@@ -13,7 +13,7 @@ use tidewright_source::{LoneBlob, OcmPin, OcmResource, Source};
 use super::attempt::{Setback, reason};
 use super::config::{ConfigReader, Documents};
 use super::link::{PATIENCE_WITH_A_BUSY_PARENT, Reader, beside};
-use super::options::OcmOptions;
+use crate::OcmOptions;
 
 pub fn to_api(digest: &DigestSpec) -> Digest {
     let DigestSpec { hash_algorithm, normalisation_algorithm, value } = digest.clone();

@@ -14,10 +14,10 @@ use super::component::resolve;
 use super::config::{ConfigReader, Documents, propagated};
 use super::link::{Link, beside};
 use super::offer::OfferedResource;
-use super::options::OcmOptions;
 use super::origin::Pick;
 use super::resource::{component_of, describe};
 use super::status::Status;
+use crate::OcmOptions;
 use crate::Tenancy;
 use crate::runtime::{Name, Secrets};
 

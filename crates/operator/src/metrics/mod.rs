@@ -12,7 +12,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
-pub use snapshot::{Caches, Running, enlist, enlist_caches, running};
+pub use snapshot::{Caches, Load, Running, enlist, enlist_caches, running};
 pub use standing::{Managed, Standing};
 use tidewright_cluster::measure::Measurement;
 use tidewright_engine::{Action, Stage};

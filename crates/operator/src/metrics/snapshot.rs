@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
@@ -14,7 +15,7 @@ use tidewright_ocm::CacheStats;
 
 use super::Standing;
 use crate::Role;
-use crate::runtime::{Name, Queue};
+use crate::object::Name;
 
 const STATES: [(State, &str); 6] = [
     (State::Ready, "Ready"),
@@ -25,10 +26,17 @@ const STATES: [(State, &str); 6] = [
     (State::Error, "Error"),
 ];
 
+pub struct Load {
+    pub waiting: usize,
+    pub running: usize,
+    /// For how long objects have waited while no pass was running.
+    pub standstill: Duration,
+}
+
 /// A controller at work.
 pub trait Running: Send + Sync {
     fn role(&self) -> Role;
-    fn queue(&self) -> &Queue;
+    fn load(&self) -> Load;
     /// The API group and the kind.
     fn kind(&self) -> (&str, &str);
     fn standings(&self) -> Vec<(Name, Standing)>;
@@ -89,7 +97,7 @@ impl Collector for Snapshot {
 }
 
 fn queues(encoder: &mut DescriptorEncoder, controllers: &[Arc<dyn Running>]) -> fmt::Result {
-    let loads: Vec<_> = controllers.iter().map(|it| (it.role().name(), it.queue().load())).collect();
+    let loads: Vec<_> = controllers.iter().map(|it| (it.role().name(), it.load())).collect();
     let depths = loads.iter().map(|(name, load)| (vec![("controller", *name), ("name", *name)], load.waiting as f64));
     family(encoder, ("workqueue_depth", Gauge, "Objects that wait for a worker."), depths)?;
     let workers = loads.iter().map(|(name, load)| (vec![("controller", *name)], load.running as f64));

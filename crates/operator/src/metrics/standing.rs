@@ -6,7 +6,7 @@ use tidewright_api::{ConditionStatus, InventoryEntry, StoredInventory, core, del
 use tidewright_owner::Listing;
 
 use crate::Role;
-use crate::runtime::Kind;
+use crate::object::Kind;
 
 #[derive(Clone, Copy)]
 pub struct Standing {

@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 use super::{Controller, Name, Queue, Store, Waker};
-use crate::metrics::{self, Managed, Running, Standing};
-use crate::{Options, Role, Scope};
+use crate::metrics::{self, Load, Managed, Running, Standing};
+use crate::{Role, Scope};
 
-/// Never returns. Dropping the future ends all passes.
+/// Never returns. Dropping the future ends all passes. `concurrency` holds unless `scope` names one for the kind.
 pub async fn serve<K: Managed>(
-    options: &Options,
+    (scope, concurrency): (&Scope, usize),
     store: &Arc<Store<K>>,
     queue: Arc<Queue>,
     controller: impl Controller,
 ) {
-    let (scope, store) = (options.scope.clone(), store.clone());
-    let concurrency = scope.concurrency.get(&K::ROLE).copied().unwrap_or(options.concurrency);
+    let (scope, store) = (scope.clone(), store.clone());
+    let concurrency = scope.concurrency.get(&K::ROLE).copied().unwrap_or(concurrency);
     let duty = Arc::new(Duty { scope, store, queue: queue.clone(), one_left: Notify::new() });
     let weak = Arc::downgrade(&duty);
     if duty.scope.runs(K::ROLE) {
@@ -61,8 +61,8 @@ impl<K: Managed> Running for Duty<K> {
         K::ROLE
     }
 
-    fn queue(&self) -> &Queue {
-        &self.queue
+    fn load(&self) -> Load {
+        self.queue.load()
     }
 
     fn kind(&self) -> (&str, &str) {

@@ -49,7 +49,7 @@ impl Forwarder {
             "reason": event.reason,
             "metadata": event.annotations,
             "reportingController": event.source,
-            "reportingInstance": crate::service::host_name(),
+            "reportingInstance": super::host_name(),
         });
         if self.0.try_send(body.to_string()).is_err() {
             metrics::event_forwarded("dropped");

@@ -1,11 +1,11 @@
 //! What every controller is built from.
 
 mod duty;
+mod event;
 mod events;
 mod forward;
 mod handle;
 mod journal;
-mod name;
 mod queue;
 mod reconciler;
 mod referenced;
@@ -13,18 +13,20 @@ mod schedule;
 mod secrets;
 mod store;
 
+pub use crate::object::{Kind, Name};
 pub use duty::serve;
-pub use events::{Event, Events};
+pub use event::Event;
+pub use events::Events;
 pub use forward::Forwarder;
 pub use handle::Handle;
 pub use journal::Journal;
-pub use name::Name;
 pub use queue::{Controller, Queue, Waker};
 pub use reconciler::{Reconciler, serve_each};
 pub use referenced::Referenced;
 pub use secrets::{Data, Secrets};
-pub use store::{Kind, Reference, Store};
+pub use store::{Reference, Store};
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -43,4 +45,10 @@ pub fn error_backoff(failures: u32) -> Duration {
 /// The shorter of two delays, where `None` is for ever.
 pub fn sooner(a: Option<Duration>, b: Option<Duration>) -> Option<Duration> {
     a.into_iter().chain(b).min()
+}
+
+pub fn host_name() -> &'static str {
+    static NAME: LazyLock<String> =
+        LazyLock::new(|| std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned());
+    &NAME
 }

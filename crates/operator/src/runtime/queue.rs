@@ -12,7 +12,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Name;
-use super::schedule::{LONGEST_SLEEP, Load, Schedule};
+use super::schedule::{LONGEST_SLEEP, Schedule};
+use crate::metrics::Load;
 
 /// A pass that takes longer moves to a second set of as many places, and so makes room for other namespaces. It must
 /// not just give up its place: a slow API server would then get a pass of every owner at once.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tidewright_cluster::ApiError;
 
 use super::{Controller, Events, Handle, Journal, Queue, Store, Waker, error_backoff, serve};
-use crate::Options;
+use crate::Scope;
 use crate::metrics::Managed;
 
 pub trait Reconciler<K>: Send + Sync + 'static {
@@ -28,13 +28,13 @@ pub trait Reconciler<K>: Send + Sync + 'static {
 
 /// See [`serve`].
 pub async fn serve_each<K: Managed>(
-    options: &Options,
+    share: (&Scope, usize),
     events: &Events,
     store: &Arc<Store<K>>,
     queue: Arc<Queue>,
     reconciler: impl Reconciler<K>,
 ) {
-    serve(options, store, queue, Each { store: store.clone(), events: events.clone(), reconciler }).await;
+    serve(share, store, queue, Each { store: store.clone(), events: events.clone(), reconciler }).await;
 }
 
 struct Each<K, R> {

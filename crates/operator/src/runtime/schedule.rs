@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Name;
+use crate::metrics::Load;
 
 pub const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 3600);
 /// Wakes that follow each other more closely belong to one piece of work.
@@ -36,13 +37,6 @@ struct Parked {
     ticket: u64,
     work: u64,
     name: Name,
-}
-
-pub struct Load {
-    pub waiting: usize,
-    pub running: usize,
-    /// For how long objects have waited while no pass was running.
-    pub standstill: Duration,
 }
 
 #[derive(Default)]

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tidewright_cluster::follow::{Event, Feed};
 use tidewright_cluster::{Change, Client, Reflector, Resource, View};
@@ -13,17 +12,7 @@ use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
 use super::queue::WeakWaker;
-use super::{Name, Waker};
-
-pub trait Kind:
-    kube::Resource<DynamicType = (), Scope: 'static> + DeserializeOwned + Clone + Send + Sync + 'static
-{
-}
-
-impl<K: kube::Resource<DynamicType = (), Scope: 'static> + DeserializeOwned + Clone + Send + Sync + 'static> Kind
-    for K
-{
-}
+use super::{Kind, Name, Waker};
 
 /// A pointer from one object to another: what for, and to which.
 pub type Reference = (&'static str, Name);

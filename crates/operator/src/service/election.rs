@@ -7,7 +7,6 @@ use futures::future::join_all;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use serde_json::{Value, json};
-use tidewright_api::go_json::sha256_hex;
 use tidewright_cluster::fence::{self, Writes};
 use tidewright_cluster::follow::Event;
 use tidewright_cluster::{ApiError, Client, Resource, View};
@@ -16,8 +15,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::lease::{self, OUR_PREFIX, Sightings};
 use super::probes::{Phase, Probes};
-use super::{LeaderElection, originals};
-use crate::{Scope, metrics};
+use crate::{LeaderElection, Scope, metrics};
 
 const TIME_TO_RESIGN: Duration = Duration::from_secs(5);
 
@@ -48,27 +46,15 @@ pub struct Election {
     seats: Vec<Seat>,
 }
 
-/// An instance that does all of an original's work takes that one's Lease, which then waits for us as we would for it.
-pub fn lease_names(settings: &LeaderElection, scope: &Scope) -> Vec<String> {
-    match (&settings.id, &scope.namespace, &scope.shard) {
-        (Some(id), ..) => vec![id.clone()],
-        (None, None, None) => originals::leases(scope).into_iter().map(str::to_owned).collect(),
-        (None, namespace, shard) => {
-            let part = json!([namespace, shard.as_ref().map(ToString::to_string)]).to_string();
-            vec![format!("tidewright-{}", &sha256_hex(part.as_bytes())[..12])]
-        }
-    }
-}
-
 impl Election {
     pub fn new(client: &Client, namespace: &str, settings: &LeaderElection, scope: &Scope) -> Self {
         let seat = |name| Seat { name, last_seen: None, sightings: Sightings::default() };
         let election = Self {
             client: client.clone(),
             namespace: namespace.to_owned(),
-            identity: format!("{OUR_PREFIX}{}_{:016x}", super::host_name(), RandomState::new().hash_one(())),
+            identity: format!("{OUR_PREFIX}{}_{:016x}", crate::runtime::host_name(), RandomState::new().hash_one(())),
             term: settings.lease_duration,
-            seats: lease_names(settings, scope).into_iter().map(seat).collect(),
+            seats: lease::names(settings, scope).into_iter().map(seat).collect(),
         };
         election.show(false);
         election

@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tidewright_api::go_json::sha256_hex;
 use tidewright_cluster::follow::Feed;
 use tidewright_cluster::{Client, Resource, View, encode};
 use tokio::time::Instant;
+
+use crate::{LeaderElection, Role, Scope};
 
 /// Starts every holder's name that is a replica of ours.
 pub const OUR_PREFIX: &str = "tidewright_";
@@ -48,5 +51,24 @@ impl Sightings {
         let is_abandoned = !sighting.2 && age.is_some_and(|age| age > term + GREATEST_SKEW);
         let is_held = !holder(lease).is_empty() && sighting.1.elapsed() < term && !is_abandoned;
         is_held.then(|| format!("{} holds the Lease {name}", holder(lease)))
+    }
+}
+
+/// The Leases of the operators whose work `scope` does.
+pub fn replaced(scope: &Scope) -> Vec<&'static str> {
+    let all =
+        [(scope.runs(Role::Component), "component-operator.cs.sap.com"), (scope.serves_ocm(), "56490b8c.ocm.software")];
+    all.into_iter().filter_map(|(is_replaced, name)| is_replaced.then_some(name)).collect()
+}
+
+/// An instance that does all of an original's work takes that one's Lease, which then waits for us as we would for it.
+pub fn names(settings: &LeaderElection, scope: &Scope) -> Vec<String> {
+    match (&settings.id, &scope.namespace, &scope.shard) {
+        (Some(id), ..) => vec![id.clone()],
+        (None, None, None) => replaced(scope).into_iter().map(str::to_owned).collect(),
+        (None, namespace, shard) => {
+            let part = json!([namespace, shard.as_ref().map(ToString::to_string)]).to_string();
+            vec![format!("tidewright-{}", &sha256_hex(part.as_bytes())[..12])]
+        }
     }
 }

@@ -2,67 +2,32 @@
 
 mod definitions;
 mod election;
-pub(crate) mod http;
 mod lease;
 mod originals;
 mod probes;
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use ::http::StatusCode;
 use anyhow::{Context, Result, ensure};
+use http::StatusCode;
 use tidewright_cluster::fence::{self, Writes};
 use tidewright_cluster::{Client, measure};
 use tokio::task::JoinSet;
 
 use self::definitions::Definitions;
 use self::election::Election;
-use self::http::Identity;
 use self::originals::Originals;
 use self::probes::{Phase, Probes};
-use crate::{Options, admission, metrics};
+use crate::server::{self, Identity};
+use crate::{Options, Service, admission, metrics};
 
 /// Time for the cluster to stop sending reviews to a replica that is ending.
 const WEBHOOK_DRAIN: Duration = Duration::from_secs(3);
 
-/// An address is `HOST:PORT`, or `:PORT` for all interfaces.
-#[derive(Clone, Debug, Default)]
-pub struct Service {
-    pub probe_address: Option<String>,
-    pub metrics_address: Option<String>,
-    pub metrics_over_tls: bool,
-    pub leader_election: Option<LeaderElection>,
-    /// The namespaces, besides our own, in which the Lease of a replaced operator counts. `None` is all.
-    pub replaced_namespaces: Option<Vec<String>>,
-    pub webhook: Option<Webhook>,
-}
-
-#[derive(Clone, Debug)]
-pub struct LeaderElection {
-    /// The Lease's name, in place of those that follow from the scope.
-    pub id: Option<String>,
-    pub lease_duration: Duration,
-}
-
-#[derive(Clone, Debug)]
-pub struct Webhook {
-    pub address: String,
-    /// Names the ValidatingWebhookConfiguration, and the Secret for its certificates.
-    pub configuration: String,
-    pub certificate_lifetime: Duration,
-}
-
-pub(crate) fn host_name() -> &'static str {
-    static NAME: LazyLock<String> =
-        LazyLock::new(|| std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned());
-    &NAME
-}
-
 impl Service {
     /// Runs until `stop`, then hands over. For one call in a process, since it decides on all of that one's writes.
     pub async fn run(self, config: kube::Config, options: Options, stop: impl Future<Output = ()>) -> Result<()> {
-        ensure!(!originals::leases(&options.scope).is_empty(), "every controller is switched off");
+        ensure!(!lease::replaced(&options.scope).is_empty(), "every controller is switched off");
         fence::set(Writes::Refused);
         measure::observe_with(metrics::observe);
         // Not the controllers' client, behind whose requests a renewal would have to queue.
@@ -86,20 +51,22 @@ impl Service {
     async fn start_servers(&self, client: &Client, options: &Options, servers: &mut JoinSet<()>) -> Result<Probes> {
         let mut webhook_identity = None;
         if let Some(webhook) = &self.webhook {
-            let listener = http::listen("admission reviews", &webhook.address).await?;
+            let listener = server::listen("admission reviews", &webhook.address).await?;
             let identity = webhook_identity.insert(Identity::default()).clone();
             servers.spawn(admission::serve(listener, identity, client.clone(), webhook.clone(), options.clone()));
         }
         if let Some(address) = &self.metrics_address {
             let identity = self.metrics_over_tls.then(self_signed).transpose()?;
-            let listener = http::listen("scrapes", address).await?;
-            servers.spawn(http::serve(listener, identity, |request| std::future::ready(scrape(request.uri().path()))));
+            let listener = server::listen("scrapes", address).await?;
+            servers
+                .spawn(server::serve(listener, identity, |request| std::future::ready(scrape(request.uri().path()))));
         }
         let probes = Probes::new(client, webhook_identity);
         if let Some(address) = &self.probe_address {
-            let (listener, probes) = (http::listen("probes", address).await?, probes.clone());
-            servers
-                .spawn(http::serve(listener, None, move |request| probes.clone().answer(request.uri().path().into())));
+            let (listener, probes) = (server::listen("probes", address).await?, probes.clone());
+            servers.spawn(server::serve(listener, None, move |request| {
+                probes.clone().answer(request.uri().path().into())
+            }));
         }
         Ok(probes)
     }
@@ -168,11 +135,11 @@ async fn step_down(election: &mut Option<Election>) {
     }
 }
 
-fn scrape(path: &str) -> http::Answer {
+fn scrape(path: &str) -> server::Answer {
     match (path == "/metrics").then(metrics::text) {
-        Some(Ok(text)) => http::answer(StatusCode::OK, metrics::CONTENT_TYPE, text),
-        Some(Err(_)) => http::plain(StatusCode::INTERNAL_SERVER_ERROR, "the metrics cannot be encoded"),
-        None => http::plain(StatusCode::NOT_FOUND, "there is /metrics"),
+        Some(Ok(text)) => server::answer(StatusCode::OK, metrics::CONTENT_TYPE, text),
+        Some(Err(_)) => server::plain(StatusCode::INTERNAL_SERVER_ERROR, "the metrics cannot be encoded"),
+        None => server::plain(StatusCode::NOT_FOUND, "there is /metrics"),
     }
 }
 

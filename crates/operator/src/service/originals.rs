@@ -11,17 +11,9 @@ use tokio::sync::mpsc;
 
 use super::lease::{self, OUR_PREFIX, Sightings};
 use super::probes::{Phase, Probes};
-use super::{Service, election};
-use crate::{Options, Role, Scope};
+use crate::{Options, Service};
 
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
-
-/// The Leases of the operators whose work `scope` does.
-pub fn leases(scope: &Scope) -> Vec<&'static str> {
-    let all =
-        [(scope.runs(Role::Component), "component-operator.cs.sap.com"), (scope.serves_ocm(), "56490b8c.ocm.software")];
-    all.into_iter().filter_map(|(is_replaced, name)| is_replaced.then_some(name)).collect()
-}
 
 pub struct Originals {
     client: Client,
@@ -38,10 +30,10 @@ pub struct Originals {
 impl Originals {
     pub fn new(client: &Client, service: &Service, Options { scope, namespace, .. }: &Options) -> Self {
         let election = service.leader_election.as_ref();
-        let stands = election.is_some_and(|settings| election::lease_names(settings, scope) == leases(scope));
+        let stands = election.is_some_and(|settings| lease::names(settings, scope) == lease::replaced(scope));
         Self {
             client: client.clone(),
-            leases: leases(scope),
+            leases: lease::replaced(scope),
             namespaces: service.replaced_namespaces.as_ref().map(|others| [others, &[namespace.clone()][..]].concat()),
             own_seats: stands.then(|| namespace.clone()),
             heeds_our_kind: election.is_none_or(|settings| settings.id.is_none()),

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tidewright_cluster::{Client, View};
 use tokio::time::timeout;
 
-use super::http::{Answer, Identity, plain};
 use crate::metrics;
+use crate::server::{Answer, Identity, plain};
 
 /// A queue that starts no pass for this long, though none is running, is stuck.
 const LONGEST_STANDSTILL: Duration = Duration::from_secs(300);
@@ -80,7 +80,7 @@ impl Probes {
 
 /// Fails only for what a restart would cure.
 fn liveness() -> Result<String, String> {
-    match metrics::running().iter().find(|it| it.queue().load().standstill > LONGEST_STANDSTILL) {
+    match metrics::running().iter().find(|it| it.load().standstill > LONGEST_STANDSTILL) {
         Some(stuck) => Err(format!("the queue of the {} controller stands still", stuck.role().name())),
         None => Ok("ok".to_owned()),
     }

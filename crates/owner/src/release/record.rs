@@ -93,7 +93,11 @@ impl Release {
     }
 
     pub async fn inventory(&self, record: &Record) -> Result<Inventory, ApiError> {
-        record.head().listing.load(&self.blobs()).await?.ok_or_else(|| self.complaint(DAMAGED))
+        if let Some(inventory) = record.head().listing.load(&self.blobs()).await? {
+            return Ok(inventory);
+        }
+        let is_current = self.read().await?.is_some_and(|now| now.resource_version == record.resource_version);
+        Err(self.complaint(if is_current { DAMAGED } else { "was changed by someone else; run the command again" }))
     }
 
     /// The releases of one namespace, or of all. One that cannot be read does not hide the others.

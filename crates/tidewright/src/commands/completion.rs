@@ -1,7 +1,6 @@
 //! `tidewright completion`
 
 use anyhow::Result;
-use clap::CommandFactory;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -12,8 +11,8 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, mut command: clap::Command) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "tidewright", &mut script);
-    super::print(&String::from_utf8_lossy(&script))
+    clap_complete::generate(args.shell, &mut command, "tidewright", &mut script);
+    crate::output::print(&String::from_utf8_lossy(&script))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 pub fn run() -> Result<()> {
     for crd in tidewright_api::crds() {
-        super::print(&format!("---\n{}", tidewright_yaml::to_string(&serde_json::to_value(crd)?)))?;
+        crate::output::print(&format!("---\n{}", tidewright_yaml::to_string(&serde_json::to_value(crd)?)))?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::connection;
 use crate::output::Format;
-use crate::owner::{Kind, Owner};
+use crate::owner::{Kind, OwnerView};
 use crate::terminal::{self, Line, Screen, Tone, tree};
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<()> {
     let connection = args.connection.connect().await?;
     let namespace = (!args.all_namespaces).then_some(&*connection.namespace);
-    let (owners, warnings) = Owner::list(&connection, namespace).await?;
+    let (owners, warnings) = OwnerView::list(&connection.cluster, namespace).await?;
     warnings.iter().for_each(|warning| terminal::warn(warning));
     if owners.is_empty() && args.output == Format::Text {
         let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();

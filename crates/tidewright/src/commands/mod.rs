@@ -15,13 +15,28 @@ mod status;
 mod steer;
 mod test;
 
-use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use tokio::signal::unix::{SignalKind, signal};
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
 
 pub use self::operator::with_two_dashes;
+use crate::interrupt::interruptibly;
+
+/// Delivers a set of objects to a Kubernetes cluster and keeps it there
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Examples:
+  tidewright diff shop ./chart --set replicas=3    See what would change
+  tidewright apply shop ./chart --set replicas=3   Deliver it and wait until it is ready
+  tidewright status shop                           Find out what it waits for
+  tidewright delete shop                           Take it away again"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -61,11 +76,6 @@ pub enum Command {
     SandboxPublish(sandbox_publish::Args),
 }
 
-/// Ctrl-C or SIGTERM ended the command.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Interrupted(String);
-
 impl Command {
     /// `diff` keeps 1 for changes.
     pub fn failure_code(&self) -> ExitCode {
@@ -84,7 +94,7 @@ impl Command {
             Self::Suspend(args) => steer::set_suspended(args, true).await,
             Self::Resume(args) => steer::set_suspended(args, false).await,
             Self::Reconcile(args) => steer::reconcile(args).await,
-            Self::Completion(args) => completion::run(&args),
+            Self::Completion(args) => completion::run(&args, Cli::command()),
             Self::Crds => crds::run(),
             Self::Operator(args) => operator::run(args).await,
             Self::Sandbox(args) => sandbox::run(args).await,
@@ -92,38 +102,4 @@ impl Command {
         };
         done.map(|()| ExitCode::SUCCESS)
     }
-}
-
-/// Drops `work` on Ctrl-C, so that a renderer removes its temporary files, which may hold secrets.
-async fn interruptibly<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::select! {
-        () = stop_requested()? => Err(Interrupted("interrupted".to_owned()).into()),
-        result = work => result,
-    }
-}
-
-/// Like `print!`, except that a reader who has seen enough, such as `head`, causes no panic.
-pub fn print(text: &str) -> Result<()> {
-    print_to_reader(text).map(drop)
-}
-
-/// Returns whether anyone still reads.
-fn print_to_reader(text: &str) -> Result<bool> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
-        outcome => outcome.map(|()| true).context("cannot write to standard output"),
-    }
-}
-
-/// Listens from the call on, not from the first poll, so that an early signal is not missed.
-fn stop_requested() -> Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }

@@ -60,7 +60,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let stop = super::stop_requested()?;
+    let stop = crate::interrupt::stop_requested()?;
     args.logging.start();
     if !args.ignored.0.is_empty() {
         tracing::info!("these flags have no effect here: {}", args.ignored.0.join(", "));

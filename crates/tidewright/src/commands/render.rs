@@ -65,7 +65,7 @@ pub async fn run(args: Args) -> Result<()> {
     source.refuse_empty(manifests.len())?;
     source.explain(check(&manifests))?;
     let objects = manifests.into_iter().map(|manifest| manifest.body);
-    super::print(&match args.output {
+    crate::output::print(&match args.output {
         Format::Yaml => objects.map(|object| format!("---\n{}", tidewright_yaml::to_string(&object))).collect(),
         Format::Json => json_text(&json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()})),
     })

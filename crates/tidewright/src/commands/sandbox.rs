@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let mut stop = std::pin::pin!(super::stop_requested()?);
+    let mut stop = std::pin::pin!(crate::interrupt::stop_requested()?);
     eprintln!("Starting etcd, kube-apiserver and kube-controller-manager...");
     let options = Options { dir: Some(args.dir), crds: tidewright_api::crds(), registry: true, ..Options::default() };
     let sandbox = tokio::select! {
@@ -29,7 +29,7 @@ pub async fn run(args: Args) -> Result<()> {
         () = &mut stop => return Ok(()),
     };
     let operator = if args.no_operator { None } else { Some(start_operator(&sandbox)?) };
-    super::print(&instructions(&sandbox, operator.is_some()))?;
+    crate::output::print(&instructions(&sandbox, operator.is_some()))?;
 
     while tokio::time::timeout(Duration::from_millis(250), &mut stop).await.is_err() {
         sandbox.check()?;
@@ -40,7 +40,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let dir = sandbox.dir().to_owned();
     drop(sandbox);
-    super::print(&format!("Stopped. Delete {} to start afresh next time.\n", dir.display()))
+    crate::output::print(&format!("Stopped. Delete {} to start afresh next time.\n", dir.display()))
 }
 
 fn start_operator(sandbox: &Sandbox) -> Result<Process> {

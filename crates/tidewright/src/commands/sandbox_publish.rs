@@ -51,5 +51,5 @@ pub async fn run(args: Args) -> Result<()> {
         Config::default(),
     );
     session.publish(&component).await?;
-    super::print(&format!("published {name}:{version}\n"))
+    crate::output::print(&format!("published {name}:{version}\n"))
 }

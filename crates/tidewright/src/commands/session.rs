@@ -9,7 +9,7 @@ use serde_json::json;
 use tidewright_engine::Wait;
 use tidewright_owner::release::{End, Lock, Release};
 
-use super::Interrupted;
+use crate::interrupt::Interrupted;
 use crate::output::{self, Format, OwnerName};
 use crate::terminal::progress::Progress;
 use crate::terminal::{Line, Screen, Tone, say};
@@ -49,7 +49,12 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(args: &'a Args) -> Result<Self> {
-        Ok(Self { args, interrupt: super::stop_requested()?.boxed().shared(), started: Instant::now(), notes: None })
+        Ok(Self {
+            args,
+            interrupt: crate::interrupt::stop_requested()?.boxed().shared(),
+            started: Instant::now(),
+            notes: None,
+        })
     }
 
     pub async fn interruptibly<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {

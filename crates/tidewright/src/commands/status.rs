@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::connection;
 use crate::output::{self, Format};
 use crate::owner::status::Status;
-use crate::owner::{Kind, Owner, Reference};
+use crate::owner::{Kind, OwnerView, Reference};
 use crate::terminal::{self, Line, Screen, Tone, tree};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
@@ -50,14 +50,16 @@ pub async fn run(args: Args) -> Result<()> {
     let (mut latest, mut shown) = (Some(owner), String::new());
     loop {
         if let Some(owner) = latest {
-            let picture = draw(&args, &Status::of(&connection, owner).await?);
+            let status = Status::of(&connection, owner).await?;
+            let picture = draw(&args, &status);
             if picture != shown {
+                status.warning.iter().for_each(|warning| terminal::warn(warning));
                 let separator = match args.output {
                     Drawing::Text if args.watch && Screen::stdout().size.is_some() => CLEAR_SCREEN,
                     Drawing::Text | Drawing::Mermaid if !shown.is_empty() => "\n",
                     _ => "",
                 };
-                if !super::print_to_reader(&format!("{separator}{picture}"))? {
+                if !output::print_to_reader(&format!("{separator}{picture}"))? {
                     return Ok(());
                 }
                 shown = picture;
@@ -67,7 +69,7 @@ pub async fn run(args: Args) -> Result<()> {
             return Ok(());
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;
-        latest = match Owner::read(&connection, kind, &name.name).await {
+        latest = match OwnerView::read(&connection.cluster, &connection.namespace, kind, &name.name).await {
             Ok(None) => {
                 terminal::say([Line::of(Tone::Plain, format!("{name} is gone"))]);
                 return Ok(());

@@ -11,7 +11,7 @@ use tidewright_engine::annotations::RECONCILE_REQUESTED_AT;
 use crate::connection::{self, Connection};
 use crate::output::Format;
 use crate::owner::links::{self, OCM};
-use crate::owner::{Kind, Owner, Reference};
+use crate::owner::{Kind, OwnerView, Reference};
 use crate::terminal::{self, Line, Screen, Tone};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
@@ -39,7 +39,7 @@ pub struct ReconcileArgs {
 
 impl Args {
     /// The owner, and its path.
-    async fn find(&self) -> Result<(Connection, Owner, String)> {
+    async fn find(&self) -> Result<(Connection, OwnerView, String)> {
         let connection = self.connection.connect().await?;
         let owner = match self.owner.find(&connection, &Kind::MANAGED).await {
             Ok(owner) => owner,
@@ -52,7 +52,7 @@ impl Args {
         Ok((connection, owner, path))
     }
 
-    fn print(&self, owner: &Owner, outcome: Option<String>) -> Result<()> {
+    fn print(&self, owner: &OwnerView, outcome: Option<String>) -> Result<()> {
         let line = outcome.map(|outcome| Line::of(Tone::Plain, format!("{} is {outcome}", owner.name)));
         self.output.print("Owner", || json!({"owner": owner}), || Screen::stdout().show(line))
     }
@@ -66,7 +66,10 @@ pub async fn set_suspended(args: Args, suspend: bool) -> Result<()> {
     let (connection, owner, path) = args.find().await?;
     let object =
         patch(&connection.cluster.client, &path, &json!({"spec": {"suspend": suspend.then_some(true)}})).await?;
-    args.print(&Owner::of_object(owner.kind, object), Some(if suspend { "suspended" } else { "resumed" }.to_owned()))
+    args.print(
+        &OwnerView::of_object(owner.kind, object),
+        Some(if suspend { "suspended" } else { "resumed" }.to_owned()),
+    )
 }
 
 pub async fn reconcile(args: ReconcileArgs) -> Result<()> {
@@ -87,7 +90,7 @@ pub async fn reconcile(args: ReconcileArgs) -> Result<()> {
 }
 
 /// Goes down the source chain and ends with the owner, so that each step sees what the one before has found.
-async fn check(connection: &Connection, owner: &Owner, path: &str, waiting_for: &mut String) -> Result<Owner> {
+async fn check(connection: &Connection, owner: &OwnerView, path: &str, waiting_for: &mut String) -> Result<OwnerView> {
     let (cluster, client) = (&connection.cluster, &connection.cluster.client);
     let mut tell = |text: String| {
         if *waiting_for != text {
@@ -110,7 +113,7 @@ async fn check(connection: &Connection, owner: &Owner, path: &str, waiting_for: 
     tell(format!("for the operator to check {}", owner.name));
     let mut object = request(client, path).await?;
     loop {
-        let now = Owner::of_object(owner.kind, object);
+        let now = OwnerView::of_object(owner.kind, object);
         if ["Ready", "Error"].contains(&now.state) {
             return Ok(now);
         }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 use tidewright_cluster::Target;
-use tidewright_engine::{Desired, Manifest, Marks, Mask, OwnerLink, Settings};
+use tidewright_engine::{Desired, Inventory, Manifest, Marks, Mask, OwnerLink, Settings};
 use tidewright_owner::release::{End, Release, Run};
 
 use super::session::{self, Session};
 use crate::connection::{self, Connection};
-use crate::owner::{Kind, Owner, Reference, changed};
+use crate::owner::{Kind, OwnerView, Reference, changed};
 use crate::revision;
 use crate::terminal::progress::Progress;
 use crate::terminal::{self, counted};
@@ -46,7 +46,8 @@ pub async fn run(args: Args) -> Result<()> {
         let connection = args.connection.connect().await?;
         let owner = args.owner.find(&connection, &[Kind::Release, Kind::Component]).await?;
         let mut suite = suite_of(&connection, &owner).await.with_context(|| owner.name.to_string())?;
-        let desired = tests_of(&owner, &mut suite).await.with_context(|| owner.name.to_string())?;
+        let inventory = owner.inventory(&connection.cluster).await?;
+        let desired = tests_of(&owner, &inventory, &mut suite).await.with_context(|| owner.name.to_string())?;
         Ok((owner, suite, desired))
     };
     let (owner, suite, desired) = session.interruptibly(prepare).await?;
@@ -74,7 +75,7 @@ pub async fn run(args: Args) -> Result<()> {
     )
 }
 
-async fn suite_of(connection: &Connection, owner: &Owner) -> Result<Suite> {
+async fn suite_of(connection: &Connection, owner: &OwnerView) -> Result<Suite> {
     let namespace = connection.namespace.clone();
     let link_to = |object: &Value| {
         let (api_version, kind, metadata) = (&object["apiVersion"], &object["kind"], &object["metadata"]);
@@ -102,7 +103,7 @@ async fn suite_of(connection: &Connection, owner: &Owner) -> Result<Suite> {
 }
 
 /// Tests have marks of their own, so that running them never changes a member.
-async fn tests_of(owner: &Owner, suite: &mut Suite) -> Result<Desired> {
+async fn tests_of(owner: &OwnerView, inventory: &Inventory, suite: &mut Suite) -> Result<Desired> {
     let too_old = "its revision was stored without its tests, by an earlier Tidewright; the next revision has them";
     let mut manifests = suite.manifests.take().context(too_old)?;
     let home = owner.name.namespace.as_deref().unwrap_or_default();
@@ -111,8 +112,8 @@ async fn tests_of(owner: &Owner, suite: &mut Suite) -> Result<Desired> {
     let settings = Settings { revision_digest, ..Settings::new(marks, &suite.namespace) };
 
     // A test that is also another kind of hook is a member. What lasts of those is in place, and a run gets a new name.
-    let members: HashSet<_> = owner.inventory.iter().map(|entry| (&*entry.key.kind, &*entry.key.name)).collect();
-    let lasting = owner.inventory.iter().filter(|entry| !entry.is_purged() && !entry.key.runs_to_completion());
+    let members: HashSet<_> = inventory.iter().map(|entry| (&*entry.key.kind, &*entry.key.name)).collect();
+    let lasting = inventory.iter().filter(|entry| !entry.is_purged() && !entry.key.runs_to_completion());
     let lasting: HashSet<_> = lasting.map(|entry| (&*entry.key.kind, &*entry.key.name)).collect();
     manifests.retain_mut(|Manifest { body, .. }| {
         let [kind, name] = [&body["kind"], &body["metadata"]["name"]].map(|it| crate::owner::text(it).to_owned());

@@ -7,11 +7,12 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use tidewright_cluster::preview::{Preview, preview};
 use tidewright_cluster::{Cluster, View};
+use tidewright_engine::lifecycle::Start;
 use tidewright_engine::{Goal, Manifest, Mask, ObjectKey};
 use tidewright_operator::{OcmOptions, StandIns};
 
 use super::links::{CORE, OCM, path_of};
-use super::{Kind, Owner, chain, deployer, text};
+use super::{Kind, OwnerView, chain, deployer, text};
 use crate::connection::Connection;
 use crate::output::OwnerName;
 use crate::source;
@@ -38,7 +39,7 @@ pub async fn previews(connection: &Connection, file: &Path, options: &OcmOptions
     for Proposed { key, object, .. } in &proposals {
         let is_it = |kind: &Kind| kind.resource().is_some_and(|resource| resource.kind == key.group_kind());
         let Some(kind) = Kind::MANAGED.into_iter().find(is_it) else { continue };
-        let owner = Owner::of_object(kind, object.clone());
+        let owner = OwnerView::of_object(kind, object.clone());
         let preview =
             preview_of(connection, &owner, &proposals, options).await.with_context(|| owner.name.to_string())?;
         previews.push((owner.name, preview));
@@ -51,7 +52,7 @@ pub async fn previews(connection: &Connection, file: &Path, options: &OcmOptions
 
 async fn preview_of(
     connection: &Connection,
-    owner: &Owner,
+    owner: &OwnerView,
     proposals: &[Proposed],
     options: &OcmOptions,
 ) -> Result<Preview> {
@@ -64,8 +65,8 @@ async fn preview_of(
     };
     let mut preview = preview(
         &wanted.target,
-        (Goal::Deliver(&wanted.desired), tidewright_engine::lifecycle::Start::Afresh),
-        owner.inventory.clone(),
+        (Goal::Deliver(&wanted.desired), Start::Afresh),
+        owner.inventory(&connection.cluster).await?,
         &wanted.mask,
     )
     .await?;
@@ -76,7 +77,7 @@ async fn preview_of(
 
 pub async fn wanted_by_component(
     cluster: &Arc<Cluster>,
-    owner: &Owner,
+    owner: &OwnerView,
     proposals: &[Proposed],
     options: &OcmOptions,
 ) -> Result<tidewright_operator::Preview> {
@@ -94,9 +95,9 @@ pub async fn wanted_by_component(
 }
 
 /// The members may hold a value from a Secret that the file no longer names.
-async fn deployed_secrets(connection: &Connection, owner: &Owner) -> Mask {
-    let (cluster, namespace) = (connection.cluster.clone(), owner.name.namespace.clone().unwrap_or_default());
-    let deployed = Owner::read(&Connection { cluster, namespace }, owner.kind, &owner.name.name).await;
+async fn deployed_secrets(connection: &Connection, owner: &OwnerView) -> Mask {
+    let namespace = owner.name.namespace.as_deref().unwrap_or_default();
+    let deployed = OwnerView::read(&connection.cluster, namespace, owner.kind, &owner.name.name).await;
     let Ok(Some(deployed)) = deployed else { return Mask::default() };
     wanted_by_component(&connection.cluster, &deployed, &[], &OcmOptions::default())
         .await

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 use tidewright_api::delivery::{Deployer, NamespacedDeployer};
-use tidewright_cluster::{Cluster, Target, View, encode};
+use tidewright_cluster::Cluster;
 use tidewright_engine::{Desired, Mask};
 use tidewright_operator::{Intent, OcmOptions, Preview};
 
 use super::chain::{self, typed};
-use super::{Kind, Owner};
+use super::{Kind, OwnerView};
 
 pub(super) async fn wanted(
     cluster: &Arc<Cluster>,
-    owner: &Owner,
+    owner: &OwnerView,
     changed: impl Iterator<Item = &Value>,
     options: &OcmOptions,
 ) -> Result<Preview> {
@@ -27,19 +27,15 @@ pub(super) async fn wanted(
     warnings.extend(fetched.unverified);
     let manifests = intent.manifests(&fetched.payload, options.max_resource_size).map_err(|cause| anyhow!(cause))?;
     let mut anchor = Value::Null;
-    if let Some(name) = intent.namespace.as_ref().filter(|_| intent.needs_anchor(&manifests)) {
-        anchor = cluster.client.get(&format!("/api/v1/namespaces/{}", encode(name)), View::Metadata).await?;
+    if intent.needs_anchor(&manifests) {
+        anchor = intent.own_namespace(cluster).await?;
     }
     let settings =
         intent.settings(offered.resource(), anchor["metadata"]["uid"].as_str()).map_err(|cause| anyhow!(cause))?;
     let scopes = cluster.scopes(&manifests).await?;
-    let mut target = Target::new(cluster, intent.namespace.as_deref());
-    if let (Some(namespace), Some(account)) = (&intent.namespace, &intent.service_account) {
-        target = target.as_service_account(namespace, account);
-    }
     Ok(Preview {
         tests: Some(Vec::new()),
-        target,
+        target: intent.target(cluster),
         desired: Desired::new(manifests, settings, &scopes)?,
         mask: Mask::default(),
         warnings,

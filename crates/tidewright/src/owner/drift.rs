@@ -3,13 +3,11 @@
 use std::collections::HashMap;
 
 use futures::future::join_all;
-use serde_json::Value;
 use tidewright_cluster::{Cluster, View};
-use tidewright_engine::{
-    DriftPolicy, Entry, ObjectKey, ReconcilePolicy, Scheme, Seen, annotations, parse_policy, write,
-};
+use tidewright_engine::{DriftPolicy, Entry, Inventory, ObjectKey, ReconcilePolicy, Scheme, Seen, write};
 
-use super::{Owner, text};
+use tidewright_owner::OwnerView;
+use tidewright_owner::fields::drift_policy;
 
 pub struct Drift {
     /// Continues a sentence that starts with the object's name.
@@ -17,14 +15,10 @@ pub struct Drift {
     pub policy: DriftPolicy,
 }
 
-pub fn policy_on(object: &Value) -> Option<DriftPolicy> {
-    parse_policy(text(&object["metadata"]["annotations"][annotations::DRIFT])).ok().flatten()
-}
-
 /// Reads only the members whose fingerprint has moved.
 pub async fn find(
     cluster: &Cluster,
-    owner: &Owner,
+    (owner, inventory): (&OwnerView, &Inventory),
     scheme: &'static Scheme,
     seen: &HashMap<ObjectKey, Result<Seen, String>>,
 ) -> HashMap<ObjectKey, Drift> {
@@ -37,10 +31,10 @@ pub async fn find(
         }
         let resource = cluster.discovery.resolve_any(&key.group_kind(), &entry.version).await.ok()??;
         let object = cluster.client.find(&resource.path_of(key), View::Whole).await.ok()??;
-        let policy = policy_on(&object).or(owner.drift).unwrap_or_default();
+        let policy = drift_policy(&object).or(owner.drift).unwrap_or_default();
         let by = write::last_writer(scheme, &object).map(|name| format!(" (changed by {name})")).unwrap_or_default();
         (policy != DriftPolicy::Ignore && write::has_drifted(key, &object, scheme, recorded))
             .then(|| (key.clone(), Drift { message: format!("has drifted from its manifest{by}"), policy }))
     };
-    join_all(owner.inventory.iter().map(examine)).await.into_iter().flatten().collect()
+    join_all(inventory.iter().map(examine)).await.into_iter().flatten().collect()
 }

@@ -5,19 +5,9 @@ use serde_json::Value;
 use tidewright_cluster::{ApiError, Cluster, View};
 use tidewright_engine::ObjectKey;
 
-use super::{Kind, Owner, is_observed, ready_condition, text};
-
-pub const CORE: &str = "core.cs.sap.com";
-pub const OCM: &str = "delivery.ocm.software";
-const FLUX: &str = "source.toolkit.fluxcd.io";
-const SOURCES: [(&str, &str, &str); 6] = [
-    ("blueprint", CORE, "Blueprint"),
-    ("fluxGitRepository", FLUX, "GitRepository"),
-    ("fluxOciRepository", FLUX, "OCIRepository"),
-    ("fluxBucket", FLUX, "Bucket"),
-    ("fluxHelmChart", FLUX, "HelmChart"),
-    ("ocmResource", OCM, "Resource"),
-];
+use super::{Kind, OwnerView, is_observed, ready_condition, text};
+pub use tidewright_owner::fields::{CORE, OCM, upstream};
+use tidewright_owner::fields::{named, source_of};
 
 #[derive(Serialize)]
 pub struct Link {
@@ -28,35 +18,6 @@ pub struct Link {
     pub suspended: bool,
     /// Continues a sentence that starts with the object's name.
     pub message: String,
-}
-
-/// `reference` is a field of `from`.
-fn named(from: &Value, reference: &Value, group: &str, kind: &str) -> Option<ObjectKey> {
-    let namespace =
-        [&reference["namespace"], &from["metadata"]["namespace"]].map(text).into_iter().find(|it| !it.is_empty());
-    Some(ObjectKey::new(group, kind, namespace, reference["name"].as_str()?))
-}
-
-pub fn upstream(group: &str, kind: &str, object: &Value) -> Option<ObjectKey> {
-    let spec = &object["spec"];
-    match (group, kind) {
-        (CORE, "Component") => {
-            SOURCES.iter().find_map(|(field, group, kind)| named(object, &spec["sourceRef"][field], group, kind))
-        }
-        (OCM, "Deployer" | "NamespacedDeployer") => named(object, &spec["resourceRef"], OCM, "Resource"),
-        (OCM, "Resource") => named(object, &spec["componentRef"], OCM, "Component"),
-        (OCM, "Component") => named(object, &spec["repositoryRef"], OCM, "Repository"),
-        _ => None,
-    }
-}
-
-fn source_of(kind: Kind, object: &Value) -> Option<ObjectKey> {
-    upstream(&kind.resource()?.kind.group, kind.name(), object)
-}
-
-pub fn source_name(kind: Kind, object: &Value) -> String {
-    let url = || crate::source::printable_url(text(&object["spec"]["sourceRef"]["httpRepository"]["url"]));
-    source_of(kind, object).map_or_else(url, |key| key.to_string())
 }
 
 /// `None` if the cluster does not serve its kind.
@@ -88,7 +49,7 @@ async fn read(cluster: &Cluster, key: ObjectKey) -> (Link, Value) {
 }
 
 /// The nearest first.
-pub async fn source_chain(cluster: &Cluster, owner: &Owner) -> Vec<Link> {
+pub async fn source_chain(cluster: &Cluster, owner: &OwnerView) -> Vec<Link> {
     let (mut chain, mut next) = (Vec::new(), source_of(owner.kind, &owner.object));
     while let Some(key) = next {
         let (link, object) = read(cluster, key).await;
@@ -98,7 +59,7 @@ pub async fn source_chain(cluster: &Cluster, owner: &Owner) -> Vec<Link> {
     chain
 }
 
-pub async fn dependencies(cluster: &Cluster, owner: &Owner) -> Vec<Link> {
+pub async fn dependencies(cluster: &Cluster, owner: &OwnerView) -> Vec<Link> {
     let references = owner.object["spec"]["dependencies"].as_array().into_iter().flatten();
     let keys = references.filter_map(|reference| named(&owner.object, reference, CORE, "Component"));
     futures::future::join_all(keys.map(async |key| read(cluster, key).await.0)).await

@@ -11,7 +11,7 @@ use tidewright_engine::{DriftPolicy, Entry, Marks, ObjectKey, Readiness, Seen, S
 use tidewright_owner::release::Release;
 
 use super::links::{self, Link};
-use super::{Kind, Owner, drift};
+use super::{Kind, OwnerView, drift};
 use crate::connection::Connection;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -62,19 +62,24 @@ pub struct Obstacle {
 }
 
 pub struct Status {
-    pub owner: Owner,
+    pub owner: OwnerView,
     pub sources: Vec<Link>,
     pub dependencies: Vec<Link>,
     pub waves: Vec<Wave>,
     /// The deepest cause first. Empty when all is well.
     pub blocking: Vec<Obstacle>,
+    pub warning: Option<String>,
 }
 
 impl Status {
-    pub async fn of(connection: &Connection, owner: Owner) -> Result<Self> {
+    pub async fn of(connection: &Connection, owner: OwnerView) -> Result<Self> {
         let cluster = &connection.cluster;
         let release =
             (owner.kind == Kind::Release).then(|| Release::new(cluster, &connection.namespace, &owner.name.name));
+        let (inventory, warning) = match owner.inventory(cluster).await {
+            Ok(inventory) => (inventory, None),
+            Err(error) => (Default::default(), Some(format!("the members are left out: {error}"))),
+        };
         let marks = release.as_ref().map(Release::marks);
         let anyone = || match owner.kind {
             Kind::Release | Kind::Component => Marks::owner_id(String::new()),
@@ -84,15 +89,15 @@ impl Status {
         // The members of a Component with a kubeconfig are in another cluster, and only its record tells of them.
         let is_here = owner.object["spec"]["kubeConfig"].is_null();
         let seen = if is_here {
-            inspect(&Target::new(cluster, None), &settings, &owner.inventory).await
+            inspect(&Target::new(cluster, None), &settings, &inventory).await
         } else {
             Default::default()
         };
 
-        let drifts = drift::find(cluster, &owner, settings.marks.scheme, &seen).await;
+        let drifts = drift::find(cluster, (&owner, &inventory), settings.marks.scheme, &seen).await;
         let mut unrepaired = Vec::new();
         let mut waves = BTreeMap::<_, Vec<_>>::new();
-        for entry in owner.inventory.iter() {
+        for entry in inventory.iter() {
             let (health, mut message) = health_of(entry, seen.get(&entry.key), marks.as_ref());
             let drift = drifts.get(&entry.key);
             if let Some(drift) = drift {
@@ -116,7 +121,7 @@ impl Status {
         });
         let (sources, dependencies) =
             tokio::join!(links::source_chain(cluster, &owner), links::dependencies(cluster, &owner));
-        let mut status = Self { owner, sources, dependencies, waves: waves.collect(), blocking: Vec::new() };
+        let mut status = Self { owner, sources, dependencies, waves: waves.collect(), blocking: Vec::new(), warning };
         status.blocking = status.obstacles();
         status.blocking.extend(unrepaired);
         if let Some(release) = release.filter(|_| !status.blocking.is_empty()) {
@@ -161,8 +166,7 @@ impl Status {
         let is_repeated = found.iter().any(|one| {
             one.object.as_ref().is_some_and(|key| owner.message.contains(&format!("{key} {}", one.message)))
         });
-        let is_stale =
-            owner.kind == Kind::Release && owner.state == "Processing" && !owner.message.contains(" cannot be ");
+        let is_stale = owner.kind == Kind::Release && owner.state == "Processing" && !owner.is_troubled;
         if owner.state != "Ready" && !is_explained && !is_repeated && !is_stale && !owner.message.is_empty() {
             found.insert(0, general(owner.message.clone()));
         }

@@ -1,6 +1,9 @@
 //! From a SOURCE argument and its flags to a request for the renderer.
 
+mod args;
 mod assignments;
+mod content;
+mod input;
 mod local;
 pub mod lookups;
 mod ocm;
@@ -8,8 +11,7 @@ mod remote;
 mod values;
 
 use std::collections::BTreeMap;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -19,64 +21,13 @@ pub use tidewright_fetch::printable as printable_url;
 use tidewright_render::{Cluster, Files, Rendered, Renderer, Request, SourceLimits, Templating};
 
 use crate::terminal;
+pub use args::Args;
+use content::Content;
+pub use input::{name_of, read};
 use values::Values;
 
 pub const HELP: &str = "A file, a directory (plain, templated, Kustomize or chart), an archive or its URL, \
     - for standard input, or ocm:REPOSITORY//COMPONENT[:VERSION]";
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Source")]
-#[group(id = "source_flags")]
-pub struct Args {
-    /// A file or URL of values; may be repeated, and later ones win
-    #[arg(short = 'f', long = "values", value_name = "FILE")]
-    pub values: Vec<PathBuf>,
-    /// Values as Helm takes them, such as image.tag=v2,ports[0]=80; they win over files
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
-    /// Like --set, but every value is text
-    #[arg(long, value_name = "KEY=VALUE")]
-    set_string: Vec<String>,
-    /// Like --set with values in JSON, such as ports=[80,443], or one JSON object; --set wins over it
-    #[arg(long, value_name = "KEY=JSON")]
-    set_json: Vec<String>,
-    /// Like --set-string, but each value is the content of a file
-    #[arg(long, value_name = "KEY=FILE")]
-    set_file: Vec<String>,
-    /// One value, as text, with its commas and backslashes; it wins over all others
-    #[arg(long, value_name = "KEY=VALUE")]
-    set_literal: Vec<String>,
-    /// Leave out the crds/ of a chart and its subcharts
-    #[arg(long)]
-    skip_crds: bool,
-    /// The directory or file to render within a directory, an archive or an OCM resource
-    #[arg(long)]
-    path: Option<String>,
-    /// Take {{ }} as Go templates, also without values and in a single file
-    #[arg(long, conflicts_with = "no_template")]
-    template: bool,
-    /// Take {{ }} as text in a directory that is no chart
-    #[arg(long)]
-    no_template: bool,
-    /// An age identity or an armored PGP private key for files encrypted with SOPS; may be repeated
-    #[arg(long, value_name = "FILE")]
-    decryption_key: Vec<PathBuf>,
-    /// Accept a source that renders no objects; applying it removes all that are deployed
-    #[arg(long)]
-    pub allow_empty: bool,
-    #[command(flatten)]
-    ocm: ocm::Args,
-}
-
-/// Files, and the part of them to render.
-struct Content {
-    files: Files,
-    path: String,
-    /// For people, and without credentials.
-    label: String,
-    /// Of an OCM component version, by resource name.
-    images: Option<BTreeMap<String, String>>,
-}
 
 /// A source and its values, read once.
 pub struct Source {
@@ -149,18 +100,6 @@ impl Args {
     }
 }
 
-impl Content {
-    /// An archive, or else one file of manifests.
-    fn of_bytes(label: String, bytes: Vec<u8>) -> Result<Self> {
-        if Files::is_archive(&bytes) {
-            let files = Files::from_archive(&bytes, SourceLimits::default()).with_context(|| label.clone())?;
-            return Ok(Self { files, path: String::new(), label, images: None });
-        }
-        let path = label.rsplit('/').find(|part| !part.is_empty()).unwrap_or("manifests").to_owned();
-        Ok(Self { files: Files::from_pairs([(&path, bytes)])?, path, label, images: None })
-    }
-}
-
 impl Source {
     pub fn request(&self, name: &str, namespace: &str, revision: i64, cluster: Option<Arc<dyn Cluster>>) -> Request {
         let (name, namespace, component_digest) = (name.to_owned(), namespace.to_owned(), self.digest.clone());
@@ -190,24 +129,4 @@ impl Source {
             self.request.files.len() == 1 && self.label.ends_with(&self.request.path) && !self.request.path.is_empty();
         result.map_err(|error| if is_one_file { error.into() } else { error.into().context(self.label.clone()) })
     }
-}
-
-pub fn name_of(path: &Path) -> String {
-    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
-}
-
-/// A file, or standard input for `-`.
-pub async fn read(path: &Path) -> Result<Vec<u8>> {
-    let (owned, limit) = (path.to_owned(), SourceLimits::default().bytes);
-    let read = terminal::blocking(move || {
-        let input: Box<dyn Read> =
-            if owned == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(owned)?) };
-        let mut bytes = Vec::new();
-        input.take(limit + 1).read_to_end(&mut bytes).map(|_| bytes)
-    });
-    let bytes = read.await.with_context(|| format!("cannot read {}", name_of(path)))?;
-    if bytes.len() as u64 > limit {
-        bail!("{} is larger than the limit of {} MiB", name_of(path), limit >> 20);
-    }
-    Ok(bytes)
 }

@@ -11,9 +11,6 @@ use std::path::Path;
 use circles::circles;
 use imports::imports;
 
-/// Crates that still have circles.
-const EXEMPT: &[&str] = &["cluster", "engine", "operator", "owner", "tidewright"];
-
 fn circles_in(source: &Path) -> Vec<String> {
     let roots = ["lib.rs", "main.rs"].map(|name| source.join(name));
     roots.iter().filter(|root| root.exists()).flat_map(|root| circles(&imports(root))).collect()
@@ -25,11 +22,7 @@ fn no_folders_files_import_each_other_in_a_circle() {
     for directory in crate::harness::workspace().join("crates").read_dir().unwrap().map(|it| it.unwrap().path()) {
         let name = directory.file_name().unwrap().to_str().unwrap();
         let found = circles_in(&directory.join("src")).into_iter().map(|circle| format!("\n{name}: {circle}"));
-        if EXEMPT.contains(&name) {
-            found.for_each(|circle| print!("{circle}"));
-        } else {
-            faults.extend(found);
-        }
+        faults.extend(found);
     }
     assert!(faults.is_empty(), "{faults}");
 }

@@ -2,6 +2,17 @@ use std::fmt;
 use std::sync::Arc;
 
 use kube::ResourceExt;
+use serde::de::DeserializeOwned;
+
+pub trait Kind:
+    kube::Resource<DynamicType = (), Scope: 'static> + DeserializeOwned + Clone + Send + Sync + 'static
+{
+}
+
+impl<K: kube::Resource<DynamicType = (), Scope: 'static> + DeserializeOwned + Clone + Send + Sync + 'static> Kind
+    for K
+{
+}
 
 /// Names an object of a known kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

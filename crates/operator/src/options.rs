@@ -1,0 +1,72 @@
+//! What the operator is told at its start.
+
+use std::time::Duration;
+
+use crate::{Forwarder, Scope, Tenancy};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Impersonated for a Component that names no service account.
+    pub default_service_account: Option<String>,
+    /// How many owners of one kind are worked on at once.
+    pub concurrency: usize,
+    /// Whether each write to a member is also an event on that member.
+    pub dependent_events: bool,
+    /// Gets a copy of the events on our own kinds.
+    pub forwarder: Option<Forwarder>,
+    pub scope: Scope,
+    /// Members that are marked for a Component of the same name in one of these clusters are that Component's.
+    pub former_cluster_ids: Vec<String>,
+    pub tenancy: Tenancy,
+    pub ocm: OcmOptions,
+    /// The operator's own, where it keeps blobs.
+    pub namespace: String,
+}
+
+impl Options {
+    pub(crate) fn share(&self) -> (&Scope, usize) {
+        (&self.scope, self.concurrency)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct OcmOptions {
+    /// The most that a deployer downloads for one resource, in bytes.
+    pub max_resource_size: Option<u64>,
+    /// Whether a signed component's resource is refused if the signature leaves out its content.
+    pub refuses_unverified: bool,
+    pub client: tidewright_fetch::Options,
+}
+
+impl Default for OcmOptions {
+    fn default() -> Self {
+        Self { max_resource_size: Some(2 << 20), refuses_unverified: false, client: Default::default() }
+    }
+}
+
+/// An address is `HOST:PORT`, or `:PORT` for all interfaces.
+#[derive(Clone, Debug, Default)]
+pub struct Service {
+    pub probe_address: Option<String>,
+    pub metrics_address: Option<String>,
+    pub metrics_over_tls: bool,
+    pub leader_election: Option<LeaderElection>,
+    /// The namespaces, besides our own, in which the Lease of a replaced operator counts. `None` is all.
+    pub replaced_namespaces: Option<Vec<String>>,
+    pub webhook: Option<Webhook>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LeaderElection {
+    /// The Lease's name, in place of those that follow from the scope.
+    pub id: Option<String>,
+    pub lease_duration: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Webhook {
+    pub address: String,
+    /// Names the ValidatingWebhookConfiguration, and the Secret for its certificates.
+    pub configuration: String,
+    pub certificate_lifetime: Duration,
+}

@@ -1,0 +1,26 @@
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use tidewright_render::{Files, SourceLimits};
+
+/// Files, and the part of them to render.
+pub struct Content {
+    pub files: Files,
+    pub path: String,
+    /// For people, and without credentials.
+    pub label: String,
+    /// Of an OCM component version, by resource name.
+    pub images: Option<BTreeMap<String, String>>,
+}
+
+impl Content {
+    /// An archive, or else one file of manifests.
+    pub fn of_bytes(label: String, bytes: Vec<u8>) -> Result<Self> {
+        if Files::is_archive(&bytes) {
+            let files = Files::from_archive(&bytes, SourceLimits::default()).with_context(|| label.clone())?;
+            return Ok(Self { files, path: String::new(), label, images: None });
+        }
+        let path = label.rsplit('/').find(|part| !part.is_empty()).unwrap_or("manifests").to_owned();
+        Ok(Self { files: Files::from_pairs([(&path, bytes)])?, path, label, images: None })
+    }
+}
