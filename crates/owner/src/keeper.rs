@@ -22,6 +22,8 @@ pub(crate) struct Keeper {
     version: Option<Option<String>>,
     /// What the inventory's changes are changes to.
     stored: Option<Arc<StoredInventory>>,
+    /// An inventory whose head could not be written. Without it, each retry would leave another blob in etcd.
+    unclaimed: Option<(Vec<u8>, Blob)>,
     /// The last one that was stored or offered, which may yet be taken on.
     pub newest_render: Option<Blob>,
     /// Some blob may be needed no longer.
@@ -41,6 +43,7 @@ impl Keeper {
             is_inventory_lost: false,
             version: None,
             stored: None,
+            unclaimed: None,
             newest_render: None,
             former_namespace: None,
             last_blob_id: 0,
@@ -62,7 +65,8 @@ impl Keeper {
                 self.stored = head.listing.stored.filter(|_| stored.is_some());
                 situation.rebase(stored.unwrap_or_default());
             }
-            self.version = Some(version);
+            // Whoever wrote the head may have swept.
+            (self.version, self.unclaimed) = (Some(version), None);
         }
         if let Some(current) = self.current.as_ref().filter(|_| self.is_revision_unsaved) {
             store.draft_revision(current);
@@ -101,13 +105,17 @@ impl Keeper {
             amended
         } else {
             let packed = pack(&Vec::from_iter(inventory.iter()))?;
-            summary(self.store_blob(store.blobs(), "inventory", &packed).await?, inventory).into()
+            let blob = match self.unclaimed.take() {
+                Some((same, blob)) if same == packed => blob,
+                _ => self.store_blob(store.blobs(), "inventory", &packed).await?,
+            };
+            summary(self.unclaimed.insert((packed, blob)).1.clone(), inventory).into()
         };
         self.must_sweep |= before.stored.is_some() && listing.stored.is_none();
         let stored = listing.stored.clone().filter(|_| !self.is_inventory_lost);
         store.commit(listing, inventory, moment).await?;
         (self.stored, self.version) = (stored, Some(store.version().map(str::to_owned)));
-        self.is_revision_unsaved = false;
+        (self.is_revision_unsaved, self.unclaimed) = (false, None);
         Ok(())
     }
 

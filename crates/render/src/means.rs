@@ -23,7 +23,7 @@ impl Default for Limits {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             time: Duration::from_secs(60),
-            output_bytes: 32 << 20,
+            output_bytes: 64 << 20,
             memory_bytes: 1 << 30,
             concurrency: cores.clamp(4, 8),
         }

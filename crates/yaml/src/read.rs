@@ -21,6 +21,7 @@ pub fn documents_within(input: &[u8], budget: &mut Budget) -> Result<Vec<Documen
                 Err(yaml_error) => return Err(json_error.unwrap_or(yaml_error)),
             },
         }
+        budget.end_document();
     }
     Ok(documents)
 }

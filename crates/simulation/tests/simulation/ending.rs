@@ -6,7 +6,7 @@ use std::time::Duration;
 use tidewright_engine::{Blocker, Next, Trouble};
 
 use crate::api::{Key, Kind, Object, fields, is_ready, is_terminating};
-use crate::checker::{Offence, Verdict, Violation, claims, ensure, entry_of, ever_since, is_marked_by, own_policy};
+use crate::checker::{Offence, Verdict, Violation, claims, ensure, entry_of, ever_since, is_marked_by};
 use crate::history::{Action, Meddling, OWNERS};
 use crate::manifests::{Item, KEYS, payload, stamp_of};
 use crate::owner::{Wish, is_deployer, marks_of};

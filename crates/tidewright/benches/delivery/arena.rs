@@ -32,7 +32,7 @@ pub struct Arena<'a> {
     pub admin: Api,
     operator: Mutex<Option<Process>>,
     pub sandbox: Sandbox,
-    scenario: Scenario,
+    pub scenario: Scenario,
     peak: Arc<Peak>,
     progress: Mutex<String>,
     command: Mutex<String>,
@@ -41,7 +41,7 @@ pub struct Arena<'a> {
 
 impl<'a> Arena<'a> {
     pub async fn start(args: &'a Args, scenario: Scenario, contestant: Contestant) -> Result<Self> {
-        let mut crds = operators::crds(args, contestant)?;
+        let mut crds = operators::crds(args, contestant, scenario)?;
         if scenario == Scenario::Waves {
             crds.push(workload::gate_crd()?);
         }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(clap::Parser)]
 #[command(name = "bench", bin_name = "make bench ARGS=")]
 pub struct Args {
-    /// objects, fleet, ocm, waves, settled, scale or charts, each optionally with a size, as in fleet=200
+    /// objects, large, layers, fleet, ocm, waves, settled, scale or charts, each optionally with a size, as in fleet=200
     #[arg(value_name = "SCENARIO[=SIZE]", default_value = "objects", value_parser = sized_scenario)]
     pub scenarios: Vec<(Scenario, usize)>,
     /// Runs of each contestant, each on a fresh control plane
@@ -117,6 +117,8 @@ impl Contestant {
 #[serde(rename_all = "kebab-case")]
 pub enum Scenario {
     Objects,
+    Large,
+    Layers,
     Fleet,
     Ocm,
     Waves,
@@ -131,9 +133,16 @@ impl Scenario {
         match self {
             Self::Objects | Self::Fleet | Self::Settled => 1000,
             Self::Ocm | Self::Charts => 200,
+            Self::Large => 20_000,
+            Self::Layers => 2000,
             Self::Waves => 20,
             Self::Scale => 10_000,
         }
+    }
+
+    /// Its manifests do not fit into a Blueprint.
+    pub fn needs_artifacts(self) -> bool {
+        matches!(self, Self::Large | Self::Layers)
     }
 
     pub fn contestants(self) -> &'static [Contestant] {
@@ -145,7 +154,8 @@ impl Scenario {
             Self::Fleet => &[Floor, Tidewright, ComponentOperator, KustomizeController],
             Self::Ocm => &[Floor, Tidewright, OcmController],
             Self::Waves => &[Tidewright, ComponentOperator],
-            Self::Settled => &[Tidewright],
+            Self::Large => &[Floor, Tidewright, TidewrightApply],
+            Self::Settled | Self::Layers => &[Tidewright],
             Self::Scale => &[Tidewright, Floor],
             Self::Charts => &[Floor, Tidewright, Helm, ComponentOperator],
         }

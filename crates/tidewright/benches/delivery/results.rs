@@ -111,6 +111,8 @@ impl Group<'_> {
         let size = self.size;
         match self.scenario {
             Scenario::Objects => format!("One owner of {size} ConfigMaps"),
+            Scenario::Large => format!("One owner of {size} ConfigMaps from an artifact"),
+            Scenario::Layers => format!("{size} waves of 10 ConfigMaps"),
             Scenario::Fleet => format!("{size} owners of 4 objects"),
             Scenario::Ocm => format!("{size} OCM chains"),
             Scenario::Waves => format!("{size} waves"),

@@ -7,6 +7,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use serde_json::{Value, json};
 
 pub const NAMESPACE: &str = "bench";
+pub const APPLY_ORDER: &str = "component-operator.cs.sap.com/apply-order";
 
 /// The text of each file, by path.
 pub type Files = BTreeMap<String, String>;
@@ -74,7 +75,7 @@ pub fn chart(template: String) -> Files {
 /// An object in wave `number` that is ready when the benchmark says so.
 pub fn gate(number: usize) -> Value {
     let annotations = json!({
-        "component-operator.cs.sap.com/apply-order": number.to_string(),
+        APPLY_ORDER: number.to_string(),
         "component-operator.cs.sap.com/status-hint": "has-ready-condition",
     });
     object("example.test/v1", "Gate", &format!("gate-{number}"), json!({"metadata": {"annotations": annotations}}))

@@ -43,10 +43,10 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn table(owners: &[Owner], with_namespace: bool) -> Vec<Line> {
+fn table(owners: &[OwnerView], with_namespace: bool) -> Vec<Line> {
     let heading =
         ["NAMESPACE", "NAME", "STATE", "OBJECTS", "UPDATED", "MESSAGE"].map(|title| Line::of(Tone::Strong, title));
-    let row = |owner: &Owner| {
+    let row = |owner: &OwnerView| {
         let state = if owner.suspended { "Suspended" } else { owner.state };
         let message = if owner.state == "Ready" { format!("from {}", owner.source) } else { owner.message.clone() };
         [

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tidewright_cluster::{ApiError, Cluster, View};
 use tidewright_engine::ObjectKey;
 
-use super::{Kind, OwnerView, is_observed, ready_condition, text};
+use super::{OwnerView, is_observed, ready_condition, text};
 pub use tidewright_owner::fields::{CORE, OCM, upstream};
 use tidewright_owner::fields::{named, source_of};
 

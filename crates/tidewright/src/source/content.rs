@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tidewright_render::{Files, SourceLimits};
 
 /// Files, and the part of them to render.

@@ -14,11 +14,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 pub use tidewright_fetch::printable as printable_url;
-use tidewright_render::{Cluster, Files, Rendered, Renderer, Request, SourceLimits, Templating};
+use tidewright_render::{Cluster, Rendered, Renderer, Request, Templating};
 
 use crate::terminal;
 pub use args::Args;

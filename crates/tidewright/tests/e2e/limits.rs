@@ -16,13 +16,18 @@ fn a_component_delivers_2500_objects() {
 }
 
 #[test]
+fn more_than_60000_objects_are_refused_before_the_first_write() {
+    let user = User::new("too-many");
+    user.want(&Vec::from_iter((0..60_001).map(|number| object("v1", "ConfigMap", &format!("map-{number}")))));
+    user.exits(1, "apply app app.yaml").says("60001 objects, and no owner has room for more than 60000");
+    assert!(!user.exists("ConfigMap", "map-0"));
+}
+
+#[test]
 fn past_a_limit_a_revision_is_refused_before_the_first_write() {
     for_each(&[Sort::NamespacedDeployer, Sort::Release], |owner| {
-        let many = |count| (0..count).map(|number| config_map(&format!("map-{number}"), "")).collect();
         let late = |manifest: Value| vec![config_map("early", "1"), manifest.set("apply-order", 1)];
-        let revisions: [(Vec<Value>, &str); 5] = [
-            (many(3200), "has room for about"),
-            (many(3501), "room for more than 3500"),
+        let revisions: [(Vec<Value>, &str); 3] = [
             (late(config_map("big", &"x".repeat((1 << 20) + 1))), "no more than 1024 KiB"),
             (
                 late(object("rbac.authorization.k8s.io/v1", "Role", "big").annotated("note", "x".repeat(256 << 10))),
@@ -39,7 +44,7 @@ fn past_a_limit_a_revision_is_refused_before_the_first_write() {
         for (manifests, refusal) in revisions {
             owner.want(&manifests);
             owner.await_complaint(refusal);
-            assert!(!owner.exists("ConfigMap", "early") && !owner.exists("ConfigMap", "map-0"));
+            assert!(!owner.exists("ConfigMap", "early"));
         }
     });
 }

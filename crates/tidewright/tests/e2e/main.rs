@@ -7,6 +7,7 @@ mod field_cases;
 mod harness;
 mod helm_oracle;
 mod hooks;
+mod large;
 mod limits;
 mod ocm;
 mod owners;

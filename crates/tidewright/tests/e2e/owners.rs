@@ -44,7 +44,7 @@ impl Owner {
         Self { sort, chain, read_through: None, revision: Cell::new(0), last_command: RefCell::default() }
     }
 
-    fn address(&self) -> (&'static str, &'static str) {
+    pub fn address(&self) -> (&'static str, &'static str) {
         match self.sort {
             Sort::Component => ("Component", "app"),
             Sort::NamespacedDeployer => (support::DEPLOYER, "app"),

@@ -16,14 +16,17 @@ use crate::workload::{Files, object};
 
 const CORE: &str = "core.cs.sap.com/v1alpha1";
 
-pub fn crds(args: &Args, who: Contestant) -> Result<Vec<CustomResourceDefinition>> {
-    let Some(peer) = args.peer(who) else {
-        let has_owners = matches!(who, Contestant::Floor | Contestant::Tidewright);
-        return Ok(if has_owners { tidewright_api::crds() } else { Vec::new() });
+pub fn crds(args: &Args, who: Contestant, scenario: Scenario) -> Result<Vec<CustomResourceDefinition>> {
+    let (mut crds, reads_flux_sources) = match (args.peer(who), who) {
+        (Some(peer), _) => {
+            let crds = read_crds(&peer.crds).with_context(|| format!("cannot read {}", peer.crds.display()))?;
+            ensure!(!crds.is_empty(), "{} holds no CRD", peer.crds.display());
+            (crds, who != Contestant::OcmController)
+        }
+        (None, Contestant::Floor | Contestant::Tidewright) => (tidewright_api::crds(), scenario.needs_artifacts()),
+        (None, _) => (Vec::new(), false),
     };
-    let mut crds = read_crds(&peer.crds).with_context(|| format!("cannot read {}", peer.crds.display()))?;
-    ensure!(!crds.is_empty(), "{} holds no CRD", peer.crds.display());
-    if who != Contestant::OcmController {
+    if reads_flux_sources {
         crds.extend(crds_in(&flux::source_controller_manifests()?)?);
     }
     Ok(crds)
@@ -71,7 +74,7 @@ pub fn command(args: &Args, who: Contestant, scenario: Scenario) -> Result<Comma
     Ok(command)
 }
 
-/// Files that the contestant's owners deliver: a Blueprint, or for Flux a GitRepository.
+/// Files that the contestant's owners deliver: a Blueprint, or a GitRepository for Flux and for large sets.
 pub struct Source<'a> {
     arena: &'a Arena<'a>,
     name: &'a str,
@@ -81,10 +84,8 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     /// With `files` as version 1.
     pub async fn create(arena: &'a Arena<'a>, name: &'a str, files: Files) -> Result<Self> {
-        let artifacts = match arena.contestant {
-            Contestant::KustomizeController => Some(flux::Artifacts::serve(&arena.admin, name).await?),
-            _ => None,
-        };
+        let is_artifact = arena.contestant == Contestant::KustomizeController || arena.scenario.needs_artifacts();
+        let artifacts = if is_artifact { Some(flux::Artifacts::serve(&arena.admin, name).await?) } else { None };
         let source = Self { arena, name, artifacts };
         source.publish(files, 1).await?;
         Ok(source)
@@ -106,11 +107,15 @@ impl<'a> Source<'a> {
     }
 
     pub fn owner(&self, name: &str, mut spec: Value) -> Value {
-        if self.artifacts.is_some() {
+        if self.arena.contestant == Contestant::KustomizeController {
             return flux::kustomization(name, self.name, spec);
         }
         spec["timeout"] = "60m".into();
-        component(name, self.name, spec)
+        let mut owner = component(name, self.name, spec);
+        if self.artifacts.is_some() {
+            owner["spec"]["sourceRef"] = json!({"fluxGitRepository": {"name": self.name}});
+        }
+        owner
     }
 }
 

@@ -7,6 +7,7 @@ use crate::results::{Figure, Group, Missing};
 
 const TIME: &str = "install.seconds";
 const MEMORY: &str = "install.peak-mib";
+const CPU: &str = "install.cpu.contestant";
 const THIRD: f64 = 1.0 / 3.0;
 
 struct Target {
@@ -50,7 +51,21 @@ fn above_floor(group: &Group, step: &str) -> Target {
 fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
     let ours = |figure| group.median(Tidewright, figure);
     let compare = |above, below, figure: &str| ratio(group.median(above, figure), group.median(below, figure));
+    let growth = |what: &str, figure, like: &[Scenario]| {
+        let tenth = all.iter().find(|it| like.contains(&it.scenario) && it.size * 10 == group.size);
+        let of_tenth = tenth.map_or(Err(Missing::NotRun), |tenth| tenth.median(Tidewright, figure));
+        at_most(format!("{what} / that of a tenth as many"), ratio(ours(figure), of_tenth), 11.0)
+    };
     match group.scenario {
+        Scenario::Large => vec![
+            at_most("time / the floor's", compare(Tidewright, Floor, TIME), 1.2),
+            at_most("peak MiB", ours("change.peak-mib"), 200.0),
+            at_most("`tidewright apply`: time / the floor's", compare(TidewrightApply, Floor, TIME), 1.2),
+            at_most("`tidewright apply`: peak MiB", group.median(TidewrightApply, MEMORY), 200.0),
+            at_most("requests for one changed object", ours("change.requests"), 10.0),
+            growth("CPU", CPU, &[Scenario::Large]),
+        ],
+        Scenario::Layers => vec![growth("CPU", CPU, &[Scenario::Layers])],
         Scenario::Objects => vec![
             at_most("time / the floor's", compare(Tidewright, Floor, TIME), 1.5),
             at_least("times as fast as kubectl", compare(Kubectl, Tidewright, TIME), 2.5),
@@ -93,14 +108,8 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
         ],
         Scenario::Scale => {
             // A fleet's first step is the same work.
-            let is_tenth =
-                |it: &&Group| matches!(it.scenario, Scenario::Fleet | Scenario::Scale) && it.size * 10 == group.size;
-            let tenth = |figure| all.iter().find(is_tenth).ok_or(Missing::NotRun)?.median(Tidewright, figure);
-            [("time", TIME), ("memory", MEMORY)]
-                .map(|(what, it)| {
-                    at_most(format!("{what} / that of a tenth as many"), ratio(ours(it), tenth(it)), 11.0)
-                })
-                .into()
+            let like = [Scenario::Fleet, Scenario::Scale];
+            vec![growth("time", TIME, &like), growth("memory", MEMORY, &like)]
         }
         Scenario::Charts => Vec::new(),
     }

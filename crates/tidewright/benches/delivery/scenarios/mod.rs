@@ -19,7 +19,8 @@ pub async fn run(arena: &Arena<'_>, scenario: Scenario, size: usize) -> Result<(
         arena.start_operator().await?;
     }
     match scenario {
-        Scenario::Objects => objects::run(arena, size).await,
+        Scenario::Objects | Scenario::Large => objects::run(arena, size).await,
+        Scenario::Layers => objects::run_in_waves(arena, size).await,
         Scenario::Fleet => fleet::run(arena, size).await,
         Scenario::Scale => fleet::install_only(arena, size).await,
         Scenario::Ocm => ocm::run(arena, size).await,

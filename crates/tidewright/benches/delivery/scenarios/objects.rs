@@ -8,7 +8,7 @@ use crate::args::Contestant;
 use crate::operators::Source;
 use crate::operators::owners::{self, Goal};
 use crate::tools;
-use crate::workload::{chart, config_maps, plain, yaml};
+use crate::workload::{APPLY_ORDER, chart, config_maps, plain, yaml};
 
 pub async fn run(arena: &Arena<'_>, size: usize) -> Result<()> {
     let members = config_maps(size);
@@ -21,6 +21,14 @@ pub async fn run(arena: &Arena<'_>, size: usize) -> Result<()> {
         _ => return by_operator(arena, members).await,
     };
     arena.measure("install", arena.run(command), arena.admin.expect_present(&members)).await
+}
+
+pub async fn run_in_waves(arena: &Arena<'_>, waves: usize) -> Result<()> {
+    let mut members = config_maps(waves * 10);
+    for (number, member) in members.iter_mut().enumerate() {
+        member["metadata"]["annotations"] = json!({APPLY_ORDER: (number / 10).to_string()});
+    }
+    by_operator(arena, members).await
 }
 
 async fn by_operator(arena: &Arena<'_>, mut members: Vec<Value>) -> Result<()> {
