@@ -19,6 +19,7 @@ use crate::{ApiError, Client, View, encode};
 const WATCH_SECONDS: u64 = 600;
 const LARGEST_EVENT: usize = 16 << 20;
 
+#[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// A list begins. It may be given up and begun again.
     ListStarted,

@@ -4,6 +4,7 @@ mod duty;
 mod event;
 mod events;
 mod forward;
+mod gaps;
 mod handle;
 mod journal;
 mod queue;

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::connection;
 use crate::output::Format;
-use crate::owner::{Kind, OwnerView};
-use crate::terminal::{self, Line, Screen, Tone, tree};
+use crate::owner::{Kind, OwnerView, tree};
+use crate::terminal::{self, Line, Screen, Tone};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::connection;
 use crate::output::{self, Format};
 use crate::owner::status::Status;
-use crate::owner::{Kind, OwnerView, Reference};
-use crate::terminal::{self, Line, Screen, Tone, tree};
+use crate::owner::{Kind, OwnerView, Reference, tree};
+use crate::terminal::{self, Line, Screen, Tone};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";

@@ -7,6 +7,7 @@ mod drift;
 pub mod links;
 mod reference;
 pub mod status;
+pub mod tree;
 
 pub use reference::Reference;
 pub use tidewright_owner::fields::{is_observed, ready_condition, text};

@@ -2,7 +2,6 @@
 
 pub mod plan;
 pub mod progress;
-pub mod tree;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};

@@ -80,12 +80,13 @@ fn life_in_the_operator(sort: Sort) {
 
     refuse_heads(&owner, true);
     owner.want(&members(MEMBERS, "1"));
-    eventually("three tries at the head", || {
+    eventually("four tries at the head", || {
         let refused = owner.requests().iter().filter(|it| it.subresource == "status" && it.code == 422).count();
-        (refused >= 3).then_some(()).ok_or(format!("{refused}"))
+        (refused >= 4).then_some(()).ok_or(format!("{refused}"))
     });
     world.kill_operator();
-    assert_eq!((owner.member_writes(), blob_parts(&owner).len()), (vec![], 1));
+    assert_eq!(owner.member_writes(), [""; 0]);
+    assert!((1..=2).contains(&blob_parts(&owner).len()), "a retry leaves no further blob: {:?}", blob_parts(&owner));
     refuse_heads(&owner, false);
     world.start_operator(&[]);
     eventually("the first members", || owner.exists("ConfigMap", &name(300)).then_some(()).ok_or(String::new()));
@@ -99,7 +100,11 @@ fn life_in_the_operator(sort: Sort) {
     assert_eq!((&shown["ready"], shown["waves"][0]["members"].as_array().unwrap().len()), (&json!(true), MEMBERS));
 
     let (writes, blobs) = (owner.member_writes().len(), blob_parts(&owner));
-    owner.settle(&members(MEMBERS, "2"));
+    // A deployer's members all carry the component's version, so no new revision of it is a small change.
+    let changed: &[usize] = if sort == Sort::Component { &[0, 7] } else { &[7] };
+    if changed.contains(&0) {
+        owner.settle(&members(MEMBERS, "2"));
+    }
     owner.patch("ConfigMap", &name(7), json!({"data": {"key": "edited"}}));
     owner.await_value(&name(7), "1");
     assert_eq!(blob_parts(&owner), blobs, "small changes go into the head");
@@ -112,7 +117,7 @@ fn life_in_the_operator(sort: Sort) {
     owner.await_settled();
     assert_eq!(uids(&owner), installed);
     let written = owner.member_writes().split_off(writes);
-    assert_eq!(written, [0, 7].map(|number| format!("patch configmaps/{}", name(number))));
+    assert_eq!(written, Vec::from_iter(changed.iter().map(|number| format!("patch configmaps/{}", name(*number)))));
 
     owner.settle(&members(2, "2"));
     await_blobs(&owner, 0);

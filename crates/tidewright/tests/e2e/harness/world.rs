@@ -76,10 +76,11 @@ impl World {
         let mut command = Command::new("etcdctl");
         command.args(["--endpoints", &self.sandbox.etcd_url()]).args(args).env_clear();
         command.env("PATH", std::env::var("PATH").unwrap()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
-        assert!(output.status.success(), "etcdctl {args:?}");
+        assert!(output.status.success(), "etcdctl {args:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 

@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -44,17 +45,19 @@ fn an_unusable_payload_is_named_and_nothing_is_applied_or_pruned() {
     let chain = Chain::shared("unusable");
     chain.deploy(json!({}), &[config_map("a", "1"), config_map("b", "1")]);
     let good = config_map("a", "2");
-    let crowd: Vec<_> = (0..2500).map(|n| config_map(&format!("member-{n}"), "1")).collect();
+    let mut crowd = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    (0..60_001).for_each(|n| writeln!(crowd, "{}", object("v1", "ConfigMap", &format!("m{n}"))).unwrap());
     let cases = [
         ("# nothing\n".to_owned(), "GetOCMResourceFailed", "no objects found in manifest"),
         (format!("{good}\n---\nkind: [\n"), "GetOCMResourceFailed", "manifests:"),
         (format!("{good}\n#{}", "x".repeat(2 << 20)), "GetOCMResourceFailed", "exceeds the limit of 2097152"),
         (chain.text(&[good.clone(), widget("w")]), "ApplyFailed", "unknown kind"),
         (chain.text(&[good.set("apply-order", "soon")]), "ApplyFailed", "is not an integer"),
-        (chain.text(&crowd), "ApplyFailed", "has room for about 2"),
     ];
+    let cases = cases.map(|(text, reason, cause)| (text.into_bytes(), reason, cause));
+    let cases = cases.into_iter().chain([(crowd.finish().unwrap(), "ApplyFailed", "has room for more than 60000")]);
     let writes = chain.member_writes();
-    for (minor, (content, reason, cause)) in cases.into_iter().enumerate() {
+    for (minor, (content, reason, cause)) in cases.enumerate() {
         chain.push(&blob(&format!("2.{minor}.0"), content));
         chain.await_verdict(DEPLOYER, reason, cause);
     }

@@ -65,7 +65,10 @@ fn status_shows_drift_and_list_says_what_it_shows() {
     assert_eq!(Vec::from_iter(drifted.map(|member| &member["object"]["name"])), ["a", "api", "replaced"]);
     assert_eq!(status["ready"], false);
     user.run("list").says("last command's outcome");
-    assert_eq!(user.run("list -o json").json()["items"][0]["stateFrom"], "lastCommand");
+    // Other tests' Deployers belong to no namespace, and are listed too.
+    let listed = user.run("list -o json").json();
+    let release = listed["items"].as_array().unwrap().iter().find(|owner| owner["kind"] == "Release").unwrap();
+    assert_eq!(release["stateFrom"], "lastCommand");
     user.run("apply app app.yaml");
     user.run("status app").omits("rifted").says("Nothing is blocking");
 }
@@ -76,6 +79,7 @@ fn status_shows_the_drift_that_a_component_only_reports() {
     let manifest: Value = deployment("api", 0).annotated("tidewright.dev/drift", "report");
     user.deliver("app", json!({}), std::slice::from_ref(&manifest));
     user.apply_as("dana", &with_image(manifest, "app:2").to_string());
+    user.await_that("Deployment", "api", |it| it["status"]["observedGeneration"] == it["metadata"]["generation"]);
     user.run("status app").says("has drifted from its manifest (changed by dana)").says("Nothing is blocking");
 }
 

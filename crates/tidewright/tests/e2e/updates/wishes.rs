@@ -55,6 +55,6 @@ fn a_manifest_withdraws_its_own_wish_and_anothers_forbids_recreation() {
     wish(&user, "frozen");
     let before = user.get("ConfigMap", "frozen");
     user.want(&[config_map("own", "1"), frozen("2")]);
-    user.exits(1, "apply app app.yaml --recreate-on-immutable").says("helm.sh/resource-policy forbids recreating it");
+    user.exits(1, "apply app app.yaml --recreate-on-immutable").says("/delete-policy forbids recreating it");
     assert_eq!(uid(&user.get("ConfigMap", "frozen")), uid(&before));
 }

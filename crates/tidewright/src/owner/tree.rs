@@ -2,10 +2,10 @@
 
 use std::fmt::Write as _;
 
-use super::plan::stage_name;
-use super::{Line, Tone};
-use crate::owner::links::Link;
-use crate::owner::status::{Health, Member, Status, Wave};
+use super::links::Link;
+use super::status::{Health, Member, Status, Wave};
+use crate::terminal::plan::stage_name;
+use crate::terminal::{Line, Tone};
 
 /// A wave with more members than this shows only those that need attention.
 const CROWD: usize = 20;
