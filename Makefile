@@ -15,7 +15,7 @@ TOOLS := \
 # More than there are cores, since most tests only wait for the control plane.
 TEST_THREADS ?= 6
 
-SOAK_HISTORIES ?= 100000
+SOAK_HISTORIES ?= 1000000
 SOAK_CASES ?= 100000
 SOAK_FAULT_RUNS ?= 200
 

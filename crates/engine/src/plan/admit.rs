@@ -42,8 +42,9 @@ impl Planner<'_> {
                 continue;
             }
             if self.inventory.get(&member.key).is_none() {
-                let exists = self.observed.live(&member.key).is_some();
-                self.inventory.insert(Entry { shared: exists && member.key.is_namespace(), ..Entry::new(member) });
+                let is_unreachable = matches!(self.observed.get(&member.key), Some(Seen::Unreachable(_)));
+                let may_exist = is_unreachable || self.observed.live(&member.key).is_some();
+                self.inventory.insert(Entry { shared: may_exist && member.key.is_namespace(), ..Entry::new(member) });
             }
             self.inventory.edit(&member.key, |entry| {
                 entry.follow(member);

@@ -12,8 +12,9 @@ use tidewright_cluster::follow::Event;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-/// Longer than a watch's backoff. One that still fails then has a trouble of its own, which must not stop all owners.
-const PATIENCE: Duration = Duration::from_secs(15);
+/// Time for a few more tries once another watch is back. One that still fails then has a trouble of its own, which must
+/// not stop all owners.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub static GAPS: LazyLock<Gaps> = LazyLock::new(Gaps::default);
 
@@ -48,20 +49,32 @@ impl Gap {
     /// Call it once the cache has taken the event in.
     pub fn note(&mut self, event: &Event) {
         match (event, self.is_open) {
-            (Event::ListDone(_), _) => self.close(),
+            (Event::ListDone(_), was_open) => {
+                self.close();
+                if was_open == Some(true) {
+                    self.renew_patience(1);
+                }
+            }
             (Event::Failed(error), Some(_)) if error.is_not_found() => {
                 self.close();
                 self.is_open = None;
             }
-            (Event::Failed(error), Some(true)) if error.code == 0 => self.open(),
-            (Event::Failed(_) | Event::ListStarted, Some(false)) => self.open(),
+            // No answer to several watches is an outage.
+            (Event::Failed(error), Some(true)) if error.code == 0 => self.renew_patience(2),
+            (Event::Failed(_) | Event::ListStarted, Some(false)) => {
+                self.is_open = Some(true);
+                self.gaps.0.send_modify(|gaps| _ = gaps.insert(self.id, Instant::now() + PATIENCE));
+            }
             _ => {}
         }
     }
 
-    fn open(&mut self) {
-        self.is_open = Some(true);
-        self.gaps.0.send_modify(|gaps| _ = gaps.insert(self.id, Instant::now() + PATIENCE));
+    fn renew_patience(&self, least_open: usize) {
+        self.gaps.0.send_modify(|gaps| {
+            if gaps.len() >= least_open {
+                gaps.values_mut().for_each(|until| *until = Instant::now() + PATIENCE);
+            }
+        });
     }
 
     fn close(&mut self) {
@@ -103,10 +116,15 @@ mod tests {
         }
         tokio::time::advance(PATIENCE).await;
         sources.note(&Event::Failed(&unreachable));
+        assert_eq!(wait().await, PATIENCE);
+        // A server that is starting lets requests hang.
         owners.note(&Event::ListDone("1"));
         assert_eq!(wait().await, PATIENCE);
-        sources.note(&Event::Failed(&refused));
-        assert_eq!(wait().await, Duration::ZERO);
+        for error in [&refused, &unreachable] {
+            sources.note(&Event::Failed(error));
+            assert_eq!(wait().await, Duration::ZERO);
+        }
+        sources.note(&Event::ListDone("1"));
         owners.note(&Event::ListStarted);
         let (waited, ()) = tokio::join!(wait(), async {
             tokio::time::sleep(Duration::from_secs(1)).await;

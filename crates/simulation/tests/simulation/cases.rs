@@ -31,6 +31,7 @@ fn rare_random_histories_keep_every_promise() {
         (22445, "a check is requested just after the member has changed"),
         (27658, "a stranger replaces a Job that is not ready, and it cannot be updated"),
         (29780, "a member that is not ready loses its label, and drift is ignored"),
+        (108_436, "a Namespace that still has our mark cannot be read when it is recorded"),
     ];
     for (seed, what) in histories {
         assert_eq!(play(&crate::history::random(seed), None, false).verdict, Ok(()), "{what}");

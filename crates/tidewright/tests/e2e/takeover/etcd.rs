@@ -48,6 +48,7 @@ fn the_operator_follows_a_restored_etcd_whether_its_revision_went_back_or_was_ra
         scene.patch("ConfigMap", "a", json!({"data": {"key": "edited"}}));
         scene.await_key("a", "saved saved saved");
         edit("later", &["a", "b"]);
-        assert_eq!(uid(&scene.await_key("b", "later later later")), uid(&saved), "raised: {is_raised}");
+        let kept = scene.await_key("b", "later later later");
+        assert_eq!(uid(&kept), uid(&saved), "raised: {is_raised}\n{}", world.operator_log());
     }
 }
