@@ -13,7 +13,7 @@ TOOLS := \
 	shellcheck=0.11.0
 
 # More than there are cores, since most tests only wait for the control plane.
-TEST_THREADS ?= 6
+TEST_THREADS ?= 8
 
 SOAK_HISTORIES ?= 1000000
 SOAK_CASES ?= 100000

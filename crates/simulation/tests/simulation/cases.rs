@@ -32,6 +32,7 @@ fn rare_random_histories_keep_every_promise() {
         (27658, "a stranger replaces a Job that is not ready, and it cannot be updated"),
         (29780, "a member that is not ready loses its label, and drift is ignored"),
         (108_436, "a Namespace that still has our mark cannot be read when it is recorded"),
+        (164_437, "a member loses its label while its purge waits for a finalizer"),
     ];
     for (seed, what) in histories {
         assert_eq!(play(&crate::history::random(seed), None, false).verdict, Ok(()), "{what}");
