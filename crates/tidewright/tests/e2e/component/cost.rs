@@ -62,10 +62,13 @@ fn a_reapply_of_what_the_server_normalises_is_only_dry_runs() {
         scene.deliver("app", json!({"reapplyInterval": "1s"}), &[database, config_map("a", "1"), service("web")]);
     scene.await_event("Ready", "");
     let settled = scene.requests().len();
-    let checks = eventually("two rounds of checks", || {
-        Some(scene.requests().split_off(settled)).filter(|checks| checks.len() >= 6).ok_or(String::new())
+    // Other tests may make the shared watch lag, and a member that it has not shown yet is read.
+    let checks = eventually("two rounds of checks without a read", || {
+        let checks = scene.requests().split_off(settled);
+        let in_a_row = checks.iter().rev().take_while(|request| request.dry_run).count();
+        if in_a_row >= 6 { Ok(checks) } else { Err(format!("{checks:#?}")) }
     });
-    assert!(checks.iter().all(|request| request.dry_run), "{checks:#?}");
+    assert!(checks.iter().all(|request| request.dry_run || request.verb == "get"), "{checks:#?}");
     assert_eq!(scene.get("Component", "app")["metadata"]["resourceVersion"], component["metadata"]["resourceVersion"]);
 }
 

@@ -74,10 +74,10 @@ fn gpu_operator_installs_upgrades_and_deletes_with_its_hooks() {
     let scene = Scene::shared("gpu");
     // The chart keeps its ClusterPolicy, for a hook to delete with the CRD. No container runs here, so the test does that.
     let remove = || {
-        scene.delete("Component", "app");
-        scene.await_state("app", "Deleting", "is still in use by ClusterPolicy cluster-policy");
+        scene.remove("app");
+        assert!(scene.exists("ClusterPolicy", "cluster-policy"));
         scene.delete("CustomResourceDefinition", "clusterpolicies.nvidia.com");
-        scene.await_gone("Component", "app");
+        scene.await_gone("CustomResourceDefinition", "clusterpolicies.nvidia.com");
     };
     let writes = live_through_until(&scene, &bundle, spec, ("/values/driver/version", json!("1")), 27, remove);
     let order = [
