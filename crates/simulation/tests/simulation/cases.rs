@@ -1,6 +1,7 @@
 //! Small histories that random ones meet only now and then.
 
 use crate::api::{Key, Kind};
+use crate::checker::Offence;
 use crate::history::Action::{self, Meddle, Publish, Remove};
 use crate::history::Meddling::{AddFinalizer, Claim, Create, Delete, RemoveLabels};
 use crate::history::Turn;
@@ -36,6 +37,23 @@ fn rare_random_histories_keep_every_promise() {
     ];
     for (seed, what) in histories {
         assert_eq!(play(&crate::history::random(seed), None, false).verdict, Ok(()), "{what}");
+    }
+}
+
+/// The soak passes over these, so that it gets to the seeds behind them. `docs/safety.md` describes each.
+pub const UNMENDED: [(u64, Offence); 5] = [
+    (397_187, Offence::DidNotConverge),
+    (462_617, Offence::WrongReason),
+    (487_149, Offence::DidNotConverge),
+    (698_351, Offence::WrongReason),
+    (729_095, Offence::JumpedWave),
+];
+
+#[test]
+fn the_unmended_histories_still_fail_as_the_manual_says() {
+    for (seed, offence) in UNMENDED {
+        let verdict = play(&crate::history::random(seed), None, false).verdict;
+        assert_eq!(verdict.map_err(|violation| violation.offence), Err(offence), "seed {seed}");
     }
 }
 
