@@ -102,6 +102,10 @@ impl Member {
             .map_err(|cause| InputError::new(subject, cause))
     }
 
+    pub(super) fn text_size(&self) -> usize {
+        self.json.len()
+    }
+
     fn read(
         key: ObjectKey,
         version: Arc<str>,

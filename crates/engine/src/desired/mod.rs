@@ -70,4 +70,9 @@ impl Desired {
             guessed_a_scope,
         })
     }
+
+    /// About the memory that an owner needs to keep this delivered, with an entry and a summary for each member.
+    pub fn size(&self) -> usize {
+        self.members.iter().chain(&self.pre_delete).chain(&self.post_delete).map(|it| it.text_size() + 1024).sum()
+    }
 }

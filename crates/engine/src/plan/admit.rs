@@ -42,8 +42,7 @@ impl Planner<'_> {
                 continue;
             }
             if self.inventory.get(&member.key).is_none() {
-                let is_unreachable = matches!(self.observed.get(&member.key), Some(Seen::Unreachable(_)));
-                let may_exist = is_unreachable || self.observed.live(&member.key).is_some();
+                let may_exist = matches!(self.observed.get(&member.key), Some(Seen::Unreachable(_) | Seen::Present(_)));
                 self.inventory.insert(Entry { shared: may_exist && member.key.is_namespace(), ..Entry::new(member) });
             }
             self.inventory.edit(&member.key, |entry| {

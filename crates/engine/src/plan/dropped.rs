@@ -49,6 +49,8 @@ impl Planner<'_> {
                 self.inventory.edit(&key, Entry::schedule_deletion);
             }
             match self.inventory.get(&key).is_some_and(Entry::is_wanted) {
+                // The waves of deletion were laid out without it.
+                false if entry.is_wanted() => (self.memo.has_leavers, self.memo.unguarded) = (true, Default::default()),
                 false => self.memo.has_leavers = true,
                 // Wanted again, it may be due.
                 true if !entry.is_wanted() => self.memo.keep_for(None),

@@ -88,9 +88,10 @@ pub fn former_marks(marks: &Marks, object: &Value) -> serde_json::Map<String, Va
         let is_former =
             |claim: crate::Claim| scheme != marks.scheme || (scheme.unmarks_orphans && claim.id != marks.id);
         // Under one scheme the label is overwritten, but an owner reference would be left for the garbage collector.
-        let has_remnants = scheme.unmarks_orphans
-            && (scheme != marks.scheme
-                || scheme.stray_link(&object["metadata"]).is_some_and(|uid| !marks.links_to(&uid)));
+        let has_remnants = match scheme == marks.scheme {
+            true => scheme.stray_link(&object["metadata"]).is_some_and(|uid| !marks.links_to(&uid)),
+            false => scheme.unmarks_orphans || !scheme.drop_finalizer(&object["metadata"]).is_empty(),
+        };
         if scheme.claim(&object["metadata"]).map_or(has_remnants, is_former) {
             crate::fields::merge(&mut patch, Value::Object(scheme.unmark(&object["metadata"])));
         }
@@ -121,6 +122,8 @@ pub fn prepare(member: &Member, marks: &Marks, object: &Value, why: Why) -> Writ
     let member = &*wishes::respecting(member, marks.scheme, object, why);
     let mut body = marked(member, marks);
     let overrides = member.update == UpdatePolicy::SsaOverride;
+    // All owners of one scheme write under one name, so fields under ours may be those of one that has let go.
+    let may_have_been_taken = marks.scheme.claim(&object["metadata"]).is_none();
     let loses_all = |manager: &Manager| {
         let is_tool = || DELIVERY_TOOLS.contains(&manager.name) || Scheme::ALL.iter().any(|scheme| manager.is(scheme));
         manager.subresource.is_empty()
@@ -128,7 +131,8 @@ pub fn prepare(member: &Member, marks: &Marks, object: &Value, why: Why) -> Writ
                 Why::Update => manager.is(marks.scheme) || (overrides && manager.is_kubectl()),
                 Why::Adopt => manager.is(marks.scheme) || (overrides && (manager.is_kubectl() || is_tool())),
                 Why::Reapply => overrides && manager.is_kubectl(),
-                Why::Repair | Why::Check => false,
+                Why::Repair => manager.is(marks.scheme) && may_have_been_taken,
+                Why::Check => false,
             }
     };
     let manifest = body.clone();

@@ -1,7 +1,6 @@
 //! Small histories that random ones meet only now and then.
 
 use crate::api::{Key, Kind};
-use crate::checker::Offence;
 use crate::history::Action::{self, Meddle, Publish, Remove};
 use crate::history::Meddling::{AddFinalizer, Claim, Create, Delete, RemoveLabels};
 use crate::history::Turn;
@@ -34,26 +33,14 @@ fn rare_random_histories_keep_every_promise() {
         (29780, "a member that is not ready loses its label, and drift is ignored"),
         (108_436, "a Namespace that still has our mark cannot be read when it is recorded"),
         (164_437, "a member loses its label while its purge waits for a finalizer"),
+        (397_187, "another deployer replaces a member, and lets go of it again"),
+        (462_617, "a rival's label goes while the watch hangs"),
+        (487_149, "a deployer adopts a CRD that has a Component's finalizer and has lost its label"),
+        (698_351, "a rival's label goes while the watch cannot resume"),
+        (729_095, "a member turns out to be dropped when the waves of deletion are laid out already"),
     ];
     for (seed, what) in histories {
         assert_eq!(play(&crate::history::random(seed), None, false).verdict, Ok(()), "{what}");
-    }
-}
-
-/// The soak passes over these, so that it gets to the seeds behind them. `docs/safety.md` describes each.
-pub const UNMENDED: [(u64, Offence); 5] = [
-    (397_187, Offence::DidNotConverge),
-    (462_617, Offence::WrongReason),
-    (487_149, Offence::DidNotConverge),
-    (698_351, Offence::WrongReason),
-    (729_095, Offence::JumpedWave),
-];
-
-#[test]
-fn the_unmended_histories_still_fail_as_the_manual_says() {
-    for (seed, offence) in UNMENDED {
-        let verdict = play(&crate::history::random(seed), None, false).verdict;
-        assert_eq!(verdict.map_err(|violation| violation.offence), Err(offence), "seed {seed}");
     }
 }
 

@@ -61,9 +61,7 @@ fn no_random_history_breaks_a_promise() {
             Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seeds.contains(seed) && failure.lock().is_none())
         {
             let run::Outcome { verdict, counts, .. } = play(&history::random(seed), None, false);
-            if let Err(violation) = verdict
-                && !cases::UNMENDED.contains(&(seed, violation.offence))
-            {
+            if let Err(violation) = verdict {
                 *failure.lock() = Some((seed, violation.offence));
             }
             let counts = [counts.requests, counts.writes, counts.faults, counts.crashes];

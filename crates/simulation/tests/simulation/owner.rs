@@ -310,5 +310,5 @@ async fn rendered(
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| error.message)?;
     let settings = Settings { revision_digest: id.digest.clone(), ..settings.clone() };
     let desired = Desired::new(manifests, settings, &scopes).map_err(|error| error.to_string())?;
-    Ok(driven::Revision { id, desired, mask: Default::default(), warnings: Vec::new(), render: None })
+    Ok(driven::Revision::new(id, desired, Default::default()))
 }
