@@ -2,6 +2,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 # From conda-forge. `make tools` installs them anew when one of these changes.
 TOOLS := \
+	ca-certificates \
 	crane=0.21.6 \
 	etcd=3.4.16 \
 	flux=2.8.8 \
@@ -10,26 +11,52 @@ TOOLS := \
 	kubernetes-helm=4.2.0 \
 	kubernetes-server=1.34.3 \
 	kustomize=5.8.1 \
-	shellcheck=0.11.0
+	shellcheck=0.11.0 \
+	tzdata
 
 # More than there are cores, since most tests only wait for the control plane.
 TEST_THREADS ?= 8
+# The tests' control planes trade memory for processor time.
+TEST_TUNING := GOGC=400 GOMAXPROCS=2
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+# With `dev`, the image holds the program that the tests have built already.
+PROFILE ?= release
+PROGRAM := $(abspath $(TARGET)/$(subst dev,debug,$(PROFILE))/tidewright)
 
 SOAK_HISTORIES ?= 1000000
 SOAK_CASES ?= 100000
 SOAK_FAULT_RUNS ?= 200
 
-.PHONY: help tools toolchain demo test soak oracle lint bench generate
+.PHONY: help tools toolchain demo test test-node image program soak oracle lint bench generate
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile
 
 demo: toolchain tools ## Deliver an application to a local control plane
 	scripts/demo.sh
 
 test: toolchain tools ## Run all tests, against a real control plane
-	@scripts/require.sh gpg
-	cargo test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
+	@scripts/require.sh gpg proxies
+	$(TEST_TUNING) cargo test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
+
+test-node: tools ## Install the chart on a real node, and test there; needs root
+	@scripts/isolate.sh true
+	@$(MAKE) --no-print-directory program
+	$(TEST_TUNING) SANDBOX_NODE=real NODE_PROGRAM=$(PROGRAM) cargo test --locked --workspace --no-fail-fast \
+		--config 'target."cfg(unix)".runner = "$(CURDIR)/scripts/isolate.sh"' --test sandbox --test e2e \
+		-- --test-threads=$(TEST_THREADS) --include-ignored --nocapture workloads:: real_node::
+
+image: program tools ## Write the operator's image to target/image.tar; PUSH=REGISTRY/NAME:TAG pushes it too
+	scripts/image.sh $(PROGRAM) .tools $(TARGET)/image.tar $(PUSH)
+
+# `cargo test` builds the program with other features than `cargo build` does, and switching would build it twice.
+program: toolchain
+ifeq ($(PROFILE),dev)
+	cargo test --locked --workspace --test e2e --no-run
+else
+	cargo build --locked --profile $(PROFILE) -p tidewright
+endif
 
 soak: toolchain tools ## Run the simulation, the fuzzers and the real faults at length
 	SIMULATION_HISTORIES=$(SOAK_HISTORIES) FUZZ_CASES=$(SOAK_CASES) \
@@ -51,7 +78,7 @@ bench: toolchain tools ## Measure delivery; ARGS=--help lists the choices
 
 generate: toolchain tools ## Write the chart's CRDs and deploy/install.yaml
 	cargo build --locked -p tidewright
-	scripts/generate.sh $(or $(CARGO_TARGET_DIR),target)/debug/tidewright .
+	scripts/generate.sh $(TARGET)/debug/tidewright .
 
 tools: ## Install the pinned programs into .tools
 	@scripts/require.sh linux

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-tools.sh DIR PACKAGE=VERSION...
+# Usage: install-tools.sh DIR PACKAGE[=VERSION]...
 # Installs these conda-forge packages into DIR, unless it already holds them all.
 set -eu
 
@@ -11,7 +11,7 @@ shift
 unfinished=$dir.unfinished
 
 is_installed() {
-    for record in "$dir/conda-meta/${1%%=*}-${1#*=}"-*.json; do
+    for record in "$dir/conda-meta/$(echo "$1" | tr '=' '-')"-*.json; do
         [ -f "$record" ] && return 0
     done
     return 1

@@ -41,6 +41,10 @@ for prerequisite in "$@"; do
             "micromamba is one file and needs no root: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
         ;;
     gpg) have gpg || missing gpg "Run: apt install gnupg, or: dnf install gnupg2" ;;
+    proxies)
+        { have tinyproxy && have microsocks && have socat && have openssl; } ||
+            missing "tinyproxy, microsocks, socat and openssl" "Run: apt install tinyproxy-bin microsocks socat openssl"
+        ;;
     rustfmt) cargo fmt --version >/dev/null 2>&1 || missing rustfmt "Run: rustup component add rustfmt" ;;
     clippy) cargo clippy --version >/dev/null 2>&1 || missing clippy "Run: rustup component add clippy" ;;
     *)

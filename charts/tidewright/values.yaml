@@ -6,7 +6,7 @@ fullnameOverride: ""
 manager:
   replicas: 2
   image:
-    # No image is published. Build the Dockerfile, push it, and name it here.
+    # No image is published. Push one with `make image PUSH=...`, and name it here.
     repository: tidewright
     tag: ""
     pullPolicy: IfNotPresent
@@ -56,7 +56,7 @@ manager:
       cpu: 100m
       memory: 128Mi
     limits:
-      # The renderers run in the same container.
+      # Downloads and renders wait their turn within this, and a source that cannot fit is refused.
       memory: 1Gi
   podSecurityContext:
     runAsNonRoot: true

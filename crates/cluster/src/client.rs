@@ -7,19 +7,21 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
 use http::{Method, Response};
-use http_body_util::{BodyExt, Limited};
+use http_body_util::BodyExt;
 use kube::client::Body;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::sync::Semaphore;
+use tidewright_budget::{Hold, Shares};
+use tidewright_fetch::Buffer;
 
+use crate::connect::{Link, Links};
 use crate::dry_run::DryRuns;
 use crate::measure::{self, Measurement};
 use crate::{ApiError, View, encode, fence};
 
-/// More than this only queues at the API server, where nobody can be let in first.
+/// For one namespace, and twice as many for all. More only queue at the API server, where nobody can be let in first.
 pub(crate) const REQUESTS_IN_FLIGHT: usize = 32;
 /// Above the API server's own limit of 60 s, so that its explanation arrives first.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -68,10 +70,10 @@ impl Page {
 
 #[derive(Clone)]
 pub struct Client {
-    inner: kube::Client,
+    links: Arc<Links>,
     impersonates: Option<Arc<str>>,
-    /// Shared by all identities. It is first come, first served, and no owner asks for more than all of it at once.
-    permits: Arc<Semaphore>,
+    /// Shared by all identities. A namespace whose requests hang leaves some to the others.
+    permits: Shares,
     warnings: Option<Arc<Mutex<BTreeSet<String>>>>,
     /// When set, no write reaches the cluster.
     dry_runs: Option<Arc<DryRuns>>,
@@ -79,23 +81,23 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(mut config: kube::Config) -> Result<Self, ApiError> {
-        // The library would retry a 503 for minutes, and one silent API group would hold up a whole pass.
-        config.default_retry = false;
-        let inner = kube::Client::try_from(config)
-            .map_err(|error| ApiError::other(format!("cannot make a client: {error}")))?;
-        Ok(Self::over(inner))
+    pub fn new(config: kube::Config) -> Result<Self, ApiError> {
+        Links::new(config).map(Self::with).map_err(ApiError::other)
     }
 
     /// Sends its requests through `inner`, which can be made of any `tower` service.
     pub fn over(inner: kube::Client) -> Self {
+        Self::with(Links::over(inner))
+    }
+
+    fn with(links: Links) -> Self {
         Self {
-            inner,
+            links: Arc::new(links),
             impersonates: None,
             warnings: None,
             dry_runs: None,
             is_fenced: true,
-            permits: Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT)),
+            permits: Shares::new(2 * REQUESTS_IN_FLIGHT, 1),
         }
     }
 
@@ -132,7 +134,7 @@ impl Client {
 
     /// For a few requests that must not queue behind the others.
     pub fn with_own_permits(&self) -> Self {
-        Self { permits: Arc::new(Semaphore::new(1)), ..self.clone() }
+        Self { permits: Shares::new(1, 1), ..self.clone() }
     }
 
     pub async fn get(&self, path: &str, view: View) -> Result<Value, ApiError> {
@@ -148,7 +150,12 @@ impl Client {
     }
 
     pub(crate) async fn get_as(&self, path: &str, accept: &str) -> Result<Value, ApiError> {
-        parse(&self.call(Method::GET, path, accept, None).await?)
+        let (reply, mut hold) = (self.call(Method::GET, path, accept, None).await?, Hold::default());
+        // A lookup may list all that its tenant has stored.
+        if reply.len() > 1 << 20 {
+            hold.cover(reply.len() + tidewright_yaml::json_weight(&reply)).map_err(ApiError::other)?;
+        }
+        parse(&reply)
     }
 
     /// `query` is empty or holds selectors such as `labelSelector=a`.
@@ -236,11 +243,12 @@ impl Client {
         accept: &str,
         body: Option<(&str, Bytes)>,
     ) -> Result<Bytes, ApiError> {
-        let mut retries = 0;
+        let (mut retries, mut renewed) = (0, None);
         loop {
-            let permit = self.permits.acquire().await;
+            let permit = self.permits.take(&tidewright_budget::tenant(), 1).await;
+            let link = self.link().await?;
             let exchange = async {
-                let (head, reply) = self.send(method.clone(), path, accept, body.clone()).await?.into_parts();
+                let (head, reply) = self.send(&link, method.clone(), path, accept, body.clone()).await?.into_parts();
                 Ok((head, whole(reply).await?))
             };
             let (head, reply) = tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| timed_out())??;
@@ -253,6 +261,12 @@ impl Client {
             if head.status.is_success() {
                 return Ok(reply);
             }
+            if head.status == 401 && renewed.is_none() {
+                renewed = self.links.instead_of(&link).await;
+                if renewed.is_some() {
+                    continue;
+                }
+            }
             if head.status != 429 || retries == RETRIES_WHEN_THROTTLED {
                 return Err(ApiError::from_reply(head.status.as_u16(), &reply));
             }
@@ -264,8 +278,9 @@ impl Client {
 
     /// Starts a watch. It takes no permit, because it lasts for minutes.
     pub(crate) async fn stream(&self, path: &str, view: View) -> Result<Body, ApiError> {
+        let link = self.link().await?;
         let exchange = async {
-            let (head, body) = self.send(Method::GET, path, view.of_one(), None).await?.into_parts();
+            let (head, body) = self.send(&link, Method::GET, path, view.of_one(), None).await?.into_parts();
             if head.status.is_success() {
                 return Ok(body);
             }
@@ -274,8 +289,13 @@ impl Client {
         tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| timed_out())?
     }
 
+    async fn link(&self) -> Result<Arc<Link>, ApiError> {
+        self.links.current().await.map_err(ApiError::other)
+    }
+
     async fn send(
         &self,
+        link: &Link,
         method: Method,
         path: &str,
         accept: &str,
@@ -299,7 +319,7 @@ impl Client {
         };
         let request = request.map_err(|error| ApiError::other(format!("cannot form the request: {error}")))?;
         let started = std::time::Instant::now();
-        let answer = self.inner.send(request).await;
+        let answer = link.client.send(request).await;
         let code = answer.as_ref().ok().map(|answer| answer.status().as_u16());
         measure::tell(Measurement::Request { method: &method, code, took: started.elapsed() });
         answer.map_err(|error| ApiError::transport(&error))
@@ -310,8 +330,16 @@ fn with_option(path: &str, option: &str) -> String {
     format!("{path}{}{option}", if path.contains('?') { '&' } else { '?' })
 }
 
-async fn whole(body: Body) -> Result<Bytes, ApiError> {
-    Ok(Limited::new(body, LARGEST_REPLY).collect().await.map_err(|error| ApiError::transport(&*error))?.to_bytes())
+async fn whole(mut body: Body) -> Result<Bytes, ApiError> {
+    let mut whole = Buffer::default();
+    while let Some(frame) = body.frame().await {
+        let data = frame.map_err(|error| ApiError::transport(&error))?.into_data().unwrap_or_default();
+        if whole.as_ref().len() + data.len() > LARGEST_REPLY {
+            return Err(ApiError::passing(format!("the API server's answer is over {} MiB", LARGEST_REPLY >> 20)));
+        }
+        whole.push(&data).map_err(ApiError::other)?;
+    }
+    Ok(whole.into())
 }
 
 /// A warning header reads `299 - "text"`.

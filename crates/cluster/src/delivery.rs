@@ -246,8 +246,8 @@ fn among<'a>(inventory: &'a Inventory, keys: Option<&'a HashSet<ObjectKey>>) -> 
     keys.is_none().then(|| inventory.iter()).into_iter().flatten().chain(some)
 }
 
-/// Takes in what the watches know. An object that they do not show as ours is left for the owner's own identity to
-/// read: it may only have lost its label, and it may be none of a tenant's business.
+/// Takes in what the watches know. An object that they do not show as ours alone is left for the owner's own identity
+/// to read: it may only have lost its label, and it may be none of a tenant's business.
 async fn observe(situation: &mut Situation, subscriptions: &mut Subscriptions, goal: Goal<'_>) {
     let (inbox, marks) = (subscriptions.inbox.clone(), &goal.settings().marks);
     let may_exist = |entry: &&Entry| {
@@ -265,7 +265,7 @@ async fn observe(situation: &mut Situation, subscriptions: &mut Subscriptions, g
         situation.inventory().iter().map(|entry| entry.key.clone()).collect()
     }) {
         let live = situation.inventory().get(&key).and_then(|_| subscriptions.watch_of(&key)?.get(&key));
-        let ours = live.filter(|live| live.holder.as_ref().is_some_and(|holder| holder.id == marks.id));
+        let ours = live.filter(|it| it.rival.is_none() && it.holder.as_ref().is_some_and(|it| it.id == marks.id));
         situation.see(&key, ours.map(Seen::Present));
     }
 }

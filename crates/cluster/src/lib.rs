@@ -1,6 +1,7 @@
 //! Discovery, identities and shared watches; observes for the planner and executes its plans.
 
 mod client;
+mod connect;
 mod delivery;
 mod discovery;
 mod dry_run;
@@ -20,6 +21,7 @@ mod subscriptions;
 mod target;
 
 pub use client::{Client, Patch};
+pub use connect::kubeconfig::Kubeconfig;
 pub use delivery::{Delivery, Ledger, Listener, Report};
 pub use discovery::Discovery;
 pub use error::ApiError;

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use bytes::Bytes;
 
-use crate::{Result, bail, error};
+use crate::{Buffer, Result, bail, error};
 
 pub const MAX_FILES: usize = 10_000;
 /// What headers and padding may add to the content of a tar archive.
@@ -37,12 +37,10 @@ pub fn open(bytes: &Bytes, limit: u64) -> Result<Opened> {
     let mut bytes = bytes.clone();
     let is_packed = bytes.starts_with(&[0x1f, 0x8b]);
     if is_packed {
-        let mut inflated = Vec::new();
-        let bound = limit.saturating_add(MAX_TAR_OVERHEAD);
+        let (mut inflated, bound) = (Buffer::default(), limit.saturating_add(MAX_TAR_OVERHEAD));
         let mut stream = flate2::read::MultiGzDecoder::new(&bytes[..]).take(bound.saturating_add(1));
-        if stream.read_to_end(&mut inflated).map_err(|cause| error!(Malformed, "corrupt gzip data: {cause}"))? as u64
-            > bound
-        {
+        let size = std::io::copy(&mut stream, &mut inflated);
+        if size.map_err(|cause| error!(Malformed, "corrupt gzip data: {cause}"))? > bound {
             return Err(too_large());
         }
         bytes = inflated.into();
@@ -59,7 +57,10 @@ pub fn open(bytes: &Bytes, limit: u64) -> Result<Opened> {
     }
     if is_packed {
         // A slice would keep all that was inflated alive, the padding too, which no limit counts.
-        files.iter_mut().for_each(|file| file.content = Bytes::copy_from_slice(&file.content));
+        for file in &mut files {
+            let mut copy = Buffer::expecting(file.content.len())?;
+            file.content = copy.push(&file.content).map(|()| copy.into())?;
+        }
     }
     Ok(Opened::Archive(files))
 }

@@ -95,7 +95,9 @@ impl Cache {
         };
         let outcome = flight.get_or_init(|| async {
             self.state.lock().stats.misses += 1;
-            let outcome = load.await.map(|(value, weight)| {
+            let outcome = load.await;
+            tidewright_budget::unless_stopped().await;
+            let outcome = outcome.map(|(value, weight)| {
                 self.put(key, value.clone(), weight);
                 Arc::new(value) as Shared
             });

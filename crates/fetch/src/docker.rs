@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
@@ -27,6 +28,9 @@ pub struct DockerLogins(Vec<DockerConfig>);
 impl DockerLogins {
     /// Credential helpers are run only for a document that `is_trusted`. Returns a warning if any are ignored.
     pub fn read(&mut self, content: &[u8], is_trusted: bool) -> Result<Option<String>> {
+        if is_trusted && content.trim_ascii().is_empty() {
+            return Ok(None);
+        }
         let document = secret_document::parse(content)?;
         if !document.is_object() {
             bail!(Config, "a Docker configuration must be a JSON object");
@@ -55,16 +59,20 @@ impl DockerLogins {
     pub async fn login(&self, host: &Host) -> Result<Login> {
         // An entry for the very port is the more specific one.
         let servers = [authority(&host.authority()), authority(&host.name)];
-        for server in &servers {
-            if let Some(login) = self.0.iter().find_map(|docker| docker.logins.get(server)) {
-                return Ok(login.clone());
+        for (rank, server) in servers.iter().enumerate() {
+            for docker in &self.0 {
+                // As in Docker, a helper hides the entry in `auths`, which may be left from before it was set up.
+                let login = match &**docker.helpers.get(&servers[0]).unwrap_or(&docker.default_helper) {
+                    "" => docker.logins.get(server).cloned(),
+                    helper if rank == 0 => ask_helper(helper, server).await?,
+                    _ => None,
+                };
+                if let Some(login) = login {
+                    return Ok(login);
+                }
             }
         }
-        let mut helpers = self.0.iter().map(|it| it.helpers.get(&servers[0]).unwrap_or(&it.default_helper));
-        match helpers.find(|helper| !helper.is_empty()) {
-            Some(helper) => ask_helper(helper, &servers[0]).await,
-            None => Ok(Login::default()),
-        }
+        Ok(Login::default())
     }
 }
 
@@ -87,15 +95,17 @@ fn read_login(entry: &Field) -> Result<Login> {
     };
     let auth = text("auth")?;
     if !auth.is_empty() {
-        let decoded = BASE64_STANDARD.decode(auth.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        let pair = decoded.as_deref().and_then(|pair| pair.split_once(':'));
+        let auth: String = auth.split_whitespace().collect();
+        let decoded = STANDARD_PAD_INDIFFERENT.decode(auth).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        // `echo user:password | base64` adds a line break, which is in nobody's password.
+        let pair = decoded.as_deref().and_then(|pair| pair.trim_end_matches(['\r', '\n', '\0']).split_once(':'));
         let (username, password) = pair.ok_or_else(|| entry.get("auth").invalid("base64 of user:password"))?;
         (login.username, login.password) = (username.into(), password.into());
     }
     Ok(login)
 }
 
-async fn ask_helper(helper: &str, server: &str) -> Result<Login> {
+async fn ask_helper(helper: &str, server: &str) -> Result<Option<Login>> {
     let program = format!("docker-credential-{helper}");
     let server = if server == DOCKER_HUB { "https://index.docker.io/v1/" } else { server };
     let run = async {
@@ -109,12 +119,12 @@ async fn ask_helper(helper: &str, server: &str) -> Result<Login> {
     };
     let output = run.await.map_err(|cause: std::io::Error| error!(Config, "cannot run {program}: {cause}"))?;
     if !output.status.success() && String::from_utf8_lossy(&output.stdout).contains("credentials not found") {
-        return Ok(Login::default());
+        return Ok(None);
     }
     let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    Ok(match (answer["Username"].as_str(), answer["Secret"].as_str()) {
+    Ok(Some(match (answer["Username"].as_str(), answer["Secret"].as_str()) {
         (Some("<token>"), Some(secret)) => Login { refresh_token: secret.into(), ..Login::default() },
         (Some(name), Some(secret)) => Login { username: name.into(), password: secret.into(), ..Login::default() },
         _ => bail!(Config, "{program} gave no credentials for {server} ({})", output.status),
-    })
+    }))
 }

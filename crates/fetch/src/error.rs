@@ -64,6 +64,12 @@ impl Error {
     }
 }
 
+impl From<tidewright_budget::Stopped> for Error {
+    fn from(stopped: tidewright_budget::Stopped) -> Self {
+        Self::new(ErrorKind::TooLarge, stopped)
+    }
+}
+
 #[macro_export]
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => { $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+)) };
@@ -76,5 +82,5 @@ macro_rules! bail {
 
 /// Runs file or CPU work off the async workers.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|cause| error!(Unavailable, "background work ended: {cause}"))?
+    tidewright_budget::blocking(work).await.map_err(|cause| error!(Unavailable, "background work ended: {cause}"))?
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use http::Method;
 
 use crate::digest::{Digest, fingerprint};
 use crate::http::address::resolve_link;
+use crate::oci::{ImageReference, Store, check_size};
 use crate::{Endpoint, Request, Result, bail, blocking, error};
 
 const MAX_INDEX_SIZE: u64 = 32 << 20;
@@ -20,9 +22,25 @@ pub struct Chart {
     pub version: String,
 }
 
+const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+
+/// Opens the repository of an `oci://` address in an index, under the login for that registry.
+pub type OpenStore<'a> = Box<dyn Fn(ImageReference) -> BoxFuture<'a, Result<Store>> + Send + Sync + 'a>;
+
+enum Place {
+    Web(url::Url),
+    Registry(ImageReference),
+}
+
+/// A chart from a registry is not cached here, where the login for the index would be enough to get it.
 #[derive(Clone)]
+enum Found {
+    Archive(Bytes),
+    InRegistry(ImageReference),
+}
+
 struct Listing {
-    url: url::Url,
+    place: Place,
     digest: Option<Digest>,
 }
 
@@ -31,13 +49,14 @@ pub struct ChartSource<'a> {
     chart: &'a Chart,
     endpoint: Endpoint,
     index: Request,
+    open_store: OpenStore<'a>,
 }
 
 impl<'a> ChartSource<'a> {
     /// `index` is the path of the `index.yaml`.
-    pub fn new(endpoint: Endpoint, index: &str, chart: &'a Chart) -> Self {
+    pub fn new(endpoint: Endpoint, index: &str, chart: &'a Chart, open_store: OpenStore<'a>) -> Self {
         endpoint.assume_basic();
-        Self { chart, index: endpoint.request(Method::GET, index), endpoint }
+        Self { chart, index: endpoint.request(Method::GET, index), endpoint, open_store }
     }
 
     fn key(&self, kind: &str) -> [u8; 32] {
@@ -64,15 +83,39 @@ impl<'a> ChartSource<'a> {
             Some(digest) => Some(digest.clone()),
             None => self.listing().await?.digest.clone(),
         };
-        let key = self.key(&format!("chart {expected:?} within {limit}"));
-        let load = async {
-            let request = Request::new(Method::GET, self.listing().await?.url.clone());
-            let archive = self.endpoint.call(&request, limit).await?.success()?.body;
-            expected.as_ref().map(|digest| digest.check(&archive)).transpose()?;
-            Ok((archive.clone(), archive.len()))
-        };
         let cache = &self.endpoint.client.cache;
-        cache.get_or_load(key, load.boxed()).await.inspect_err(|_| cache.remove(&self.key("listing")))
+        let key = self.key(&format!("chart {expected:?} within {limit}"));
+        let checked = |archive: Bytes| expected.iter().try_for_each(|it| it.check(&archive)).map(|()| archive);
+        let load = async {
+            match &self.listing().await?.place {
+                Place::Web(url) => {
+                    let reply = self.endpoint.call(&Request::new(Method::GET, url.clone()), limit).await?;
+                    checked(reply.success()?.body).map(|archive| (Found::Archive(archive.clone()), archive.len()))
+                }
+                Place::Registry(image) => Ok((Found::InRegistry(image.clone()), 0)),
+            }
+        };
+        let archive = async {
+            match cache.get_or_load(key, load.boxed()).await? {
+                Found::Archive(archive) => Ok(archive),
+                Found::InRegistry(image) => checked(self.pull(image, limit).boxed().await?),
+            }
+        };
+        archive.await.inspect_err(|_| [key, self.key("listing")].iter().for_each(|key| cache.remove(key)))
+    }
+
+    async fn pull(&self, image: ImageReference, limit: u64) -> Result<Bytes> {
+        let store = (self.open_store)(image.clone()).await?;
+        let manifest = match image.digest {
+            Some(digest) => digest,
+            None => store.resolve_cached(&image.tag.unwrap_or_else(|| self.chart.version.replace('+', "_"))).await?,
+        };
+        let layers = store.manifest(&manifest).await?.layers;
+        let Some(layer) = layers.iter().find(|layer| layer.media_type == CHART_LAYER) else {
+            bail!(Malformed, "index.yaml leads to {}/{}, which is no chart", image.host, image.repository);
+        };
+        check_size(layer.size, limit)?;
+        store.blob(layer).await
     }
 
     async fn listing(&self) -> Result<Arc<Listing>> {
@@ -97,6 +140,13 @@ impl<'a> ChartSource<'a> {
         let digest = entry["digest"].as_str().filter(|text| !text.is_empty());
         let digest =
             digest.map(|text| Digest::parse(&format!("sha256:{}", text.trim_start_matches("sha256:")))).transpose()?;
-        Ok((Arc::new(Listing { url: resolve_link(&self.index.url, link)?, digest }), link.len()))
+        let place = match link.starts_with("oci://") {
+            // No tag may have a plus, so Helm stores such a version with an underscore.
+            true => {
+                Place::Registry(ImageReference::parse(&link.replace('+', "_")).map_err(|it| it.within("index.yaml"))?)
+            }
+            false => Place::Web(resolve_link(&self.index.url, link)?),
+        };
+        Ok((Arc::new(Listing { place, digest }), link.len()))
     }
 }

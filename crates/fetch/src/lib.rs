@@ -5,6 +5,7 @@
 //! read through one. Every request passes the guard, every read has a limit, and any future may be dropped at any point.
 
 pub mod archive;
+mod buffer;
 mod cache;
 pub mod digest;
 mod docker;
@@ -14,6 +15,7 @@ mod http;
 pub mod oci;
 pub mod secret_document;
 
+pub use self::buffer::Buffer;
 pub use self::cache::{Cache, CacheStats};
 pub use self::docker::DockerLogins;
 pub use self::error::{Error, ErrorKind, Result, blocking};
@@ -22,3 +24,4 @@ pub use self::http::client::{Client, HttpSettings, Login, Options};
 pub use self::http::endpoint::{Endpoint, LARGEST_DOWNLOAD};
 pub use self::http::guard::HostGuard;
 pub use self::http::message::{Reply, Request};
+pub use self::http::{proxy, tls};

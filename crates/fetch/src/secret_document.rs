@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use crate::{Error, Result, bail, error};
 
-/// A parser's message may quote the text, so only the line number is passed on.
+/// The JSON parser's message is not passed on, since it may quote the text.
 pub fn parse(content: &[u8]) -> Result<Value> {
     if content.trim_ascii().is_empty() {
         bail!(Config, "the configuration is empty");
     }
     let document = serde_json::from_slice(content).or_else(|_| tidewright_yaml::value(content));
-    document.map_err(|cause| error!(Config, "not valid YAML or JSON at line {}", cause.line))
+    document.map_err(|cause| error!(Config, "not valid YAML or JSON at {cause}"))
 }
 
 /// A place in a document. Its errors give the path and never the value, unlike serde's.

@@ -3,3 +3,4 @@
 pub mod duration;
 pub mod glob;
 pub mod semver;
+pub mod text;

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use futures::FutureExt;
 use tidewright_fetch::helm::{Chart, ChartSource};
 use tidewright_fetch::oci::{Backend, Ctf, ImageReference, Store};
 use tidewright_fetch::{Client, Endpoint, Host, Result, blocking};
@@ -68,9 +69,11 @@ impl Session {
         self.store(repository, &component_path(component)).await
     }
 
-    pub(crate) async fn chart_source<'a>(&self, chart: &'a Chart) -> Result<ChartSource<'a>> {
+    pub(crate) async fn chart_source<'a>(&'a self, chart: &'a Chart) -> Result<ChartSource<'a>> {
         let (host, path) = Host::split(&chart.repository).map_err(|cause| cause.within("access.helmRepository"))?;
-        Ok(ChartSource::new(self.endpoint("HelmChartRepository", &host, path).await?, &join(path, "index.yaml"), chart))
+        let endpoint = self.endpoint("HelmChartRepository", &host, path).await?;
+        let open_store = Box::new(move |image| async move { self.image_store(&image).await }.boxed());
+        Ok(ChartSource::new(endpoint, &join(path, "index.yaml"), chart, open_store))
     }
 
     pub(crate) async fn image_store(&self, image: &ImageReference) -> Result<Store> {

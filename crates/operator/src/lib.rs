@@ -15,11 +15,11 @@ mod service;
 mod start;
 mod tenancy;
 
-pub use crate::component::{ClusterAccess, Preview, StandIns, preview};
+pub use crate::component::{ClusterAccess, Preview, StandIns, mask_without_source, preview};
 use crate::context::Context;
 pub use crate::delivery::offer::OfferedResource;
 pub use crate::delivery::{Intent, preview_chain};
-pub use crate::options::{LeaderElection, OcmOptions, Options, Service, Webhook};
+pub use crate::options::{LeaderElection, OcmOptions, Options, Service, SourceOptions, Webhook};
 pub use crate::runtime::{Data, Forwarder, Secrets};
 pub use crate::scope::{Role, Scope, Shard};
 pub use crate::start::run;

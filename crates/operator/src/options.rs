@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use tidewright_budget::Budget;
+
 use crate::{Forwarder, Scope, Tenancy};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Options {
     /// Impersonated for a Component that names no service account.
     pub default_service_account: Option<String>,
@@ -19,6 +21,7 @@ pub struct Options {
     pub former_cluster_ids: Vec<String>,
     pub tenancy: Tenancy,
     pub ocm: OcmOptions,
+    pub sources: SourceOptions,
     /// The operator's own, where it keeps blobs.
     pub namespace: String,
 }
@@ -26,6 +29,31 @@ pub struct Options {
 impl Options {
     pub(crate) fn share(&self) -> (&Scope, usize) {
         (&self.scope, self.concurrency)
+    }
+}
+
+/// For all work on sources: downloading, unpacking and rendering.
+#[derive(Clone)]
+pub struct SourceOptions {
+    pub(crate) memory_limit: usize,
+    pub(crate) budget: Budget,
+    pub(crate) confines_programs: bool,
+}
+
+impl SourceOptions {
+    /// A quarter of `memory_limit` is left for the operator itself, its watches and its caches.
+    pub fn new(memory_limit: usize, time: Duration, confines_programs: bool) -> Self {
+        Self { memory_limit, budget: Budget::new(memory_limit / 4 * 3, time), confines_programs }
+    }
+
+    /// For a command, which serves one person.
+    pub(crate) fn unbounded() -> Self {
+        Self::new(usize::MAX / 4, Duration::MAX, false)
+    }
+
+    /// For unpacked archives.
+    pub(crate) fn cache_bytes(&self) -> u64 {
+        (self.memory_limit as u64 / 16).min(64 << 20)
     }
 }
 

@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use tidewright_api::core::BlueprintVersion;
 use tidewright_cluster::Cluster;
+use tidewright_render::Confinement;
 
 use crate::context::Chain;
 use crate::runtime::{self, Events, Secrets, Store};
-use crate::{Context, Options, Role, blueprint, component, delivery, metrics};
+use crate::{Context, Options, Role, SourceOptions, blueprint, component, delivery, metrics};
 
 const BETWEEN_STRAY_SWEEPS: Duration = Duration::from_secs(6 * 3600);
 
@@ -42,6 +43,7 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
              Component has those rights; --default-service-account changes that"
         );
     }
+    announce(&options.sources);
     let events = Events::start(options.forwarder.clone());
     let secrets = Secrets::new(client, namespace);
     let context = Arc::new(Context {
@@ -65,6 +67,16 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
         sweep_strays(&context)
     );
     Ok(())
+}
+
+fn announce(SourceOptions { memory_limit, budget, confines_programs }: &SourceOptions) {
+    let (limit, most, time) = (memory_limit >> 20, budget.most_for_one_tenant() >> 20, budget.time());
+    tracing::info!("of {limit} MiB of memory, one namespace's sources get up to {most} MiB, and each gets {time:?}");
+    match confines_programs.then(Confinement::available) {
+        None => tracing::warn!("helm, kustomize and sops are not confined, as --confine-programs=false asks"),
+        Some(none @ Confinement::None) => tracing::warn!("for helm, kustomize and sops, Landlock confines {none}"),
+        Some(enforced) => tracing::info!("for helm, kustomize and sops, Landlock confines {enforced}"),
+    }
 }
 
 async fn sweep_strays(Context { options, cluster, components, chain, .. }: &Context) {

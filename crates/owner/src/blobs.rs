@@ -40,7 +40,11 @@ pub fn pack(value: &impl Serialize) -> Result<Vec<u8>, ApiError> {
 
 /// Gives no cause, because a parser's message may quote a secret.
 pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
-    serde_json::from_reader(BufReader::new(GzDecoder::new(packed).take(LARGEST_UNPACKED))).ok()
+    serde_json::from_reader(BufReader::new(json_of(packed))).ok()
+}
+
+pub fn json_of(packed: &[u8]) -> impl Read {
+    GzDecoder::new(packed).take(LARGEST_UNPACKED)
 }
 
 pub(crate) fn content_of(secret: &Value, key: &str) -> Option<Vec<u8>> {

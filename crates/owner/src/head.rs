@@ -16,6 +16,14 @@ pub struct Revision {
     pub warnings: Vec<String>,
     /// Where its manifests are kept, if they could not be made again.
     pub render: Option<Blob>,
+    /// Last, so that the memory is free by the time it is given back.
+    pub memory: tidewright_budget::Kept,
+}
+
+impl Revision {
+    pub fn new(id: RevisionId, desired: Desired, mask: Mask) -> Self {
+        Self { id, desired, mask, warnings: Vec::new(), render: None, memory: Default::default() }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -10,6 +10,9 @@ use tidewright_engine::{Entry, Inventory, Phase};
 use crate::blobs::{Blobs, unpack};
 
 const BLOCKERS_LISTED: usize = 20;
+/// The JSON of a ready entry, and of a second mention, without names and digests.
+const ENTRY_BYTES: usize = 405;
+const MENTION_BYTES: usize = 105;
 
 /// How much of an inventory a head holds.
 #[derive(Clone, Copy)]
@@ -34,8 +37,8 @@ impl Room {
         let size = |Entry { key, digest, hook, .. }: &Entry| {
             let names =
                 key.group.len() + key.kind.len() + key.namespace.as_deref().map_or(0, str::len) + key.name.len();
-            let mention = if self.lists_twice { 105 + names } else { 0 };
-            405 + names + digest.len() + hook.as_deref().map_or(0, str::len) + mention
+            let mention = if self.lists_twice { MENTION_BYTES + names } else { 0 };
+            ENTRY_BYTES + names + digest.len() + hook.as_deref().map_or(0, str::len) + mention
         };
         inventory.iter().try_fold(self.bytes, |left, entry| left.checked_sub(size(entry))).is_some()
     }
@@ -86,14 +89,14 @@ impl From<StoredInventory> for Listing {
 
 /// For a `base` that holds all of `inventory`.
 pub(crate) fn summary(base: Blob, inventory: &Inventory) -> StoredInventory {
-    let unready = || inventory.iter().filter(|entry| is_unready(entry));
+    let unready: Vec<_> = inventory.iter().filter(|entry| is_unready(entry)).collect();
     let wave = |entry: &Entry| if entry.is_wanted() { (false, entry.apply_order) } else { (true, entry.delete_order) };
-    let first = unready().map(wave).min();
-    let blocking = unready().filter(|entry| Some(wave(entry)) == first).take(BLOCKERS_LISTED);
+    let first = unready.iter().copied().map(wave).min();
+    let blocking = unready.iter().filter(|entry| Some(wave(entry)) == first).take(BLOCKERS_LISTED);
     StoredInventory {
         base,
         objects: inventory.len() as i64,
-        unready: unready().count() as i64,
+        unready: unready.len() as i64,
         blocking: blocking.map(|entry| entry.key.clone()).collect(),
         ..StoredInventory::default()
     }

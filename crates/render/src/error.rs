@@ -44,6 +44,12 @@ impl Error {
     }
 }
 
+impl From<tidewright_budget::Stopped> for Error {
+    fn from(stopped: tidewright_budget::Stopped) -> Self {
+        Self::limit(stopped)
+    }
+}
+
 /// A size for a message, in the largest unit that keeps it exact.
 pub(crate) fn size(bytes: u64) -> String {
     match bytes.trailing_zeros() {

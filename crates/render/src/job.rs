@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use tidewright_budget::Share;
 use tidewright_engine::Manifest;
 use tokio::sync::OnceCell;
 
@@ -11,7 +12,6 @@ use crate::cluster::{self, Discovery, Target};
 use crate::error::size;
 use crate::means::Means;
 use crate::secrets::Secrets;
-use crate::turns::Turn;
 use crate::{Cluster, Error, ErrorKind, Rendered, Request, values};
 
 pub struct Job {
@@ -28,9 +28,7 @@ pub struct Job {
 impl Job {
     pub fn new(means: Means, request: Request) -> Result<Self, Error> {
         let values = values::combine(request.values_from.iter().chain([&request.values]))?;
-        let secrets = Secrets::default();
-        request.values_from.iter().for_each(|layer| secrets.add_leaves(layer));
-        request.post_build.substitute_from.iter().flatten().for_each(|(_, value)| secrets.add(value));
+        let secrets = request.secrets();
         let outcome = Mutex::new(Rendered { repeatable: true, ..Rendered::default() });
         Ok(Self { means, request, values, secrets, outcome, discovery: OnceCell::new() })
     }
@@ -51,9 +49,9 @@ impl Job {
     }
 
     /// Waits until a program or a template may run. A holder must not ask again, or all could wait for each other.
-    pub async fn turn(&self) -> Result<Turn, Error> {
+    pub async fn turn(&self) -> Share {
         let tenant = self.request.component.as_ref().and_then(|component| component["metadata"]["namespace"].as_str());
-        self.means.turns.take(tenant).await
+        tidewright_budget::waiting(self.means.turns.take(&tenant.unwrap_or_default().into(), 1)).await
     }
 
     pub fn check_output_size(&self, bytes: usize) -> Result<(), Error> {
@@ -98,5 +96,5 @@ impl Job {
 
 /// Keeps parsing and file access off the threads that serve other owners.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Error::host("render", "the worker thread stopped"))?
+    tidewright_budget::blocking(work).await.map_err(|_| Error::host("render", "the worker thread stopped"))?
 }

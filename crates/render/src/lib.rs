@@ -5,6 +5,7 @@
 //! no network. This crate has no Kubernetes client; what a source may ask the cluster goes through [`Cluster`].
 
 mod cluster;
+mod confinement;
 mod error;
 mod files;
 mod helm;
@@ -15,17 +16,18 @@ mod means;
 mod plain;
 mod post_build;
 mod process;
+mod program;
 mod renderer;
 mod request;
 mod scratch;
 mod secrets;
 mod sops;
 mod templated;
-mod turns;
 mod values;
 mod version;
 
 pub use cluster::{ApiResource, ApiResourceList, Cluster, Discovery, Target};
+pub use confinement::Confinement;
 pub use error::{Error, ErrorKind};
 pub use files::{Files, SourceLimits};
 pub use local::read_source;

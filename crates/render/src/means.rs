@@ -1,10 +1,9 @@
 //! What all renders of one renderer share.
 
 use std::ffi::OsString;
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::turns::Turns;
+use tidewright_budget::Shares;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -33,7 +32,8 @@ impl Default for Limits {
 #[derive(Clone)]
 pub struct Means {
     pub limits: Limits,
-    pub turns: Arc<Turns>,
+    pub turns: Shares,
+    pub is_confined: bool,
     pub search_path: OsString,
 }
 
@@ -45,7 +45,7 @@ impl Default for Means {
 
 impl Means {
     pub fn new(limits: Limits) -> Self {
-        let turns = Arc::new(Turns::new(limits.concurrency));
-        Self { limits, turns, search_path: std::env::var_os("PATH").unwrap_or_default() }
+        let turns = Shares::new(limits.concurrency.max(1), limits.concurrency.saturating_sub(1));
+        Self { limits, turns, is_confined: false, search_path: std::env::var_os("PATH").unwrap_or_default() }
     }
 }

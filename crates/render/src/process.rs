@@ -1,71 +1,30 @@
 //! Runs a program on a private directory, with an empty environment and within the limits.
 
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use regex::Regex;
+use tidewright_budget::{Hold, Share, Stopped};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use crate::error::size;
 use crate::job::{Job, blocking};
+use crate::program::{Program, find};
 use crate::scratch::Scratch;
-use crate::turns::Turn;
-use crate::version::{self, Version};
-use crate::{Error, ErrorKind, Files, Limits};
+use crate::{Error, ErrorKind, Files, Limits, confinement, version};
 
 /// Enough for any real complaint; the rest is read and dropped.
 const KEPT_STDERR_BYTES: u64 = 256 << 10;
 /// A program fills some tens of MiB in this time.
 const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(20);
+/// Held for a program beyond what it had at the last check.
+const HEADROOM: usize = 24 << 20;
 const SIGXFSZ: i32 = 25;
-
-#[derive(Clone, Copy)]
-pub struct Program {
-    name: &'static str,
-    needed_for: &'static str,
-    conda_package: &'static str,
-    home_page: &'static str,
-    version_arguments: &'static [&'static str],
-    oldest: Version,
-}
-
-/// Helm 3 would render with its default capabilities in place of the cluster's.
-pub const HELM: Program = Program {
-    name: "helm",
-    needed_for: "a chart",
-    conda_package: "kubernetes-helm",
-    home_page: "https://helm.sh",
-    version_arguments: &["version", "--short"],
-    oldest: Version { major: 4, minor: 0 },
-};
-pub const KUSTOMIZE: Program = Program {
-    name: "kustomize",
-    needed_for: "a kustomization, patches or images",
-    conda_package: "kustomize",
-    home_page: "https://kustomize.io",
-    version_arguments: &["version"],
-    oldest: Version { major: 5, minor: 0 },
-};
-/// Earlier ones cannot decrypt standard input.
-pub const SOPS: Program = Program {
-    name: "sops",
-    needed_for: "an encrypted file",
-    conda_package: "go-sops",
-    home_page: "https://getsops.io",
-    version_arguments: &["--disable-version-check", "--version"],
-    oldest: Version { major: 3, minor: 10 },
-};
-
-impl Program {
-    fn how_to_install(&self) -> String {
-        format!("install it from {}, or with `conda install -c conda-forge {}`", self.home_page, self.conda_package)
-    }
-}
 
 /// One turn to run a program, and a directory for it.
 pub struct Workspace {
@@ -73,7 +32,8 @@ pub struct Workspace {
     program: Program,
     executable: PathBuf,
     directory: Arc<Scratch>,
-    _turn: Turn,
+    written: Mutex<Vec<Hold>>,
+    _turn: Share,
 }
 
 pub struct Output {
@@ -85,10 +45,10 @@ pub struct Output {
 impl Workspace {
     pub async fn new(job: &Arc<Job>, program: Program) -> Result<Self, Error> {
         let executable = find(job, program)?;
-        let turn = job.turn().await?;
+        let turn = job.turn().await;
         let directory = blocking(|| Scratch::new().map_err(|error| Error::host("create a temporary directory", error)));
         let directory = Arc::new(directory.await?);
-        Ok(Self { job: job.clone(), program, executable, directory, _turn: turn })
+        Ok(Self { job: job.clone(), program, executable, directory, written: Mutex::default(), _turn: turn })
     }
 
     pub fn path(&self) -> &Path {
@@ -98,6 +58,10 @@ impl Workspace {
     pub async fn write(&self, subdirectory: &'static str, files: Files) -> Result<(), Error> {
         // The clone keeps a cancelled render from removing the directory while this still writes to it.
         let directory = self.directory.clone();
+        // In a Pod, the directory lies in memory.
+        let mut hold = Hold::default();
+        hold.cover(files.size())?;
+        self.written.lock().push(hold);
         blocking(move || files.write_to(&directory.path().join(subdirectory))).await
     }
 
@@ -106,15 +70,17 @@ impl Workspace {
         let mut command = Command::new(&self.executable);
         command.current_dir(self.path()).env_clear().env("HOME", self.path()).env("TMPDIR", self.path());
         // Each thread's stack counts against the memory limit, and the collector should work harder before it is hit.
-        command.env("GOMAXPROCS", "2").env("GOMEMLIMIT", (self.job.means.limits.memory_bytes / 2).to_string());
+        let soft_limit = (self.job.means.limits.memory_bytes / 2).min(tidewright_budget::ceiling() as u64 / 3 * 2);
+        command.env("GOMAXPROCS", "2").env("GOMEMLIMIT", soft_limit.to_string());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command
     }
 
     /// An exit code other than 0 is not an error here; passing a limit is, and so is a version that we do not support.
-    pub async fn run(&self, command: Command, input: &[u8]) -> Result<Output, Error> {
+    /// A confined program may connect to `port`, and to no other.
+    pub async fn run(&self, command: Command, input: &[u8], port: Option<u16>) -> Result<Output, Error> {
         // Side by side, so that a command that renders once does not wait for two starts.
-        let (supported, output) = tokio::join!(self.check_version(), self.execute(command, input));
+        let (supported, output) = tokio::join!(self.check_version(), self.execute(command, input, port));
         supported.and(output)
     }
 
@@ -123,7 +89,7 @@ impl Workspace {
         let ask = async {
             let mut command = self.command();
             command.args(version_arguments);
-            Ok(self.execute(command, b"").await?.stdout)
+            Ok(self.execute(command, b"", None).await?.stdout)
         };
         let (place, needed) = (self.executable.display(), oldest.and_later());
         match version::of(&self.executable, ask).await? {
@@ -138,12 +104,18 @@ impl Workspace {
         Ok(())
     }
 
-    async fn execute(&self, mut command: Command, input: &[u8]) -> Result<Output, Error> {
+    async fn execute(&self, mut command: Command, input: &[u8], port: Option<u16>) -> Result<Output, Error> {
         let (name, limits) = (self.program.name, self.job.means.limits);
         let failed = |error| Error::host(&format!("run {name}"), error);
-        let mut child = command.spawn().map_err(failed)?;
+        let mut hold = Hold::default();
+        hold.cover(2 * HEADROOM)?;
+        let child = match self.job.means.is_confined {
+            true => confinement::spawn(&mut command, &self.executable, self.path(), port),
+            false => command.spawn(),
+        };
+        let mut child = child.map_err(failed)?;
         restrict(&child, &limits);
-        let outgrown = outgrows(child.id(), limits.memory_bytes);
+        let outgrown = outgrows(child.id(), limits.memory_bytes, &mut hold);
         let too_large =
             || Error::limit(format!("{name} needs more memory than the limit of {}", size(limits.memory_bytes)));
         let (Some(mut stdin), Some(stdout), Some(stderr)) =
@@ -169,8 +141,10 @@ impl Workspace {
         let too_slow = |_| Error::limit(format!("{name} did not finish within the limit of {:?}", limits.time));
         let ((), stdout, stderr, status) = tokio::select! {
             finished = tokio::time::timeout(limits.time, finish) => finished.map_err(too_slow)??,
-            () = outgrown => return Err(too_large()),
+            outgrown = outgrown => return Err(outgrown.map_or_else(Error::from, |()| too_large())),
         };
+        drop(hold);
+        tidewright_budget::take(stdout.len())?;
         if status.signal() == Some(SIGXFSZ) || !status.success() && stderr.contains(": file too large") {
             return Err(self.job.too_much_output());
         } else if status.code().is_none_or(|code| code == 2) && is_out_of_memory(&stderr) {
@@ -200,17 +174,6 @@ impl Workspace {
     }
 }
 
-fn find(job: &Job, program: Program) -> Result<PathBuf, Error> {
-    let Program { name, needed_for, .. } = program;
-    let is_executable =
-        |place: &PathBuf| place.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    let mut places = std::env::split_paths(&job.means.search_path).map(|directory| directory.join(name));
-    places.find(is_executable).and_then(|place| std::path::absolute(place).ok()).ok_or_else(|| {
-        let how = program.how_to_install();
-        Error::new(ErrorKind::MissingProgram, format!("`{name}` is needed for {needed_for} and is not in PATH; {how}"))
-    })
-}
-
 async fn read_start(mut stream: impl AsyncRead + Unpin) -> std::io::Result<String> {
     let mut start = Vec::new();
     (&mut stream).take(KEPT_STDERR_BYTES).read_to_end(&mut start).await?;
@@ -220,13 +183,18 @@ async fn read_start(mut stream: impl AsyncRead + Unpin) -> std::io::Result<Strin
 
 /// Ends when the process holds more than `most` bytes; never where there is no `/proc`. The kernel's limit is not
 /// enough: it lets one allocation of any size through if that replaces reserved address space, as Go's do.
-async fn outgrows(id: Option<u32>, most: u64) {
-    let resident_bytes = || {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", id?)).ok()?;
-        let kibibytes = status.split_once("RssAnon:")?.1.split_whitespace().next()?;
-        Some(kibibytes.parse::<u64>().ok()? << 10)
+async fn outgrows(id: Option<u32>, most: u64, hold: &mut Hold) -> Result<(), Stopped> {
+    let figure = |file: &str, name: &str| {
+        let text = std::fs::read_to_string(format!("/proc/{}/{file}", id?)).ok()?;
+        text.split_once(name)?.1.split_whitespace().next()?.parse::<usize>().ok()
     };
-    while resident_bytes().is_none_or(|bytes| bytes <= most) {
+    loop {
+        let resident = figure("status", "RssAnon:").unwrap_or_default() << 10;
+        if resident as u64 > most {
+            return Ok(());
+        }
+        // What it has written lies in our memory, or in a directory that may.
+        hold.cover(resident + figure("io", "wchar:").unwrap_or_default() + HEADROOM)?;
         tokio::time::sleep(MEMORY_CHECK_INTERVAL).await;
     }
 }
@@ -244,6 +212,8 @@ fn is_out_of_memory(stderr: &str) -> bool {
 fn restrict(child: &Child, limits: &Limits) {
     use rustix::process::{Pid, Resource, Rlimit, prlimit};
     let Some(pid) = child.id().and_then(|id| Pid::from_raw(i32::try_from(id).ok()?)) else { return };
+    // Should the Pod run out of memory all the same, the kernel takes the program and not the operator.
+    let _ = std::fs::write(format!("/proc/{}/oom_score_adj", pid.as_raw_nonzero()), "1000");
     for (resource, most) in [
         (Resource::Data, limits.memory_bytes),
         (Resource::Cpu, limits.time.as_secs().saturating_mul(3).saturating_add(3)),

@@ -30,6 +30,11 @@ impl Renderer {
         Self(Means { search_path: search_path.into(), ..self.0 })
     }
 
+    /// Has the kernel keep programs to their own files, as far as [`crate::Confinement::available`] says.
+    pub fn confined(self) -> Self {
+        Self(Means { is_confined: true, ..self.0 })
+    }
+
     /// Gives all manifests or an error, never a part of them. Dropping the future kills what it started and removes
     /// its temporary files.
     pub async fn render(&self, request: Request) -> Result<Rendered, Error> {
@@ -43,6 +48,8 @@ impl Renderer {
 
 async fn steps(job: &Arc<Job>) -> Result<Vec<Manifest>, Error> {
     let files = &job.request.files;
+    // Whoever unpacked them may be long done, and the cache may have let go.
+    tidewright_budget::take(files.size())?;
     let path = files.locate(&job.request.path)?;
     let chart = helm::find_chart(files, &path);
     let is_selected = |name: &str| path::is_within(name, &path);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tidewright_engine::{Manifest, Mask};
 
+use crate::secrets::Secrets;
 use crate::{Cluster, Files};
 
 /// All that a render depends on. There is no `Debug`, since much of it is secret.
@@ -42,6 +43,20 @@ pub struct Request {
     pub cluster: Option<Arc<dyn Cluster>>,
     /// The version that a chart sees when there is no cluster.
     pub kube_version: Option<String>,
+}
+
+impl Request {
+    /// The secret values that are known before anything is rendered.
+    pub fn mask(&self) -> Mask {
+        self.secrets().to_mask()
+    }
+
+    pub(crate) fn secrets(&self) -> Secrets {
+        let secrets = Secrets::default();
+        self.values_from.iter().for_each(|layer| secrets.add_leaves(layer));
+        self.post_build.substitute_from.iter().flatten().for_each(|(_, value)| secrets.add(value));
+        secrets
+    }
 }
 
 #[derive(Clone, Default)]

@@ -14,6 +14,7 @@ use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
 use serde_json::json;
 
+use crate::Options;
 use crate::audit::{self, AuditLog};
 use crate::credentials::{self, ADMIN, CERTIFICATE_FILE, Credentials, KEY_FILE};
 use crate::credentials::{SIGNING_KEY_FILE, TOKEN_FILE, VERIFYING_KEY_FILE};
@@ -21,6 +22,7 @@ use crate::directory::{Directory, write_private};
 use crate::port::Port;
 use crate::process::Process;
 use crate::program::{API_SERVER, CONTROLLERS, ETCD, ETCD_CLIENT, Program};
+use crate::real_node::settings::{ADDRESS, SERVICE_RANGE};
 
 pub(crate) const PROGRAMS: [Program; 3] = [ETCD, API_SERVER, CONTROLLERS];
 
@@ -49,7 +51,7 @@ impl ControlPlane {
     pub async fn start(
         directory: &Directory,
         audit: Option<&AuditLog>,
-        crds: &[CustomResourceDefinition],
+        Options { crds, real_node, .. }: &Options,
     ) -> Result<Self> {
         let [etcd_port, peer_port, api_port] = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
         let etcd_launch = etcd(directory, &etcd_port, &peer_port);
@@ -58,7 +60,7 @@ impl ControlPlane {
         let client = credentials.client(ADMIN);
         etcd.wait_until(|| etcd_port.accepts_connections()).await?;
 
-        let api_server_launch = api_server(directory, &api_port, &etcd_port, audit)?;
+        let api_server_launch = api_server(directory, &api_port, &etcd_port, audit, *real_node)?;
         let api_server = api_server_launch.spawn()?;
         api_server.wait_until(|| is_ready(&client)).await?;
 
@@ -173,7 +175,45 @@ fn etcd(directory: &Directory, clients: &Port, peers: &Port) -> Launch {
         .flag("election-timeout", "200")
 }
 
-fn api_server(directory: &Directory, port: &Port, etcd: &Port, audit: Option<&AuditLog>) -> Result<Launch> {
+fn api_server(
+    directory: &Directory,
+    port: &Port,
+    etcd: &Port,
+    audit: Option<&AuditLog>,
+    has_real_node: bool,
+) -> Result<Launch> {
+    let launch = Launch::new(API_SERVER, directory)
+        .flag("etcd-servers", format!("http://{}", etcd.address))
+        .flag("secure-port", port.address.port().to_string())
+        .flag("tls-cert-file", CERTIFICATE_FILE)
+        .flag("tls-private-key-file", KEY_FILE)
+        .flag("client-ca-file", credentials::CLIENT_AUTHORITY_FILE)
+        .flag("token-auth-file", TOKEN_FILE)
+        .flag("authorization-mode", "RBAC")
+        .flag("service-account-issuer", "https://kubernetes.default.svc")
+        .flag("service-account-key-file", VERIFYING_KEY_FILE)
+        .flag("service-account-signing-key-file", SIGNING_KEY_FILE)
+        .flag("allow-privileged", "true")
+        // Only the omitted node lifecycle controller would lift that taint.
+        .flag("disable-admission-plugins", "TaintNodesByCondition");
+    let launch = match has_real_node {
+        true => launch
+            .flag("advertise-address", ADDRESS)
+            .flag("service-cluster-ip-range", SERVICE_RANGE)
+            .flag("kubelet-preferred-address-types", "InternalIP"),
+        false => on_loopback_only(launch, directory, port)?,
+    };
+    let Some(audit) = audit else { return Ok(launch) };
+
+    write_private(&directory.state().join("audit-policy.json"), audit::policy().to_string())?;
+    Ok(launch
+        .flag("audit-policy-file", "audit-policy.json")
+        .flag("audit-log-path", audit.path())
+        // In megabytes. A rotation would hide requests from the reader.
+        .flag("audit-log-maxsize", "1000000"))
+}
+
+fn on_loopback_only(launch: Launch, directory: &Directory, port: &Port) -> Result<Launch> {
     // Whatever the server would send to a Service, Pod or node (webhooks, APIServices, proxies, logs) goes to a
     // socket that does not exist. Made-up addresses are never dialled, and the error says why the call failed.
     let egress = json!({
@@ -185,34 +225,13 @@ fn api_server(directory: &Directory, port: &Port, etcd: &Port, audit: Option<&Au
         }}],
     });
     write_private(&directory.state().join("egress.json"), egress.to_string())?;
-
-    let launch = Launch::new(API_SERVER, directory)
-        .flag("etcd-servers", format!("http://{}", etcd.address))
+    Ok(launch
         .flag("bind-address", port.address.ip().to_string())
         .flag("advertise-address", port.address.ip().to_string())
-        .flag("secure-port", port.address.port().to_string())
         // A loopback address is not allowed as the endpoint of the `kubernetes` Service.
         .flag("endpoint-reconciler-type", "none")
         .flag("service-cluster-ip-range", "127.96.0.0/16")
-        .flag("egress-selector-config-file", "egress.json")
-        .flag("tls-cert-file", CERTIFICATE_FILE)
-        .flag("tls-private-key-file", KEY_FILE)
-        .flag("token-auth-file", TOKEN_FILE)
-        .flag("authorization-mode", "RBAC")
-        .flag("service-account-issuer", "https://kubernetes.default.svc")
-        .flag("service-account-key-file", VERIFYING_KEY_FILE)
-        .flag("service-account-signing-key-file", SIGNING_KEY_FILE)
-        .flag("allow-privileged", "true")
-        // Only the omitted node lifecycle controller would lift that taint.
-        .flag("disable-admission-plugins", "TaintNodesByCondition");
-    let Some(audit) = audit else { return Ok(launch) };
-
-    write_private(&directory.state().join("audit-policy.json"), audit::policy().to_string())?;
-    Ok(launch
-        .flag("audit-policy-file", "audit-policy.json")
-        .flag("audit-log-path", audit.path())
-        // In megabytes. A rotation would hide requests from the reader.
-        .flag("audit-log-maxsize", "1000000"))
+        .flag("egress-selector-config-file", "egress.json"))
 }
 
 fn controllers(directory: &Directory) -> Launch {

@@ -8,23 +8,26 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use k8s_openapi::ByteString;
 use kube::{Client, Config};
-use rcgen::KeyPair;
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
 use serde_json::json;
 
 use crate::directory::{Directory, write_private};
 use crate::port::Port;
+use crate::real_node::settings::API_SERVICE_ADDRESS;
 
 /// The users `operator-1` to `operator-N` exist, besides `operator`.
 pub const NUMBERED_OPERATORS: usize = 256;
 
 pub(crate) const ADMIN: &str = "admin";
 pub(crate) const CONTROLLERS: &str = "kube-controller-manager";
-pub(crate) const NODE: &str = "simulated-node";
+pub(crate) const NODE: &str = "node";
 
 pub(crate) const CERTIFICATE_FILE: &str = "serving.crt";
 pub(crate) const KEY_FILE: &str = "serving.key";
 pub(crate) const SIGNING_KEY_FILE: &str = "service-accounts.key";
 pub(crate) const VERIFYING_KEY_FILE: &str = "service-accounts.pub";
+/// Beside it lies `clients.key`, for whoever wants to sign a client certificate.
+pub(crate) const CLIENT_AUTHORITY_FILE: &str = "clients.crt";
 pub(crate) const TOKEN_FILE: &str = "tokens.csv";
 
 pub(crate) fn operators() -> impl Iterator<Item = String> {
@@ -53,9 +56,15 @@ impl Credentials {
     /// Writes the API server's files, and a kubeconfig for each user.
     pub fn issue(directory: &Directory, api_server: &Port) -> Result<Self> {
         let state = directory.state();
-        let serving = rcgen::generate_simple_self_signed(["127.0.0.1".into(), "localhost".into()])?;
+        let serving =
+            rcgen::generate_simple_self_signed(["127.0.0.1", "localhost", API_SERVICE_ADDRESS].map(String::from))?;
         write_private(&state.join(CERTIFICATE_FILE), serving.cert.pem())?;
         write_private(&state.join(KEY_FILE), serving.signing_key.serialize_pem())?;
+
+        let (key, mut authority) = (KeyPair::generate()?, CertificateParams::default());
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        write_private(&state.join(CLIENT_AUTHORITY_FILE), authority.self_signed(&key)?.pem())?;
+        write_private(&state.join(CLIENT_AUTHORITY_FILE).with_extension("key"), key.serialize_pem())?;
 
         // Kept from run to run, because the tokens stored in Secrets are signed with it.
         if !state.join(SIGNING_KEY_FILE).exists() {

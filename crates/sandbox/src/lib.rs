@@ -1,7 +1,8 @@
 //! A local real control plane with a simulated node.
 //!
-//! etcd, kube-apiserver and kube-controller-manager are the real programs, found on `PATH`. No container runs: a
-//! simulated node only reports that Pods do. Nothing here outlives the process that started it, however that ends.
+//! etcd, kube-apiserver and kube-controller-manager are the real programs, found on `PATH`. Unless a real node is
+//! asked for, a simulated one only reports that Pods run. Nothing here outlives the process that started it, or
+//! the namespaces of a real node.
 
 mod audit;
 mod control_plane;
@@ -11,6 +12,7 @@ mod node;
 mod port;
 mod process;
 mod program;
+mod real_node;
 mod registry;
 
 use std::path::{Path, PathBuf};
@@ -30,6 +32,9 @@ use crate::node::SimulatedNode;
 pub use crate::node::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION};
 pub use crate::port::Port;
 pub use crate::process::Process;
+pub use crate::real_node::IDLE;
+use crate::real_node::RealNode;
+pub use crate::real_node::settings::ADDRESS as REAL_NODE_ADDRESS;
 pub use crate::registry::Registry;
 
 #[derive(Clone, Debug, Default)]
@@ -43,6 +48,8 @@ pub struct Options {
     pub audit: bool,
     /// Also runs an OCI registry.
     pub registry: bool,
+    /// Runs containers, from images in that registry. Only in the namespaces of `scripts/isolate.sh`.
+    pub real_node: bool,
 }
 
 /// A running sandbox, which stops when dropped.
@@ -51,6 +58,7 @@ pub struct Options {
 pub struct Sandbox {
     // Dropped in this order: clients, then servers, then their files.
     _node: SimulatedNode,
+    real_node: Option<RealNode>,
     registry: Option<Registry>,
     control_plane: ControlPlane,
     audit: Option<AuditLog>,
@@ -61,22 +69,31 @@ pub struct Sandbox {
 impl Sandbox {
     /// Returns once the API is served and the controllers run. Failing or being cancelled leaves no process behind.
     pub async fn start(options: Options) -> Result<Self> {
-        program::require(control_plane::PROGRAMS.into_iter().chain(options.registry.then_some(program::CRANE)))?;
+        let has_registry = options.registry || options.real_node;
+        program::require(control_plane::PROGRAMS.into_iter().chain(has_registry.then_some(program::CRANE)))?;
+        options.real_node.then(RealNode::check_isolation).transpose()?;
         let directory = match &options.dir {
             Some(path) => Directory::claim(path)?,
             None => Directory::temporary()?,
         };
-        let registry = match options.registry {
+        let registry = match has_registry {
             true => Some(Registry::start_with_log(Some(directory.log("registry"))).await?),
             false => None,
         };
         let audit = options.audit.then(|| AuditLog::create(directory.log("audit"))).transpose()?;
-        let control_plane = ControlPlane::start(&directory, audit.as_ref(), &options.crds).await?;
-        let node = SimulatedNode::start(control_plane.credentials().config(credentials::NODE)).await?;
+        let control_plane = ControlPlane::start(&directory, audit.as_ref(), &options).await?;
+        let real_node = match registry.as_ref().filter(|_| options.real_node) {
+            Some(it) => {
+                Some(RealNode::start(&directory, it.address(), control_plane.credentials().client(ADMIN)).await?)
+            }
+            None => None,
+        };
+        let node =
+            SimulatedNode::start(control_plane.credentials().config(credentials::NODE), options.real_node).await?;
         // Written last, so that a script may take its appearance as the sign to begin.
         let kubeconfig = directory.kubeconfig();
         control_plane.credentials().write_kubeconfig(ADMIN, &kubeconfig)?;
-        Ok(Self { _node: node, registry, control_plane, audit, kubeconfig, directory })
+        Ok(Self { _node: node, real_node, registry, control_plane, audit, kubeconfig, directory })
     }
 
     /// [`Sandbox::start`] for a `LazyLock`. It may be called inside a runtime, which it blocks.
@@ -131,6 +148,12 @@ impl Sandbox {
         self.registry.as_ref().map(Registry::address)
     }
 
+    /// Has the real node find an image of busybox under `name`, such as `example.com/api:1`, that runs `script`.
+    pub fn add_stand_in(&self, name: &str, script: &str) -> Result<()> {
+        let registry = self.real_node.as_ref().and(self.registry_address()).context("there is no real node")?;
+        real_node::images::add_stand_in(registry, name, script)
+    }
+
     /// For `etcdctl`.
     pub fn etcd_url(&self) -> String {
         self.control_plane.etcd_url()
@@ -169,6 +192,7 @@ impl Sandbox {
     /// Fails, with the end of its log, if one of the sandbox's own programs has ended.
     pub fn check(&self) -> Result<()> {
         self.control_plane.check().context("the control plane is down")?;
+        self.real_node.as_ref().map_or(Ok(()), RealNode::check)?;
         self.registry.as_ref().map_or(Ok(()), Registry::check)
     }
 }

@@ -17,13 +17,19 @@ pub(crate) const ETCD_CLIENT: Program = Program { name: "etcdctl", package: "etc
 pub(crate) const ETCD: Program = Program { name: "etcd", package: "etcd" };
 pub(crate) const API_SERVER: Program = Program { name: "kube-apiserver", package: "kubernetes-server" };
 pub(crate) const CONTROLLERS: Program = Program { name: "kube-controller-manager", package: "kubernetes-server" };
+pub(crate) const SCHEDULER: Program = Program { name: "kube-scheduler", package: "kubernetes-server" };
+pub(crate) const KUBELET: Program = Program { name: "kubelet", package: "kubernetes-node" };
+pub(crate) const PROXY: Program = Program { name: "kube-proxy", package: "kubernetes-node" };
+pub(crate) const CONTAINERD: Program = Program { name: "containerd", package: "containerd" };
 pub(crate) const CRANE: Program = Program { name: "crane", package: "crane" };
 
+const GO_TUNING: [&str; 2] = ["GOGC", "GOMAXPROCS"];
+
 impl Program {
-    /// A command with an empty environment, since variables such as `ETCD_*` would override what the sandbox sets.
+    /// A command with no other environment, since variables such as `ETCD_*` would override what the sandbox sets.
     pub fn command(self) -> Result<Command> {
         let mut command = Command::new(self.find().ok_or_else(|| not_found(&[self]))?);
-        command.env_clear();
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| GO_TUNING.iter().any(|it| name == it)));
         Ok(command)
     }
 

@@ -1,9 +1,11 @@
 //! What a template may spend: steps, time, memory and depth.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+
+use tidewright_budget::Hold;
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -76,11 +78,13 @@ pub(crate) struct Budget {
     started: Instant,
     steps: Cell<u64>,
     held_by_others: usize,
+    hold: RefCell<Hold>,
 }
 
 impl Budget {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, cancel: None, started: Instant::now(), steps: Cell::new(0), held_by_others: HELD.get() }
+        let (steps, hold) = Default::default();
+        Self { limits, cancel: None, started: Instant::now(), steps, held_by_others: HELD.get(), hold }
     }
 
     pub fn step(&self) -> Result<()> {
@@ -104,10 +108,11 @@ impl Budget {
 
     /// Call before allocating an amount that the template chooses.
     pub fn room_for(&self, bytes: usize) -> Result<()> {
-        if HELD.get().saturating_sub(self.held_by_others).saturating_add(bytes) > self.limits.memory_bytes {
+        let wanted = HELD.get().saturating_sub(self.held_by_others).saturating_add(bytes);
+        if wanted > self.limits.memory_bytes {
             return Err(exceeded(format!("the memory limit of {} bytes is reached", self.limits.memory_bytes)));
         }
-        Ok(())
+        self.hold.borrow_mut().cover(wanted).map_err(|stopped| Error::new(ErrorKind::Cancelled, stopped.to_string()))
     }
 
     /// Call for each value met on a walk through nested values.

@@ -1,11 +1,10 @@
 //! Finds the cluster, the identity and the namespace as kubectl does.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use tidewright_cluster::Cluster;
+use anyhow::{Context, Error, Result};
+use tidewright_cluster::{Cluster, Kubeconfig};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -46,21 +45,7 @@ pub struct Connection {
 
 impl Args {
     pub async fn connect(&self) -> Result<Connection> {
-        let mut config = match self.kubeconfig()? {
-            Some(kubeconfig) => {
-                if let Some(name) = &self.context
-                    && !kubeconfig.contexts.iter().any(|context| context.name == *name)
-                {
-                    bail!("the kubeconfig has no context {name:?}");
-                }
-                let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-                kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.context("cannot use the kubeconfig")?
-            }
-            None => match kube::Config::incluster() {
-                Ok(config) if self.context.is_none() => config,
-                _ => bail!("found no kubeconfig; set KUBECONFIG, or start a local cluster with `tidewright sandbox`"),
-            },
-        };
+        let mut config = find_cluster(self.kubeconfig.as_deref(), self.context.as_deref())?;
         if self.user.is_some() {
             config.auth_info.impersonate.clone_from(&self.user);
             config.auth_info.impersonate_groups = Some(self.groups.clone());
@@ -71,47 +56,18 @@ impl Args {
 
     /// Without contacting anyone, and without needing a kubeconfig.
     pub fn namespace_offline(&self) -> String {
-        let of_context = || {
-            let kubeconfig = self.kubeconfig().ok()??;
-            let name = self.context.clone().or(kubeconfig.current_context)?;
-            kubeconfig.contexts.into_iter().find(|context| context.name == name)?.context?.namespace
-        };
+        let of_context = || Kubeconfig::find(self.kubeconfig.as_deref()).ok()??.namespace(self.context.as_deref());
         self.namespace.clone().or_else(of_context).unwrap_or_else(|| "default".to_owned())
-    }
-
-    /// Of a list, missing files are passed over and the first file to set something wins.
-    fn kubeconfig(&self) -> Result<Option<Kubeconfig>> {
-        let paths: Vec<_> = match (&self.kubeconfig, std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty())) {
-            (Some(path), _) => vec![path.clone()],
-            (None, Some(list)) => std::env::split_paths(&list).filter(|path| path.exists()).collect(),
-            (None, None) => std::env::home_dir()
-                .map(|home| home.join(".kube/config"))
-                .into_iter()
-                .filter(|path| path.exists())
-                .collect(),
-        };
-        let mut merged: Option<Kubeconfig> = None;
-        for path in paths {
-            let next = read(&path).with_context(|| format!("cannot use the kubeconfig {}", path.display()))?;
-            merged = Some(match merged {
-                Some(earlier) => earlier.merge(next)?,
-                None => next,
-            });
-        }
-        Ok(merged)
     }
 }
 
-fn read(path: &std::path::Path) -> Result<Kubeconfig> {
-    match Kubeconfig::read_from(path) {
-        Ok(mut kubeconfig) => {
-            kubeconfig.current_context.take_if(|name| name.is_empty());
-            Ok(kubeconfig)
-        }
-        // The library's message quotes the lines around the mistake, which hold credentials.
-        Err(_) => {
-            tidewright_yaml::documents(&std::fs::read(path)?)?;
-            bail!("it does not have the form of a kubeconfig")
-        }
+/// By the kubeconfig, or else by the account of the Pod that we run in.
+pub fn find_cluster(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config> {
+    match Kubeconfig::find(kubeconfig).map_err(Error::msg)?.filter(|found| kubeconfig.is_some() || !found.is_empty()) {
+        Some(found) => found.choose(context).and_then(|choice| choice.into_config()).map_err(Error::msg),
+        None => kube::Config::incluster()
+            .ok()
+            .filter(|_| context.is_none())
+            .context("found no kubeconfig; set KUBECONFIG, or start a local cluster with `tidewright sandbox`"),
     }
 }

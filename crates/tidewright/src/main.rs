@@ -41,7 +41,7 @@ async fn main() -> ExitCode {
     let command = parse().command;
     let failure = command.failure_code();
     command.run().await.unwrap_or_else(|error| {
-        terminal::complain(&format!("{error:#}"));
+        terminal::complain(&error);
         error.downcast_ref::<interrupt::Interrupted>().map_or(failure, |_| ExitCode::from(130))
     })
 }

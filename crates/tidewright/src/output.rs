@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tidewright_cluster::preview::{Change, Preview, Verb};
 use tidewright_engine::{Blocker, Stage};
+use tidewright_notation::text;
 pub use tidewright_owner::OwnerName;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -26,15 +27,16 @@ impl Format {
     /// Several of them in a row make a valid stream.
     pub fn document(self, kind: &str, mut fields: Value) -> String {
         (fields["apiVersion"], fields["kind"]) = (json!("cli.tidewright.dev/v1"), json!(kind));
-        if self == Self::Yaml { format!("---\n{}", tidewright_yaml::to_string(&fields)) } else { json_text(&fields) }
+        if self == Self::Yaml { yaml_text(&fields) } else { json_text(&fields) }
     }
 }
 
-/// JSON lets the controls from U+007F to U+009F stand in a string, and terminals obey some of them.
 pub fn json_text(value: &Value) -> String {
-    let escape = |c: char| if c.is_control() && c != '\n' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    let text = format!("{value:#}\n");
-    if text.contains(|c| ('\u{7f}'..='\u{9f}').contains(&c)) { text.chars().map(escape).collect() } else { text }
+    text::visible_json(&format!("{value:#}\n")).into()
+}
+
+pub fn yaml_text(value: &Value) -> String {
+    format!("---\n{}", tidewright_yaml::to_string_escaping(value, text::steers))
 }
 
 pub const VERBS: [Verb; 7] =

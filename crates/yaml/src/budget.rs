@@ -1,6 +1,7 @@
 //! Bounds the memory of what is read. A few bytes of text can make a map, and an alias can copy thousands.
 
 use serde_json::Value;
+use tidewright_budget::Hold;
 
 /// The memory that anchors and aliases may take as copies, in bytes.
 pub const MAX_ALIAS_BYTES: usize = 64 << 20;
@@ -14,14 +15,33 @@ const ALLOWANCE_BYTES: usize = 6 << 10;
 pub(crate) const MAP_BYTES: usize = 640;
 pub(crate) const VALUE_BYTES: usize = size_of::<Value>();
 
-#[derive(Default)]
+/// What it counts also comes out of the memory that tenants share.
 pub struct Budget {
     copied: usize,
     parsed: usize,
     documents: usize,
+    /// All of it, text and keys too, with no allowance.
+    total: usize,
+    hold: Hold,
+}
+
+impl Default for Budget {
+    /// For results that are kept until the work ends.
+    fn default() -> Self {
+        Self::with(Hold::lasting())
+    }
 }
 
 impl Budget {
+    pub(crate) fn with(hold: Hold) -> Self {
+        Self { copied: 0, parsed: 0, documents: 0, total: 0, hold }
+    }
+
+    pub(crate) fn hold(&mut self, bytes: usize) -> Result<(), String> {
+        self.total = self.total.saturating_add(bytes);
+        Ok(self.hold.cover(self.total)?)
+    }
+
     pub(crate) fn end_document(&mut self) {
         self.documents += 1;
         if self.documents <= ALLOWANCES {
@@ -34,7 +54,8 @@ impl Budget {
         if self.copied > MAX_ALIAS_BYTES {
             return Err(format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20));
         }
-        Ok(())
+        // A copy is made of the smallest allocations, which the allocator rounds up to about twice their size.
+        self.hold(2 * bytes)
     }
 
     pub(crate) fn parse(&mut self, bytes: usize) -> Result<(), String> {
@@ -42,7 +63,7 @@ impl Budget {
         if self.parsed > MAX_PARSED_BYTES {
             return Err(format!("the lists and maps take more than {} MiB of memory", MAX_PARSED_BYTES >> 20));
         }
-        Ok(())
+        self.hold(bytes)
     }
 }
 

@@ -11,7 +11,9 @@ pub fn read(section: Section, budget: &mut Budget) -> Result<Vec<Document>, Opti
     if !section.text.trim_ascii_start().starts_with('{') {
         return Err(None);
     }
-    budget.parse(weight(section.text)).map_err(|cause| Error::new(section.lines_before + 1, 1, cause))?;
+    budget
+        .parse(json_weight(section.text.as_bytes()))
+        .map_err(|cause| Error::new(section.lines_before + 1, 1, cause))?;
     let mut documents = Vec::new();
     let mut values = Deserializer::from_str(section.text).into_iter::<Value>();
     let (mut line, mut counted) = (section.lines_before + 1, 0);
@@ -37,9 +39,9 @@ pub fn read(section: Section, budget: &mut Budget) -> Result<Vec<Document>, Opti
     }
 }
 
-/// The memory that the text will take once it is parsed, which the parser cannot be told to bound.
-fn weight(text: &str) -> usize {
-    let (mut bytes, mut in_string, mut weight) = (text.bytes(), false, 0);
+/// The memory that the lists and maps will take once they are parsed, which the parser cannot be told to bound.
+pub fn json_weight(text: &[u8]) -> usize {
+    let (mut bytes, mut in_string, mut weight) = (text.iter().copied(), false, 0);
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,

@@ -6,11 +6,12 @@ use crate::{Budget, Document, Error, decode, json, stream, tree};
 
 /// Reads every document of a YAML or JSON stream. Empty, comment-only and `null` documents are skipped.
 pub fn documents(input: &[u8]) -> Result<Vec<Document>, Error> {
-    documents_within(input, &mut Budget::default())
+    documents_within(input, &mut Budget::with(Default::default()))
 }
 
 /// As [`documents`], for one of several inputs whose results are all kept.
 pub fn documents_within(input: &[u8], budget: &mut Budget) -> Result<Vec<Document>, Error> {
+    budget.hold(input.len()).map_err(|cause| Error::new(1, 1, cause))?;
     let text = decode(input)?;
     let mut documents = Vec::new();
     for section in stream::sections(&text)? {

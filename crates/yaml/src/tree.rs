@@ -146,6 +146,7 @@ impl<'a> Builder<'a> {
     }
 
     fn key(&mut self, event: Event<'a>, at: Marker, depth: usize) -> Result<String, Error> {
+        self.budget.hold(2 * VALUE_BYTES).map_err(|cause| self.error(at, cause))?;
         let scalar = match event {
             Event::Scalar(text, style, NO_ANCHOR, tag) => self.scalar(text, style, tag.as_deref(), at)?,
             other => match self.node(other, at, depth)? {

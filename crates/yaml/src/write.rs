@@ -15,16 +15,21 @@ const STEP: usize = 2;
 
 /// One document that ends in a newline, with sorted keys. Any string that would be read as another type is quoted.
 pub fn to_string(value: &Value) -> String {
-    let mut writer = Writer::default();
+    to_string_escaping(value, |_| false)
+}
+
+/// As [`to_string`], with further characters written as escapes. Line feeds need none.
+pub fn to_string_escaping(value: &Value, also: fn(char) -> bool) -> String {
+    let mut writer = Writer { out: String::new(), column: 0, also_escaped: also };
     writer.node(value, 0, STEP);
     writer.end_line();
     writer.out
 }
 
-#[derive(Default)]
 struct Writer {
     out: String,
     column: usize,
+    also_escaped: fn(char) -> bool,
 }
 
 impl Writer {
@@ -34,7 +39,7 @@ impl Writer {
             Value::Null => self.put("null"),
             Value::Bool(flag) => self.put(if *flag { "true" } else { "false" }),
             Value::Number(number) => self.put(&number_text(number)),
-            Value::String(text) => self.string(text, Style::of(text), Some(text_indent)),
+            Value::String(text) => self.string(text, self.style_of(text), Some(text_indent)),
             Value::Array(items) if items.is_empty() => self.put("[]"),
             Value::Object(entries) if entries.is_empty() => self.put("{}"),
             Value::Array(items) => {
@@ -59,7 +64,7 @@ impl Writer {
 
     fn entry(&mut self, key: &str, value: &Value, indent: usize) {
         let inner = indent + STEP;
-        let style = if key == "<<" { Style::Double } else { Style::of(key) };
+        let style = if key == "<<" { Style::Double } else { self.style_of(key) };
         if key.len() > LONGEST_INLINE_KEY || key.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
             self.put("? ");
             self.string(key, style, Some(inner));
@@ -101,7 +106,7 @@ impl Writer {
                     self.put(if rest.starts_with(' ') { "\\" } else { "" });
                 }
                 ('\'', "'", _) => self.put("''"),
-                (_, "\"", _) if matches!(character, '\n' | '"' | '\\') || needs_escape(character) => {
+                (_, "\"", _) if matches!(character, '\n' | '"' | '\\') || self.escapes(character) => {
                     self.put(&escape(character));
                 }
                 _ => {
@@ -129,6 +134,14 @@ impl Writer {
             self.out.push('\n');
             self.column = 0;
         }
+    }
+
+    fn escapes(&self, character: char) -> bool {
+        needs_escape(character) || (character != '\n' && (self.also_escaped)(character))
+    }
+
+    fn style_of(&self, text: &str) -> Style {
+        if text.contains(|character| self.escapes(character)) { Style::Double } else { Style::of(text) }
     }
 
     fn put(&mut self, ascii: &str) {
@@ -160,9 +173,7 @@ enum Style {
 
 impl Style {
     fn of(text: &str) -> Self {
-        if text.chars().any(needs_escape) {
-            Self::Double
-        } else if text.contains('\n') {
+        if text.contains('\n') {
             if text.ends_with(' ') || text.contains(" \n") { Self::Double } else { Self::Literal }
         } else if !matches!(Scalar::plain(text.into()), Scalar::Text(_)) || is_base_60(text) || is_timestamp(text) {
             Self::Double

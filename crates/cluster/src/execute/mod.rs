@@ -21,6 +21,8 @@ use crate::client::REQUESTS_IN_FLIGHT;
 use crate::subscriptions::Subscriptions;
 use crate::{ApiError, Client, Discovery, Resource, View, encode, owners};
 
+const BULK: usize = 500;
+
 type Resolved = Result<Option<Arc<Resource>>, ApiError>;
 
 pub(crate) struct Executor<'a> {
@@ -95,12 +97,14 @@ impl<'a> Executor<'a> {
                 });
             }
         }
-        // A brief owner watches kinds without a status only once it waits. A list then tells what it has missed.
+        // A kind without a status is watched only at the end of the pass, if the owner is brief or creates in bulk. The
+        // watch's first list then tells what it has missed, and costs the server far less than an event for each.
+        let is_bulk = steps.iter().filter(|step| matches!(step, Step::Create { .. })).count() >= BULK;
         let is_to_be_watched = |(key, version): &(&ObjectKey, &Arc<str>)| {
             let Some(Ok(Some(resource))) = resources.get(&(key.group_kind(), Arc::clone(version))) else {
                 return false;
             };
-            !subscriptions.is_brief || resource.readiness_view() == View::Whole
+            !(subscriptions.is_brief || is_bulk) || resource.readiness_view() == View::Whole
         };
         let written: Vec<_> =
             steps.iter().filter(|step| !step.only_reads()).filter_map(subject).filter(is_to_be_watched).collect();

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use url::{Host, Url};
-
 use super::guard::HostGuard;
-use super::tls;
+use super::{proxy, tls};
 use crate::cache::Cache;
 use crate::{Result, error};
 
@@ -95,35 +93,19 @@ impl Client {
 }
 
 /// The connections that trust one set of authorities.
-#[derive(Clone)]
-pub(super) struct Pool {
-    proxied: reqwest::Client,
-    direct: reqwest::Client,
-}
-
-impl Pool {
-    pub fn new(authorities: &[&str], skip_verification: bool, guard: &HostGuard) -> Result<Self> {
-        let tls = tls::config(authorities, skip_verification)?;
-        let builder = || {
-            reqwest::Client::builder()
-                .tls_backend_preconfigured(tls.clone())
-                .dns_resolver(guard.clone())
-                .redirect(reqwest::redirect::Policy::none())
-                .user_agent(concat!("tidewright/", env!("CARGO_PKG_VERSION")))
-                .connect_timeout(Duration::from_secs(10))
-                .pool_max_idle_per_host(8)
-        };
-        let failed = |cause| error!(Config, "cannot set up HTTP: {cause}");
-        Ok(Self { proxied: builder().build().map_err(failed)?, direct: builder().no_proxy().build().map_err(failed)? })
+pub(super) fn pool(authorities: &[&str], skip_verification: bool, guard: &HostGuard) -> Result<reqwest::Client> {
+    let mut trusted = Vec::new();
+    for text in authorities.iter().filter(|text| !text.is_empty()) {
+        trusted.extend(tls::certificates(text.as_bytes(), "the configured certificate authority")?);
     }
-
-    /// As in Go's programs, this machine is never reached through a proxy.
-    pub fn to(&self, url: &Url) -> &reqwest::Client {
-        let is_loopback = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            name => name == Some(Host::Domain("localhost")),
-        };
-        if is_loopback { &self.direct } else { &self.proxied }
-    }
+    reqwest::Client::builder()
+        .tls_backend_preconfigured(tls::config(tls::Trust { trusted, with_system_roots: true, skip_verification })?)
+        .proxy(reqwest::Proxy::custom(|url| proxy::for_download(url).ok().flatten()))
+        .dns_resolver(guard.clone())
+        .redirect(reqwest::redirect::Policy::none())
+        .user_agent(concat!("tidewright/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(10))
+        .pool_max_idle_per_host(8)
+        .build()
+        .map_err(|cause| error!(Config, "cannot set up HTTP: {cause}"))
 }

@@ -11,11 +11,12 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use super::address::printable;
-use super::client::{Client, HttpSettings, Login, Pool};
+use super::client::{Client, HttpSettings, Login, pool};
 use super::message::{Reply, Request};
+use super::proxy;
 use crate::cache::Key;
 use crate::digest::fingerprint;
-use crate::{Error, ErrorKind, Result, bail, error};
+use crate::{Buffer, Error, ErrorKind, Result, bail, error};
 
 pub const LARGEST_DOWNLOAD: u64 = 100 << 20;
 const MAX_REDIRECTS: usize = 10;
@@ -51,7 +52,7 @@ pub struct Endpoint {
     pub(crate) identity: Key,
     pub(crate) client: Client,
     pub(super) login: Login,
-    pool: Pool,
+    pool: reqwest::Client,
     timeout: Duration,
     retries: u32,
 }
@@ -69,7 +70,7 @@ impl Endpoint {
         let pool = match state.get(&trust) {
             Some(pool) => pool,
             None => {
-                let pool = Pool::new(&authorities, skip_verification, &options.host_guard)?;
+                let pool = pool(&authorities, skip_verification, &options.host_guard)?;
                 state.put(trust, pool.clone(), POOL_WEIGHT);
                 pool
             }
@@ -142,7 +143,9 @@ impl Endpoint {
         if !request.is_vouched_for {
             self.client.options.host_guard.check(url)?;
         }
-        let mut builder = self.pool.to(url).request(request.method.clone(), url.clone());
+        // The client cannot report a malformed proxy variable.
+        proxy::for_download(url)?;
+        let mut builder = self.pool.request(request.method.clone(), url.clone());
         for (name, value) in &request.headers {
             builder = builder.header(name, value);
         }
@@ -176,20 +179,22 @@ impl Endpoint {
 
     async fn collect(&self, mut body: Response, url: &Url, limit: u64) -> Result<Bytes> {
         let start = Instant::now();
-        let mut content = Vec::new();
+        let too_large = || error!(TooLarge, "{} sends more than {limit} bytes", printable(url));
+        let announced = body.content_length().unwrap_or_default();
+        if announced > limit && body.status().is_success() {
+            return Err(too_large());
+        }
+        let mut content = Buffer::expecting(announced.min(limit).min(LARGEST_DOWNLOAD) as usize)?;
         loop {
-            let earned = Duration::from_secs(content.len() as u64 / MIN_RATE);
+            let earned = Duration::from_secs(content.as_ref().len() as u64 / MIN_RATE);
             let deadline = (start + earned).min(Instant::now()) + self.timeout;
             let chunk = timeout_at(deadline, body.chunk()).await;
             let chunk = chunk.map_err(|_| error!(Unavailable, "the answer of {} stalled", printable(url)))?;
-            let Some(data) = chunk.map_err(|cause| network_error(url, cause))? else {
-                // The cache counts the length, so no spare capacity may stay behind it.
-                return Ok(content.into_boxed_slice().into());
-            };
-            if (content.len() + data.len()) as u64 > limit {
-                bail!(TooLarge, "{} sends more than {limit} bytes", printable(url));
+            let Some(data) = chunk.map_err(|cause| network_error(url, cause))? else { return Ok(content.into()) };
+            if (content.as_ref().len() + data.len()) as u64 > limit {
+                return Err(too_large());
             }
-            content.extend_from_slice(&data);
+            content.push(&data)?;
         }
     }
 

@@ -4,4 +4,5 @@ pub mod client;
 pub mod endpoint;
 pub mod guard;
 pub mod message;
-mod tls;
+pub mod proxy;
+pub mod tls;

@@ -16,17 +16,27 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
     roots
 });
 
-/// Trusts the system's roots and the certificates in `authorities`, which are PEM texts.
-pub fn config(authorities: &[&str], skip_verification: bool) -> Result<ClientConfig> {
-    let mut roots = SYSTEM_ROOTS.clone();
-    let mut pinned = Vec::new();
-    for text in authorities.iter().filter(|text| !text.is_empty()) {
-        let certificates: Vec<_> = CertificateDer::pem_slice_iter(text.as_bytes()).filter_map(Result::ok).collect();
-        if roots.add_parsable_certificates(certificates.iter().cloned()).0 == 0 {
-            bail!(Config, "the configured certificate authority holds no certificate in PEM");
-        }
-        pinned.extend(certificates);
+pub struct Trust {
+    /// Authorities, or the very certificates of servers.
+    pub trusted: Vec<CertificateDer<'static>>,
+    pub with_system_roots: bool,
+    pub skip_verification: bool,
+}
+
+/// At least one, from PEM that `subject` holds.
+pub fn certificates(pem: &[u8], subject: &str) -> Result<Vec<CertificateDer<'static>>> {
+    let text = tidewright_yaml::decode(pem).unwrap_or_default();
+    let mut found: Vec<_> = CertificateDer::pem_slice_iter(text.as_bytes()).filter_map(Result::ok).collect();
+    found.retain(|certificate| x509_parser::parse_x509_certificate(certificate).is_ok());
+    if found.is_empty() {
+        bail!(Config, "{subject} holds no certificate in PEM");
     }
+    Ok(found)
+}
+
+pub fn config(Trust { trusted: pinned, with_system_roots, skip_verification }: Trust) -> Result<ClientConfig> {
+    let mut roots = if with_system_roots { SYSTEM_ROOTS.clone() } else { RootCertStore::empty() };
+    roots.add_parsable_certificates(pinned.iter().cloned());
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let verifier =
         Verifier { roots, pinned, skip_verification, algorithms: provider.signature_verification_algorithms };
@@ -46,6 +56,13 @@ struct Verifier {
     pinned: Vec<CertificateDer<'static>>,
     skip_verification: bool,
     algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl Verifier {
+    /// The library cannot read the key from an X.509 v1 certificate, and an unchecked key proves nothing anyway.
+    fn unless_skipped<E>(&self, checked: Result<HandshakeSignatureValid, E>) -> Result<HandshakeSignatureValid, E> {
+        if self.skip_verification { Ok(HandshakeSignatureValid::assertion()) } else { checked }
+    }
 }
 
 impl ServerCertVerifier for Verifier {
@@ -81,7 +98,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        self.unless_skipped(verify_tls12_signature(message, certificate, signature, &self.algorithms))
     }
 
     fn verify_tls13_signature(
@@ -90,7 +107,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        self.unless_skipped(verify_tls13_signature(message, certificate, signature, &self.algorithms))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

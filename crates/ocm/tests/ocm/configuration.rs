@@ -90,6 +90,34 @@ async fn docker_configuration_counts_where_no_consumer_matches() {
 }
 
 #[tokio::test]
+async fn configuration_reads_alike_however_it_was_saved() {
+    let mock = challenging().await;
+    let ocm =
+        json!({"type": "generic.config.ocm.software/v1", "configurations": [consumer(mock.port, "u", json!({}))]});
+    let docker = |auth: &str| format!("{:#}", json!({"auths": {"127.0.0.1": {"auth": auth}}}));
+    // As `echo u:p | base64` gives it, wrapped, and without padding.
+    let texts =
+        [format!("{ocm:#}"), tidewright_yaml::to_string(&ocm), docker("dTpwCg=="), docker("dT\npw"), docker("dTpwcA")];
+    for text in texts {
+        let windows = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
+        let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for content in [text.as_bytes(), windows.as_bytes(), &utf16] {
+            let source = match text.contains("auths") {
+                true => ConfigSource::Docker { origin: "file", content },
+                false => ConfigSource::Ocm { origin: "file", content },
+            };
+            assert_fails(
+                pull(&session_of(&client(), &mock.url, Config::parse(&[source]).unwrap())).await,
+                ErrorKind::Denied,
+                "401",
+            );
+            let sent = mock.take().pop().unwrap().authorization;
+            assert_eq!(sent, if text.contains("dTpwcA") { "Basic dTpwcA==" } else { "Basic dTpw" }, "{text}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn files_and_credential_helpers_are_used_only_for_trusted_documents() {
     let (mock, file) = (challenging().await, tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, json!({"auths": {"127.0.0.1": {"username": "file", "password": "p"}}}).to_string()).unwrap();

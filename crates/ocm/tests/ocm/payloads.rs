@@ -102,3 +102,25 @@ async fn a_chart_from_an_index_is_pinned_checked_and_cached() {
     assert_fails(session.download(&component, &named("wrong"), None).await, DigestMismatch, &digest);
     assert_fails(session.download(&component, &named("right"), Some(10)).await, TooLarge, "more than 10 bytes");
 }
+
+#[tokio::test]
+async fn an_index_may_lead_to_a_chart_that_helm_pushed_to_a_registry() {
+    let (registry, directory) = (Crane::start(), tempfile::tempdir().unwrap());
+    let chart = gzip(&tar(&[("web/Chart.yaml", b"{apiVersion: v2, name: web, version: 1.0.0+a}")]));
+    std::fs::write(directory.path().join("web.tgz"), &chart).unwrap();
+    let mut helm = std::process::Command::new("helm");
+    helm.args(["push", "--plain-http", "web.tgz", &format!("oci://{}/charts", registry.host)]);
+    assert!(helm.current_dir(&directory).env("HOME", directory.path()).output().unwrap().status.success());
+    let session = session(&registry.url);
+    for (version, link) in [("1.0.0", "web:1.0.0+a"), ("2.0.0", "web")] {
+        let index = json!({"entries": {"web": [{"version": "1.0.0+a", "urls": [format!("oci://{}/charts/{link}", registry.host)]}]}});
+        let charts = Mock::start(move |_| Answer::ok(index.to_string())).await;
+        let access = json!({"type": "Helm/v1", "helmRepository": charts.url, "helmChart": "web:1.0.0+a"});
+        let digest = |content: &[u8]| digest_spec("genericBlobDigest/v1", &sha256(content));
+        let component = app(version).with_external("right", "helmChart", access.clone(), digest(&chart));
+        session.publish(&component.with_external("wrong", "helmChart", access, digest(b""))).await.unwrap();
+        let component = session.component(APP, version, &[]).await.unwrap();
+        assert_eq!(session.download(&component, &named("right"), None).await.unwrap().parts[0].content, chart);
+        assert_fails(session.download(&component, &named("wrong"), None).await, DigestMismatch, &sha256(&chart));
+    }
+}

@@ -6,6 +6,7 @@ use futures::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tidewright_api::{core, delivery, duration};
+use tidewright_budget::tenant;
 use tidewright_cluster::{ApiError, Client, Resource, View};
 use tidewright_ocm::{RepositorySpec, VersionQuery};
 use tidewright_render::Files;
@@ -48,19 +49,28 @@ impl Checks {
         let group = object["apiVersion"].as_str().and_then(|text| text.split('/').next()).unwrap_or_default();
         match (group, object["kind"].as_str().unwrap_or_default()) {
             ("core.cs.sap.com", "Component") => faults.extend(self.dependency_fault(object).await?),
-            ("core.cs.sap.com", "Blueprint") => faults.extend(file_faults(spec_of(object).unwrap_or_default()).await),
+            ("core.cs.sap.com", "Blueprint") => {
+                faults.extend(self.if_affordable(|| file_faults(spec_of(object).unwrap_or_default())).await);
+            }
             ("delivery.ocm.software", "Repository") => {
                 let error = RepositorySpec::parse(&spec["repositorySpec"]).err();
                 faults.extend(error.map(|error| format!("spec.repositorySpec: {error}")));
             }
             ("delivery.ocm.software", "Component") => faults.extend(spec_of(object).and_then(version_fault)),
             ("delivery.ocm.software", "Resource") if !spec["additionalStatusFields"].is_null() => {
-                let error = tidewright_ocm::check_status_fields(&spec["additionalStatusFields"]).await.err();
+                let check =
+                    || async { tidewright_ocm::check_status_fields(&spec["additionalStatusFields"]).await.err() };
+                let error = self.if_affordable(check).await;
                 faults.extend(error.map(|error| format!("spec.{error}")));
             }
             _ => {}
         }
         Ok(faults)
+    }
+
+    /// Finds nothing if the check needs more than the namespace gets. The controller will then report that.
+    async fn if_affordable<F: Future<Output: Default>>(&self, check: impl FnMut() -> F) -> F::Output {
+        self.options.sources.budget.run(&tenant(), check).await.unwrap_or_default()
     }
 
     /// Searches breadth first, so the cycle that it names is the shortest.

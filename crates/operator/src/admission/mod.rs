@@ -9,9 +9,12 @@ use std::time::Duration;
 use http::{Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::{Body, Incoming};
+use serde::Deserialize;
 use serde_json::{Value, json};
+use tidewright_budget::{Shares, as_tenant};
 use tidewright_cluster::{ApiError, Client};
 use tidewright_engine::some_of;
+use tidewright_notation::text::visible;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -37,7 +40,7 @@ pub async fn serve(listener: TcpListener, identity: Identity, client: Client, se
     let keeper = Keeper { client: client.clone(), namespace, settings, identity: identity.clone() };
     let shared = Arc::new(Reviewer {
         checks: Checks { client, options },
-        turns: Semaphore::new(REVIEWS_AT_ONCE),
+        turns: Shares::new(REVIEWS_AT_ONCE, 1),
         large_reads: Semaphore::new(LARGE_READS_AT_ONCE),
     });
     let reviews = server::serve(listener, Some(identity), move |request| {
@@ -51,8 +54,20 @@ pub async fn serve(listener: TcpListener, identity: Identity, client: Client, se
 
 struct Reviewer {
     checks: Checks,
-    turns: Semaphore,
+    turns: Shares,
     large_reads: Semaphore,
+}
+
+/// What is read of a review before its turn.
+#[derive(Default, Deserialize)]
+struct Envelope {
+    request: Address,
+}
+
+#[derive(Default, Deserialize)]
+struct Address {
+    #[serde(default)]
+    namespace: String,
 }
 
 async fn answer(Reviewer { checks, turns, large_reads }: &Reviewer, request: Request<Incoming>) -> Answer {
@@ -61,14 +76,15 @@ async fn answer(Reviewer { checks, turns, large_reads }: &Reviewer, request: Req
     }
     let is_small = request.body().size_hint().exact().is_some_and(|size| size <= SMALL_REVIEW);
     let _room = if is_small { None } else { Some(large_reads.acquire().await) };
-    let body = Limited::new(request.into_body(), LARGEST_REVIEW).collect().await.ok();
-    let _turn = turns.acquire().await;
-    let review = body.and_then(|body| serde_json::from_slice::<Value>(&body.to_bytes()).ok()).unwrap_or_default();
+    let body = Limited::new(request.into_body(), LARGEST_REVIEW).collect().await.unwrap_or_default().to_bytes();
+    let tenant = Arc::from(serde_json::from_slice::<Envelope>(&body).unwrap_or_default().request.namespace);
+    let _turn = turns.take(&tenant, 1).await;
+    let review = serde_json::from_slice::<Value>(&body).unwrap_or_default();
     let request = &review["request"];
     if !request["uid"].is_string() {
         return server::plain(StatusCode::BAD_REQUEST, "expected an AdmissionReview");
     }
-    let faults = match judge(checks, request).await {
+    let faults = match as_tenant(tenant, judge(checks, request)).await {
         Ok(faults) => faults,
         Err(error) => return undecided(&error.to_string()),
     };
@@ -77,7 +93,8 @@ async fn answer(Reviewer { checks, turns, large_reads }: &Reviewer, request: Req
     if !faults.is_empty() {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (kind, name) = (text(&request["kind"]["kind"]), text(&request["object"]["metadata"]["name"]));
-        response["status"] = json!({"code": 400, "message": format!("{kind} {name}: {}", some_of(faults, "; "))});
+        response["status"] =
+            json!({"code": 400, "message": visible(&format!("{kind} {name}: {}", some_of(faults, "; ")))});
     }
     let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
     server::answer(StatusCode::OK, "application/json", review.to_string())

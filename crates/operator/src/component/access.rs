@@ -89,7 +89,7 @@ impl ClusterAccess {
                 return Err("this operator refuses lookups with a kubeconfig".to_owned());
             }
             Place::KubeConfig(text) => {
-                Remotes::default().connect(text.as_bytes(), &self.tenancy).await?.cluster.client.clone()
+                Remotes::default().connect(text.as_bytes(), &self.tenancy)?.cluster.client.clone()
             }
         };
         client.find(path, View::Whole).await.map_err(|error| error.to_string())

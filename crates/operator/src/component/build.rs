@@ -5,6 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::ByteString;
 use tidewright_api::Blob;
 use tidewright_api::core::{Component, ComponentStatus};
+use tidewright_budget::Refusal;
 use tidewright_cluster::{ApiError, Target};
 use tidewright_engine::lifecycle::RevisionId;
 use tidewright_engine::{Desired, Manifest, Settings, steady};
@@ -19,6 +20,7 @@ use super::services::{Destination, Services};
 use super::settings;
 use super::source::{Offer, Source};
 use super::stored::Render;
+use crate::runtime::Name;
 
 pub struct Built {
     pub revision: Revision,
@@ -37,6 +39,12 @@ pub struct Failure {
 impl From<String> for Failure {
     fn from(message: String) -> Self {
         Self { message, hit_a_limit: false }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self { message: refusal.to_string(), hit_a_limit: true }
     }
 }
 
@@ -87,12 +95,16 @@ impl Order {
 
     /// Takes the stored render of these inputs if there is one, and renders otherwise.
     pub async fn build(&self) -> Result<Built, Failure> {
+        self.services.budget.run(&Name::of(&self.component).namespace, || self.try_to_build()).await?
+    }
+
+    async fn try_to_build(&self) -> Result<Built, Failure> {
         let settings = self.settings()?;
         if let Some(render) = self.load().await? {
             // Any new annotation is how users of component-operator have lookups repeated.
             if !self.is_current
                 && !render.lookups.is_empty()
-                && let Ok((Some(built), lookups)) = self.refresh(render.lookups.clone()).await
+                && let Ok((Some(built), lookups)) = self.try_to_refresh(render.lookups.clone()).await
             {
                 return Ok(Built { lookups, ..built });
             }
@@ -108,6 +120,10 @@ impl Order {
     /// Renders again if one of `lookups` has a new answer, keeping the random values. Without a revision, the objects
     /// have not changed.
     pub async fn refresh(&self, lookups: Vec<Lookup>) -> Result<(Option<Built>, Vec<Lookup>), Failure> {
+        self.services.budget.run(&Name::of(&self.component).namespace, || self.try_to_refresh(lookups.clone())).await?
+    }
+
+    async fn try_to_refresh(&self, lookups: Vec<Lookup>) -> Result<(Option<Built>, Vec<Lookup>), Failure> {
         if self.services.access(&self.component, &self.destination).still_answers(&lookups).await? {
             return Ok((None, lookups));
         }
@@ -188,7 +204,7 @@ impl Order {
         let serves_deletion = render.kubeconfig.is_some() || render.manifests.iter().any(Manifest::is_delete_hook);
         let (render, packed) = match !is_repeatable || may_outlive_artifact || serves_deletion {
             true => {
-                let packing = tokio::task::spawn_blocking(move || pack(&render).map(|packed| (render, Some(packed))));
+                let packing = tidewright_budget::blocking(move || pack(&render).map(|packed| (render, Some(packed))));
                 let packed = packing.await.unwrap_or_else(|error| Err(ApiError::other(error.to_string())));
                 packed.map_err(|error| format!("cannot compress the render: {error}"))?
             }
@@ -205,6 +221,7 @@ pub async fn check(render: Render, stored: Option<Blob>, settings: Settings, tar
         Settings { revision_digest: digest.clone(), default_namespace: namespace, is_upgrade: number > 1, ..settings };
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| mask.apply(&error.message))?;
     let desired = Desired::new(manifests, settings, &scopes).map_err(|error| mask.apply(&error.to_string()))?;
-    let revision = Revision { id: RevisionId { number, digest }, desired, mask, warnings, render: stored };
+    let memory = tidewright_budget::keep(desired.size()).map_err(|refusal| refusal.to_string())?;
+    let revision = Revision { id: RevisionId { number, digest }, desired, mask, warnings, render: stored, memory };
     Ok(Built { revision, packed: None, lookups, tests })
 }

@@ -60,14 +60,14 @@ pub struct Remotes(Mutex<HashMap<String, Weak<Connection>>>);
 
 impl Remotes {
     /// Makes no request. The connection lasts while somebody holds it.
-    pub async fn connect(&self, kubeconfig: &[u8], tenancy: &Tenancy) -> Result<Arc<Connection>, String> {
+    pub fn connect(&self, kubeconfig: &[u8], tenancy: &Tenancy) -> Result<Arc<Connection>, String> {
         let key = sha256_hex(kubeconfig);
         if let Some(known) = self.0.lock().get(&key).and_then(Weak::upgrade) {
             return Ok(known);
         }
-        let config = kubeconfig::load(kubeconfig, tenancy).await?;
+        let config = kubeconfig::load(kubeconfig, tenancy)?;
         let server = printable(config.cluster_url.to_string()).trim_end_matches('/').to_owned();
-        let cluster = Cluster::new(config).map_err(|_| "the kubeconfig's certificate, key or token is malformed")?;
+        let cluster = Cluster::new(config).map_err(|error| error.message)?;
         let mut all = self.0.lock();
         Ok(all.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             all.retain(|_, connection| connection.strong_count() > 0);

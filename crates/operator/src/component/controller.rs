@@ -22,7 +22,7 @@ use crate::runtime::{Handle, Journal, Name, Queue, Reconciler, Waker, serve_each
 pub async fn run(context: Arc<Context>) {
     let queue = Arc::new(Queue::default());
     let (tenancy, account) = (context.options.tenancy.clone(), context.options.default_service_account.clone());
-    let mut services = Services::new(&context.cluster, &context.cluster_id, tenancy, account);
+    let mut services = Services::new(&context.cluster, &context.cluster_id, tenancy, account, &context.options.sources);
     services.cluster_ids.former.clone_from(&context.options.former_cluster_ids);
     services.flux = FluxSources::new(&context.cluster.client, context.options.scope.namespace.as_deref());
     let (listener, orphaning) = (queue.clone(), services.orphaning.clone());

@@ -1,8 +1,6 @@
 //! Turns a kubeconfig that a tenant wrote into a client configuration.
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use serde_json::Value;
-use tidewright_fetch::parse_url;
+use tidewright_cluster::Kubeconfig;
 
 use crate::Tenancy;
 
@@ -18,35 +16,17 @@ const REFUSED: [(&str, &str, &str); 6] = [
     ("cluster", "certificate-authority", NAMES_A_FILE),
 ];
 
-/// No error quotes the text, and the libraries' errors are left out because they might.
-pub async fn load(text: &[u8], tenancy: &Tenancy) -> Result<kube::Config, String> {
-    let mut document = tidewright_yaml::value(text)
-        .map_err(|error| format!("the kubeconfig is not YAML at line {}, column {}", error.line, error.column))?;
-    if !document.is_object() {
-        return Err("the kubeconfig is empty or not a map".to_owned());
+pub fn load(text: &[u8], tenancy: &Tenancy) -> Result<kube::Config, String> {
+    let kubeconfig = Kubeconfig::parse(text)?;
+    if kubeconfig.is_empty() {
+        return Err("the kubeconfig is empty".to_owned());
+    } else if let Some((part, field, why)) = REFUSED.iter().find(|(part, field, _)| kubeconfig.sets(part, field)) {
+        return Err(format!("the kubeconfig's {part} has `{field}`, which {why}"));
     }
-    for (part, field, why) in REFUSED {
-        let entries = document.get_mut(format!("{part}s")).and_then(Value::as_array_mut).into_iter().flatten();
-        for settings in entries.filter_map(|entry| entry.get_mut(part)?.as_object_mut()) {
-            if settings.remove(field).is_some_and(|value| !value.is_null() && value != "") {
-                return Err(format!("the kubeconfig's {part} has `{field}`, which {why}"));
-            }
-        }
+    let choice = kubeconfig.choose(None)?;
+    for (field, url) in [("server", &choice.server)].into_iter().chain(choice.proxy.iter().map(|it| ("proxy-url", it)))
+    {
+        tenancy.allowed_hosts.check(url).map_err(|cause| format!("the kubeconfig's `{field}`: {cause}"))?;
     }
-    let kubeconfig: Kubeconfig =
-        serde_json::from_value(document).map_err(|_| "the kubeconfig has a field of the wrong type".to_owned())?;
-    let context = kubeconfig.contexts.iter().find(|named| Some(&named.name) == kubeconfig.current_context.as_ref());
-    let context = context.and_then(|named| named.context.as_ref());
-    let context = context.ok_or("the kubeconfig's `current-context` is missing or names no context")?;
-    let cluster = kubeconfig.clusters.iter().find(|named| named.name == context.cluster);
-    let cluster =
-        cluster.and_then(|named| named.cluster.as_ref()).ok_or("the kubeconfig's context names no cluster")?;
-    let server = cluster.server.as_deref().unwrap_or_default();
-    let proxy = cluster.proxy_url.as_deref().filter(|proxy| !proxy.is_empty());
-    for (field, url) in [("server", server)].into_iter().chain(proxy.map(|proxy| ("proxy-url", proxy))) {
-        let allowed = parse_url(url).and_then(|url| tenancy.allowed_hosts.check(&url));
-        allowed.map_err(|cause| format!("the kubeconfig's `{field}`: {cause}"))?;
-    }
-    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-    config.map_err(|_| "the kubeconfig's address or certificate authority is malformed".to_owned())
+    choice.into_config()
 }

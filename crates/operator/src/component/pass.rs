@@ -116,7 +116,7 @@ impl Pass<'_> {
 
     pub async fn connect(&mut self, kubeconfig: Option<&[u8]>) -> Result<Destination, Outcome> {
         let destination =
-            self.subject.services.destination(self.subject.component, kubeconfig).await.map_err(Outcome::error)?;
+            self.subject.services.destination(self.subject.component, kubeconfig).map_err(Outcome::error)?;
         let identity = destination.connection.identity().await.map_err(Outcome::retried)?;
         let is_restored = |former: &TargetCluster| former.server.is_empty() && identity.server.is_empty();
         let is_this_one = |former: &TargetCluster| {

@@ -41,14 +41,20 @@ pub struct StandIns {
 /// Give the Component the UID, generation and status that it has or would have in the cluster: they decide the
 /// revision, and whether the stored render is taken. Dependencies, `sticky` and `suspend` are disregarded.
 pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &StandIns) -> Result<Preview> {
-    let services = Arc::new(Services::new(cluster, cluster.id().await?, Tenancy::default(), None));
+    let services = Arc::new(Services::new(
+        cluster,
+        cluster.id().await?,
+        Tenancy::default(),
+        None,
+        &crate::SourceOptions::unbounded(),
+    ));
     let explain = |outcome: Outcome| anyhow!(outcome.message);
     let secrets = Secrets::new(&cluster.client, None);
     let inputs = InputReader { secrets: &secrets, component, waker: None }.all().await.map_err(explain)?;
     let offer = offer(&services, component, stand_ins).await.map_err(explain)?;
     offer.check_pins(component).map_err(explain)?;
     let kubeconfig = inputs.kubeconfig.as_ref().map(|entry| entry.bytes());
-    let destination = services.destination(component, kubeconfig).await.map_err(|cause| anyhow!(cause))?;
+    let destination = services.destination(component, kubeconfig).map_err(|cause| anyhow!(cause))?;
 
     let (digest, artifact) = (inputs.digest(component, &offer.status), offer.artifact());
     let mut status = component.status.clone().unwrap_or_default();
@@ -64,6 +70,19 @@ pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &
     let Built { mut revision, tests, .. } = order.build().await.map_err(|failure| anyhow!(failure.message))?;
     revision.warnings.extend(unreadable.map(|cause| format!("generated values may differ here only: {cause}")));
     Ok(Preview { target, desired: revision.desired, tests, mask: revision.mask, warnings: revision.warnings })
+}
+
+/// The secret values of a Component that can be told without its source: those of its Secrets and its stored render.
+pub async fn mask_without_source(cluster: &Cluster, component: &Component) -> Mask {
+    let secrets = Secrets::new(&cluster.client, None);
+    let inputs = InputReader { secrets: &secrets, component, waker: None }.all().await.ok();
+    let mut mask = inputs.and_then(|inputs| inputs.request(component).ok()).unwrap_or_default().mask();
+    if let Some(stored) = component.status.as_ref().and_then(|status| status.stored_render.as_ref())
+        && let Ok(Some(render)) = Render::load(component, &cluster.client, stored).await
+    {
+        mask.absorb(&render.mask);
+    }
+    mask
 }
 
 async fn offer(services: &Services, component: &Component, stand_ins: &StandIns) -> Result<Offer, Outcome> {

@@ -171,14 +171,18 @@ impl Revisions {
         target: &Target,
     ) -> Result<Option<Arc<Revision>>, String> {
         let Some(stored) = stored.filter(|_| !self.is_stored_render_lost) else { return Ok(None) };
-        let Some(render) = Render::load(subject.component, &subject.context.cluster.client, &stored).await? else {
-            self.is_stored_render_lost = true;
-            return Ok(None);
-        };
         let (component, cluster_ids) = (subject.component, &subject.services.cluster_ids);
-        let settings = settings::for_delivery(component, cluster_ids, &render.digest);
-        let settings = settings.unwrap_or_else(|_| settings::for_deletion(component, cluster_ids));
-        Ok(Some(Arc::new(build::check(render, Some(stored), settings, target).await?.revision)))
+        let recall = || async {
+            let Some(render) = Render::load(component, &subject.context.cluster.client, &stored).await? else {
+                return Ok(None);
+            };
+            let settings = settings::for_delivery(component, cluster_ids, &render.digest);
+            let settings = settings.unwrap_or_else(|_| settings::for_deletion(component, cluster_ids));
+            Ok(Some(Arc::new(build::check(render, Some(stored.clone()), settings, target).await?.revision)))
+        };
+        let recalled = subject.within_budget(recall).await?;
+        self.is_stored_render_lost = recalled.is_none();
+        Ok(recalled)
     }
 }
 

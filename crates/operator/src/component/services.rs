@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tidewright_api::core::Component;
+use tidewright_budget::Budget;
 use tidewright_cluster::{Cluster, Target};
 use tidewright_fetch::{Client, Options};
 use tidewright_render::Renderer;
@@ -12,17 +13,15 @@ use super::connection::{Connection, Remotes};
 use super::orphaning::Orphaning;
 use super::settings::ClusterIds;
 use super::source::{FluxSources, Probes};
-use crate::Tenancy;
 use crate::runtime::Name;
-
-/// For unpacked archives.
-const CACHE_BYTES: u64 = 64 << 20;
+use crate::{SourceOptions, Tenancy};
 
 pub struct Services {
     pub local: Arc<Connection>,
     pub cluster_ids: ClusterIds,
     pub tenancy: Tenancy,
     pub default_service_account: Option<String>,
+    pub budget: Budget,
     pub renderer: Renderer,
     pub web: Client,
     pub flux: FluxSources,
@@ -39,18 +38,25 @@ pub struct Destination {
 }
 
 impl Services {
-    pub fn new(cluster: &Arc<Cluster>, cluster_id: &str, tenancy: Tenancy, default_account: Option<String>) -> Self {
+    pub fn new(
+        cluster: &Arc<Cluster>,
+        cluster_id: &str,
+        tenancy: Tenancy,
+        default_account: Option<String>,
+        sources: &SourceOptions,
+    ) -> Self {
         Self {
             local: Arc::new(Connection::new(cluster.clone(), String::new())),
             cluster_ids: ClusterIds { current: cluster_id.to_owned(), former: Vec::new() },
             web: Client::new(Options {
-                cache_bytes: CACHE_BYTES,
+                cache_bytes: sources.cache_bytes(),
                 host_guard: tenancy.allowed_hosts.clone(),
                 ..Options::default()
             }),
             tenancy,
             default_service_account: default_account,
-            renderer: Renderer::default(),
+            budget: sources.budget.clone(),
+            renderer: if sources.confines_programs { Renderer::default().confined() } else { Renderer::default() },
             flux: FluxSources::new(&cluster.client, None),
             probes: Probes::default(),
             orphaning: Orphaning::default(),
@@ -69,11 +75,11 @@ impl Services {
         }
     }
 
-    pub async fn destination(&self, component: &Component, kubeconfig: Option<&[u8]>) -> Result<Destination, String> {
+    pub fn destination(&self, component: &Component, kubeconfig: Option<&[u8]>) -> Result<Destination, String> {
         let Some(kubeconfig) = kubeconfig else {
             return Ok(Destination { connection: self.local.clone(), target: self.home(component) });
         };
-        let connection = self.remotes.connect(kubeconfig, &self.tenancy).await;
+        let connection = self.remotes.connect(kubeconfig, &self.tenancy);
         let connection = connection.map_err(|cause| format!("spec.kubeConfig: {cause}"))?;
         Ok(Destination { target: Target::new(&connection.cluster, None), connection })
     }

@@ -6,6 +6,7 @@ use tidewright_api::core::{Component, ComponentStatus, Condition, ConditionStatu
 use tidewright_cluster::{ApiError, Listener};
 use tidewright_engine::lifecycle::RevisionId;
 use tidewright_engine::{Inventory, Note, some_of};
+use tidewright_notation::text::visible;
 use tidewright_owner::{Blobs, Head, HeadStore, Listing, Moment, News, Revision};
 
 use super::outcome::Outcome;
@@ -156,7 +157,7 @@ impl StatusWriter<'_> {
             observed_generation: Some(self.draft.observed_generation),
             last_transition_time: since.or_else(|| Some(now())),
             reason: reason.to_owned(),
-            message,
+            message: visible(&message).into(),
         };
         conditions.splice(at..conditions.len().min(at + 1), [condition]);
     }

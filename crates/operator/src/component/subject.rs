@@ -27,4 +27,11 @@ impl<'a> Subject<'a> {
     pub fn is_switched_on(self, annotation: &str) -> bool {
         self.component.annotations().get(annotation).is_some_and(|it| it == "true")
     }
+
+    pub async fn within_budget<T, F>(&self, work: impl FnMut() -> F) -> Result<T, String>
+    where
+        F: Future<Output = Result<T, String>>,
+    {
+        self.services.budget.run(&self.waker.name().namespace, work).await.map_err(|refusal| refusal.to_string())?
+    }
 }

@@ -117,9 +117,8 @@ impl Pass<'_> {
             return self.connect(None).await.map(|destination| destination.target);
         }
         let Some(stored) = self.status.draft.stored_render.clone() else { return Err(refusal) };
-        let render = Render::load(self.subject.component, &self.subject.context.cluster.client, &stored)
-            .await
-            .map_err(Outcome::retried)?;
+        let load = || Render::load(self.subject.component, &self.subject.context.cluster.client, &stored);
+        let render = self.subject.within_budget(load).await.map_err(Outcome::retried)?;
         let Some(kubeconfig) = render.and_then(|render| render.kubeconfig) else { return Err(refusal) };
         self.connect(Some(&kubeconfig.0)).await.map(|destination| destination.target)
     }
@@ -136,9 +135,8 @@ impl Pass<'_> {
         let mut last = self.memory.driver.current().cloned();
         if let Some(stored) = self.status.draft.stored_render.clone().filter(|_| last.is_none()) {
             let lost = "the stored render is lost, and with it any delete hooks";
-            let mut render = Render::load(self.subject.component, &self.subject.context.cluster.client, &stored)
-                .await?
-                .ok_or(lost)?;
+            let load = || Render::load(self.subject.component, &self.subject.context.cluster.client, &stored);
+            let mut render = self.subject.within_budget(load).await?.ok_or(lost)?;
             // The kinds of the other objects may be gone by now.
             render.manifests.retain(Manifest::is_delete_hook);
             let settings = settings::for_deletion(self.subject.component, &self.subject.services.cluster_ids);

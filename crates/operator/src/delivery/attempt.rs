@@ -61,6 +61,10 @@ impl Setback {
         Self { retry: Retry::Polled, ..Self::new(reason, message) }
     }
 
+    pub fn seldom(reason: &'static str, message: impl ToString) -> Self {
+        Self { retry: Retry::Seldom, ..Self::new(reason, message) }
+    }
+
     /// For `map_err`.
     pub fn of_ocm(reason: &'static str) -> impl Fn(tidewright_ocm::Error) -> Self {
         move |error| {

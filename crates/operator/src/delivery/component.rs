@@ -24,7 +24,8 @@ impl Link for Component {
             Ok(inputs) => {
                 let key = (pass.edition(), &inputs.repository.spec.repository_spec, &inputs.documents, &inputs.verify);
                 let client = &pass.reader.context.chain.client;
-                let resolve = resolve(client, pass.object, &inputs.repository, &inputs.documents, &inputs.verify);
+                let resolve = || resolve(client, pass.object, &inputs.repository, &inputs.documents, &inputs.verify);
+                let resolve = pass.reader.on_source::<Self, _, _>(reason::DESCRIPTOR, resolve);
                 attempt.run(fingerprint(key), inputs.interval, resolve).await
             }
             Err(setback) => attempt.forgo(setback),

@@ -27,6 +27,7 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 /// A chain is usually created all at once, and its objects arrive in any order.
 const PATIENCE_WITH_A_MISSING_PARENT: Duration = Duration::from_secs(1);
 pub const PATIENCE_WITH_A_BUSY_PARENT: Duration = Duration::from_secs(10);
+const BETWEEN_LOOKS_FOR_DELETION: Duration = Duration::from_secs(1);
 
 /// When to pass again. It fails only if the object itself cannot be written; all else is reported in its status.
 pub type Passed = Result<Option<Duration>, ApiError>;
@@ -34,6 +35,8 @@ pub type Passed = Result<Option<Duration>, ApiError>;
 /// One kind of the chain.
 pub trait Link: Kind + HasStatus<Status: Status> {
     type Memory: Default + Send + Sync + 'static;
+    /// Its time for work on a source, as a multiple of the usual.
+    const TIMES_AS_LONG: u32 = 1;
 
     fn store(chain: &Chain) -> &Arc<Store<Self>>;
     fn parent(&self) -> Option<Name>;
@@ -110,6 +113,26 @@ impl Reader<'_> {
             Some(ready) => Err(unusable(&format!("is not ready: {}", ready.message))),
             None if object.is_suspended() => Err(unusable("is suspended, and has never been ready")),
             None => Err(unusable("is not ready yet").with_patience(PATIENCE_WITH_A_BUSY_PARENT)),
+        }
+    }
+
+    /// Does work on a source for the reader's object, which is a `K`, within the budget. It ends with that object.
+    pub async fn on_source<K: Link, T, F>(self, reason: &'static str, work: impl FnMut() -> F) -> Result<T, Setback>
+    where
+        F: Future<Output = Result<T, Setback>>,
+    {
+        let (name, budget) = (self.waker.name(), &self.context.options.sources.budget);
+        let budget = budget.with_time(budget.time().saturating_mul(K::TIMES_AS_LONG));
+        let until_deleted = async {
+            let store = K::store(&self.context.chain);
+            while store.peek(name).is_some_and(|object| object.meta().deletion_timestamp.is_none()) {
+                tokio::time::sleep(BETWEEN_LOOKS_FOR_DELETION).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            done = budget.run(&name.namespace, work) => done.map_err(|refusal| Setback::seldom(reason, refusal))?,
+            () = until_deleted => Err(Setback::new(reason, "it is being deleted").with_patience(PATIENCE_WITH_A_BUSY_PARENT)),
         }
     }
 

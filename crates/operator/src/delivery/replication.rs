@@ -18,6 +18,8 @@ const IN_PROGRESS: &str = "TransferInProgress";
 
 impl Link for Replication {
     type Memory = Attempt<Replicated>;
+    /// It may copy gigabytes of images.
+    const TIMES_AS_LONG: u32 = 36;
 
     link_fields!(replications, |it| Some(beside(it, &it.spec.component_ref.name)));
 
@@ -50,7 +52,9 @@ impl Link for Replication {
             pass.status.write().await?;
         }
         let key = (pass.edition(), &transfer.origin, &transfer.target.spec.repository_spec, &transfer.target_documents);
-        let outcome = attempt.run(fingerprint(key), None, transfer.run(&pass.reader.context.chain.client)).await;
+        let client = &pass.reader.context.chain.client;
+        let copy = pass.reader.on_source::<Self, _, _>(reason::REPLICATION, || transfer.run(client));
+        let outcome = attempt.run(fingerprint(key), None, copy).await;
         let status = &mut pass.status;
         match &outcome {
             Ok(Replicated { left_in_place, .. }) => {

@@ -49,7 +49,9 @@ impl Link for Resource {
         };
         let described = match origin.await {
             Ok(origin) => {
-                let step = describe(&reader.context.chain.client, &origin, &resource.spec, pass.is_check_requested());
+                let is_requested = pass.is_check_requested();
+                let step = || describe(&reader.context.chain.client, &origin, &resource.spec, is_requested);
+                let step = reader.on_source::<Self, _, _>(reason::RESOURCE, step);
                 attempt.run(fingerprint((pass.edition(), &origin)), None, step).await
             }
             Err(setback) => attempt.forgo(setback),

@@ -9,6 +9,7 @@ use tidewright_api::delivery::{
     ComponentStatus, Condition, ConfigReference, DeployerStatus, ReplicationStatus, RepositoryStatus, ResourceStatus,
 };
 use tidewright_cluster::ApiError;
+use tidewright_notation::text::visible;
 
 use super::attempt::{Setback, reason};
 use crate::runtime::{Handle, Journal, Kind, now};
@@ -116,7 +117,8 @@ impl<'a, K: Kind + HasStatus<Status: Status>> StatusWriter<'a, K> {
         }
     }
 
-    pub fn set_condition(&mut self, name: &str, status: ConditionStatus, reason: &str, mut message: String) {
+    pub fn set_condition(&mut self, name: &str, status: ConditionStatus, reason: &str, message: String) {
+        let mut message = visible(&message).into_owned();
         message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
         let unchanged = self.draft.condition(name).filter(|known| known.status == status);
         let condition = Condition {

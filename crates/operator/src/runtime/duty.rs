@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use super::gaps::GAPS;
+use super::gaps;
 use super::{Controller, Name, Queue, Store, Waker};
 use crate::metrics::{self, Load, Managed, Running, Standing};
 use crate::{Role, Scope};
@@ -82,7 +82,7 @@ impl<K: Managed, C: Controller> Controller for OnDuty<K, C> {
     type Memory = C::Memory;
 
     async fn pass(&self, waker: &Waker, memory: &mut Option<C::Memory>) -> Option<Duration> {
-        GAPS.until_closed().await;
+        gaps::until_closed().await;
         let (Self(duty, controller), started) = (self, Instant::now());
         let finished = tokio::select! {
             biased;

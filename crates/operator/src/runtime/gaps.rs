@@ -16,19 +16,32 @@ use tokio::time::{Instant, timeout_at};
 /// not stop all owners.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub static GAPS: LazyLock<Gaps> = LazyLock::new(Gaps::default);
+static GAPS: LazyLock<Gaps> = LazyLock::new(Gaps::default);
+
+/// Has passes wait for the cache that `sink` fills.
+pub fn minding(mut sink: impl FnMut(Event<'_>)) -> impl FnMut(Event<'_>) {
+    let mut gap = GAPS.for_one_watch();
+    move |event| {
+        sink(event);
+        gap.note(&event);
+    }
+}
+
+pub async fn until_closed() {
+    GAPS.until_closed().await;
+}
 
 /// Until when each watch that has lost the server is waited for.
 #[derive(Clone, Default)]
-pub struct Gaps(watch::Sender<BTreeMap<usize, Instant>>);
+struct Gaps(watch::Sender<BTreeMap<usize, Instant>>);
 
 impl Gaps {
-    pub fn for_one_watch(&self) -> Gap {
+    fn for_one_watch(&self) -> Gap {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         Gap { gaps: self.clone(), id: COUNT.fetch_add(1, Ordering::Relaxed), is_open: None }
     }
 
-    pub async fn until_closed(&self) {
+    async fn until_closed(&self) {
         let mut changes = self.0.subscribe();
         loop {
             let latest = changes.borrow_and_update().values().max().copied();
@@ -38,7 +51,7 @@ impl Gaps {
     }
 }
 
-pub struct Gap {
+struct Gap {
     gaps: Gaps,
     id: usize,
     /// Absent while the cache has never been filled.
@@ -46,8 +59,7 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// Call it once the cache has taken the event in.
-    pub fn note(&mut self, event: &Event) {
+    fn note(&mut self, event: &Event) {
         match (event, self.is_open) {
             (Event::ListDone(_), was_open) => {
                 self.close();

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1::ObjectReference;
 use tidewright_cluster::{Client, Listener};
 use tidewright_engine::{Action, Goal, ObjectKey, Scheme, some_of};
+use tidewright_notation::text::visible;
 
 use super::{Event, Events, Kind, Name};
 
@@ -64,7 +65,7 @@ impl Journal {
     }
 
     fn event(&self, about: ObjectReference, is_warning: bool, reason: &str, message: &str) -> Event {
-        let (reason, message) = (reason.to_owned(), message.to_owned());
+        let (reason, message) = (reason.to_owned(), visible(message).into_owned());
         Event { about, source: self.source, is_warning, reason, message, annotations: BTreeMap::new() }
     }
 

@@ -7,17 +7,14 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 
 use super::Name;
 use super::schedule::{LONGEST_SLEEP, Schedule};
 use crate::metrics::Load;
 
-/// A pass that takes longer moves to a second set of as many places, and so makes room for other namespaces. It must
-/// not just give up its place: a slow API server would then get a pass of every owner at once.
-const PLACE_HELD_FOR: Duration = Duration::from_secs(3);
 const AFTER_A_PANIC: Duration = Duration::from_secs(60);
 
 pub trait Controller: Send + Sync + 'static {
@@ -82,25 +79,23 @@ impl Queue {
         self.schedule.lock().load()
     }
 
+    /// `concurrency` is for one namespace. All together get twice that.
+    ///
     /// Never returns. Dropping the future ends all passes. Controllers come here through [`super::serve`].
     pub async fn run<C: Controller>(self: Arc<Self>, controller: C, concurrency: usize) {
         let controller = Arc::new(controller);
         let memories = Arc::new(Mutex::new(HashMap::<Name, (Waker, Box<Option<C::Memory>>)>::new()));
-        let concurrency = concurrency.clamp(1, Semaphore::MAX_PERMITS);
-        let [places, slow_places] = [(); 2].map(|()| Arc::new(Semaphore::new(concurrency)));
         let mut passes = JoinSet::new();
-        while let Ok(place) = places.clone().acquire_owned().await {
-            let name = self.next(concurrency).await;
+        loop {
+            let name = self.next(concurrency.max(1).saturating_mul(2)).await;
             while passes.try_join_next().is_some() {}
             let (queue, controller, memories) = (self.clone(), controller.clone(), memories.clone());
-            let slow_places = slow_places.clone();
             passes.spawn(async move {
                 let known = memories.lock().remove(&name);
                 let new = || (Waker(Arc::new((Arc::downgrade(&queue), name.clone()))), Box::new(None));
                 let (waker, mut memory) = known.unwrap_or_else(new);
                 let pass = AssertUnwindSafe(Box::pin(controller.pass(&waker, &mut memory))).catch_unwind();
-                // The place is held until the schedule knows that the pass is over.
-                let (ended, _place) = holding(place, slow_places, pass).await;
+                let ended = tidewright_budget::as_tenant(name.namespace.clone(), pass).await;
                 let again_after = ended.unwrap_or_else(|_| {
                     tracing::error!(%name, "a pass panicked; carrying on from what is stored");
                     *memory = None;
@@ -115,11 +110,11 @@ impl Queue {
         }
     }
 
-    async fn next(&self, per_namespace: usize) -> Name {
+    async fn next(&self, places: usize) -> Name {
         loop {
             let due = {
                 let (mut schedule, now) = (self.schedule.lock(), Instant::now());
-                if let Some(name) = schedule.next(now, per_namespace) {
+                if let Some(name) = schedule.next(now, places) {
                     return name;
                 }
                 schedule.next_due().unwrap_or(now + LONGEST_SLEEP)
@@ -132,22 +127,10 @@ impl Queue {
     }
 }
 
-async fn holding<T>(
-    place: OwnedSemaphorePermit,
-    slow_places: Arc<Semaphore>,
-    mut pass: impl Future<Output = T> + Unpin,
-) -> (T, OwnedSemaphorePermit) {
-    tokio::select! {
-        output = &mut pass => (output, place),
-        Ok(slow_place) = sleep(PLACE_HELD_FOR).then(|()| slow_places.acquire_owned()) => {
-            drop(place);
-            (pass.await, slow_place)
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use tokio::time::sleep;
+
     use super::*;
 
     /// Notes who has begun. Passes in a namespace that starts with `slow` take a minute.
@@ -164,7 +147,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn slow_passes_stay_bounded_and_one_namespace_of_them_holds_up_no_other() {
+    async fn slow_passes_stay_bounded_and_two_namespaces_of_them_hold_up_no_other() {
         let (queue, begun) = (Arc::new(Queue::default()), Arc::new(Mutex::new(Vec::new())));
         tokio::spawn(queue.clone().run(Sleeper(begun.clone()), 2));
         let begun_after = async |namespaces: &[&str], seconds| {
@@ -174,9 +157,11 @@ mod tests {
             sleep(Duration::from_secs(seconds)).await;
             begun.lock().len()
         };
-        assert_eq!(begun_after(&["slow-a"], 15).await, 2);
+        assert_eq!(begun_after(&["slow-a"], 1).await, 2);
         assert_eq!(begun_after(&["quick"], 1).await, 12);
-        assert_eq!(begun_after(&["slow-b", "slow-c", "slow-d"], 30).await, 14);
-        assert_eq!(begun_after(&[], 3600).await, 50);
+        assert_eq!(begun_after(&["slow-b"], 1).await, 13);
+        assert_eq!(begun_after(&["quick"], 1).await, 23);
+        assert_eq!(begun_after(&["slow-c", "slow-d"], 30).await, 24);
+        assert_eq!(begun_after(&[], 3600).await, 60);
     }
 }

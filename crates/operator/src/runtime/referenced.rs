@@ -14,7 +14,7 @@ use tidewright_cluster::{ApiError, Client, Resource, View};
 use tokio::sync::{OnceCell, watch};
 use tokio::task::AbortHandle;
 
-use super::gaps::GAPS;
+use super::gaps;
 use super::queue::WeakWaker;
 use super::{Name, Waker};
 
@@ -88,11 +88,8 @@ impl<T: Send + Sync + 'static> Referenced<T> {
         let collection = self.resource.collection(self.namespace.as_deref());
         let feed = Feed { client: self.client.clone(), collection, query: String::new(), view: View::Metadata };
         let (begun, has_begun) = watch::channel(false);
-        let (state, mut gap) = (Arc::downgrade(&self.state), GAPS.for_one_watch());
-        let task = tokio::spawn(feed.follow_changes(move |event| {
-            take(&state, &begun, event);
-            gap.note(&event);
-        }));
+        let state = Arc::downgrade(&self.state);
+        let task = tokio::spawn(feed.follow_changes(gaps::minding(move |event| take(&state, &begun, event))));
         Watch { task: task.abort_handle(), has_begun }
     }
 }

@@ -78,18 +78,20 @@ impl Schedule {
         }
     }
 
-    /// Objects without a namespace have no limit of their own.
-    pub fn next(&mut self, now: Instant, per_namespace: usize) -> Option<Name> {
+    /// A namespace starts a pass only while it has fewer running than there are `places` free. So it gets half of them at
+    /// most, the next half of the rest, and passes that hang leave room for a newcomer.
+    pub fn next(&mut self, now: Instant, places: usize) -> Option<Name> {
         while let Some((_, name)) = self.timers.first().filter(|(due, _)| *due <= now).cloned() {
             self.enqueue(&name, now);
         }
+        let free = places.checked_sub(self.running()).filter(|free| *free > 0)?;
         loop {
             let ticket = if self.is_turn_of_newest { self.by_work.last()?.1 } else { *self.waiting.keys().next()? };
             let name = self.waiting.remove(&ticket)?;
             let slot = self.slots.entry(name.clone()).or_default();
             self.by_work.remove(&(slot.work, ticket));
             let (running, parked) = self.namespaces.entry(name.namespace.clone()).or_default();
-            if *running >= per_namespace && !name.namespace.is_empty() {
+            if *running >= free {
                 parked.push(Parked { ticket, work: slot.work, name });
                 continue;
             }
@@ -137,8 +139,12 @@ impl Schedule {
         self.waiting.len()
     }
 
+    fn running(&self) -> usize {
+        self.namespaces.values().map(|(running, _)| running).sum()
+    }
+
     pub fn load(&self) -> Load {
-        let running = self.namespaces.values().map(|(running, _)| running).sum();
+        let running = self.running();
         Load {
             waiting: self.waiting() + self.namespaces.values().map(|(_, parked)| parked.len()).sum::<usize>(),
             running,

@@ -11,7 +11,7 @@ use tidewright_cluster::{Change, Client, Reflector, Resource, View};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
-use super::gaps::GAPS;
+use super::gaps;
 use super::queue::WeakWaker;
 use super::{Kind, Name, Waker};
 
@@ -66,14 +66,13 @@ impl<K: Kind> Store<K> {
         let state = Mutex::new(state);
         let store = Arc::new(Self { client: client.clone(), resource, references, trim, state, task: OnceLock::new() });
         let (filled, is_filled) = oneshot::channel();
-        let (weak, mut filled, mut gap) = (Arc::downgrade(&store), Some(filled), GAPS.for_one_watch());
-        let task = tokio::spawn(feed.follow(move |event| {
+        let (weak, mut filled) = (Arc::downgrade(&store), Some(filled));
+        let task = tokio::spawn(feed.follow(gaps::minding(move |event| {
             let Some(store) = weak.upgrade() else { return };
             if let Some(outcome) = store.take(event) {
                 filled.take().map(|filled| filled.send(outcome));
             }
-            gap.note(&event);
-        }));
+        })));
         store.task.get_or_init(|| task.abort_handle());
         is_filled.await??;
         Ok(store)

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
+use tidewright_budget::Hold;
 
 use super::links::Links;
 use super::{Files, Gap, SourceLimits, path};
@@ -53,11 +54,12 @@ fn damaged(_: io::Error) -> Error {
 fn unpack(stream: impl Read, limits: SourceLimits) -> Result<Files, Error> {
     let mut archive = tar::Archive::new(stream);
     let (mut files, mut links, mut special) = (BTreeMap::<String, Bytes>::new(), Links::default(), Vec::new());
-    let mut bytes = 0_u64;
+    let (mut bytes, mut hold) = (0_u64, Hold::default());
     for (index, entry) in archive.entries().map_err(damaged)?.enumerate() {
         let mut entry = entry.map_err(damaged)?;
         bytes = bytes.saturating_add(entry.size());
         limits.check(bytes, index + 1)?;
+        hold.cover(bytes as usize)?;
         let kind = entry.header().entry_type();
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         if matches!(kind, EntryType::Directory | EntryType::XGlobalHeader) || name.ends_with('/') && entry.size() == 0 {

@@ -173,9 +173,12 @@ fn pack(what: &str, directory: &str, files: Vec<(String, Bytes)>) -> Result<Byte
         |what, most| Err(Error::limit(format!("{what} is larger than Helm's limit of {}", size(most as u64))));
     if let Some((name, _)) = files.iter().find(|(_, content)| content.len() > LARGEST_FILE) {
         return too_large(format!("{name} of {what}"), LARGEST_FILE);
-    } else if files.iter().map(|(_, content)| content.len()).sum::<usize>() >= LARGEST_CHART {
+    }
+    let bytes = files.iter().map(|(_, content)| content.len()).sum();
+    if bytes >= LARGEST_CHART {
         return too_large(what.to_owned(), LARGEST_CHART);
     }
+    tidewright_budget::take(bytes)?;
     let failed = |error| Error::host(&format!("pack {what}"), error);
     let level = if directory.is_empty() { Compression::fast() } else { Compression::none() };
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), level));

@@ -29,7 +29,7 @@ pub struct Gateway {
     /// Part of `discovery`, though the cluster does not serve them yet.
     coming: Vec<Kind>,
     listener: TcpListener,
-    port: u16,
+    pub port: u16,
     /// Every path starts with this random text, which keeps other local processes out. Helm sends a bearer token
     /// only over TLS.
     secret_prefix: String,

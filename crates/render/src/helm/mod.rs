@@ -17,7 +17,8 @@ use tidewright_engine::Manifest;
 
 use crate::files::path;
 use crate::job::{Job, blocking};
-use crate::process::{HELM, Workspace};
+use crate::process::Workspace;
+use crate::program::HELM;
 use crate::{Discovery, Error, ErrorKind, Files, SourceLimits, parse_one_of_many, post_build};
 use gateway::Gateway;
 pub use ignore::{FILE_NAME as IGNORE_FILE, Ignore};
@@ -97,11 +98,12 @@ async fn template(
             let gateway = Gateway::bind(job.clone(), discovery, coming).await?;
             workspace.write("cluster", Files::from_pairs([("config", gateway.kube_config())])?).await?;
             command.args(["--dry-run=server", "--kubeconfig=cluster/config", "--qps=10000", "--burst-limit=10000"]);
-            gateway.serve_during(workspace.run(command, values.as_bytes())).await
+            let port = Some(gateway.port);
+            gateway.serve_during(workspace.run(command, values.as_bytes(), port)).await
         }
         None => {
             command.args(job.request.kube_version.iter().map(|version| format!("--kube-version={version}")));
-            (workspace.run(command, values.as_bytes()).await, None)
+            (workspace.run(command, values.as_bytes(), None).await, None)
         }
     };
     let output = output?;
@@ -117,6 +119,8 @@ fn read_output(job: &Job, place: &Path) -> Result<Vec<Manifest>, Error> {
     let limits = SourceLimits { bytes: job.means.limits.output_bytes as u64, entries: usize::MAX };
     let output = if place.exists() { Files::from_directory(place, limits) } else { Ok(Files::default()) };
     let output = output.map_err(|error| if error.kind == ErrorKind::Limit { job.too_much_output() } else { error })?;
+    // Once as files, which may lie in memory, and once as what was read from them.
+    tidewright_budget::take(2 * output.size())?;
     if let Some((_, gap)) = output.gaps_beneath("").next() {
         return Err(gap.error.clone());
     }

@@ -9,7 +9,8 @@ use tidewright_engine::Manifest;
 
 use crate::cluster::items;
 use crate::job::{Job, blocking};
-use crate::process::{KUSTOMIZE, Workspace};
+use crate::process::Workspace;
+use crate::program::KUSTOMIZE;
 use crate::{Error, Files, parse_manifests, sops};
 pub use references::{FILE_NAMES, files_in_use, find_kustomization};
 
@@ -28,7 +29,7 @@ pub async fn build(job: &Arc<Job>, files: Files, directory: &str) -> Result<Vec<
     if needed.leaves_a_root {
         command.arg("--load-restrictor=LoadRestrictionsNone");
     }
-    let output = workspace.run(command, b"").await?;
+    let output = workspace.run(command, b"", None).await?;
     let job = job.clone();
     blocking(move || {
         if !output.status.success() {

@@ -1,16 +1,26 @@
 //! The shell's `${...}` forms. A `$` without braces is text, and `$$` stands for one `$`.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use regex::Regex;
 use tidewright_notation::glob::{self, Dialect};
 
 const DEEPEST_NESTING: usize = 32;
+/// The length of a pattern times that of its value. One match cannot be interrupted, and may take that many steps.
+const COSTLIEST_MATCH: usize = 32 << 20;
 
 /// Never quotes the text or a value.
 pub enum Failure {
     Invalid(String),
     TooLarge,
+    TooSlow,
+}
+
+impl From<tidewright_budget::Stopped> for Failure {
+    fn from(_: tidewright_budget::Stopped) -> Self {
+        Self::TooSlow
+    }
 }
 
 fn invalid(cause: &str) -> Failure {
@@ -21,12 +31,13 @@ pub struct Expander<'v> {
     variables: HashMap<&'v str, &'v str>,
     /// How many bytes of values may still be read or put in.
     budget: usize,
+    deadline: Instant,
     depth: usize,
 }
 
 impl<'v> Expander<'v> {
-    pub fn new(variables: HashMap<&'v str, &'v str>, budget: usize) -> Self {
-        Self { variables, budget, depth: 0 }
+    pub fn new(variables: HashMap<&'v str, &'v str>, budget: usize, deadline: Instant) -> Self {
+        Self { variables, budget, deadline, depth: 0 }
     }
 
     pub fn expand(&mut self, mut text: &str) -> Result<String, Failure> {
@@ -52,7 +63,8 @@ impl<'v> Expander<'v> {
 
     fn spend(&mut self, bytes: usize) -> Result<(), Failure> {
         self.budget = self.budget.checked_sub(bytes).ok_or(Failure::TooLarge)?;
-        Ok(())
+        tidewright_budget::take(bytes)?;
+        if Instant::now() > self.deadline { Err(Failure::TooSlow) } else { Ok(()) }
     }
 
     /// What stands between the braces.
@@ -132,6 +144,12 @@ fn find_outside_braces(text: &str, wanted: char) -> Option<usize> {
 }
 
 fn trim(value: &str, operator: &str, pattern: &str) -> Result<String, Failure> {
+    if pattern.len().saturating_mul(value.len()) > COSTLIEST_MATCH {
+        return Err(Failure::Invalid(format!(
+            "a pattern of {} bytes is too long for its value: their lengths, multiplied, may be {COSTLIEST_MATCH}",
+            pattern.len()
+        )));
+    }
     let pattern = glob::to_regex(pattern, if operator == "#" { Dialect::ShellShortest } else { Dialect::ShellLongest });
     let keeps_the_rest = match operator {
         "%" => format!("(?s)^(.*){pattern}$"),

@@ -1,5 +1,7 @@
 //! Puts variables into objects, one scalar at a time, so that a value can never add or end a field around it.
 
+use std::time::Instant;
+
 use serde_json::{Map, Value};
 use tidewright_engine::Manifest;
 
@@ -13,7 +15,7 @@ pub fn in_all(job: &Job, manifests: &mut [Manifest]) -> Result<(), Error> {
     let post_build = &job.request.post_build;
     let layers = post_build.substitute_from.iter().chain([&post_build.substitute]);
     let variables = layers.flatten().map(|(name, value)| (name.as_str(), value.as_str())).collect();
-    let mut expander = Expander::new(variables, job.means.limits.output_bytes);
+    let mut expander = Expander::new(variables, job.means.limits.output_bytes, Instant::now() + job.means.limits.time);
     for Manifest { origin, body } in manifests {
         if body["metadata"]["annotations"][OPT_OUT] == "true" {
             continue;
@@ -27,6 +29,9 @@ pub fn in_all(job: &Job, manifests: &mut [Manifest]) -> Result<(), Error> {
             let (name, field) = (body["metadata"]["name"].as_str().unwrap_or_default(), walk.path.join("."));
             return Err(match failure {
                 Failure::TooLarge => job.too_much_output(),
+                Failure::TooSlow => {
+                    Error::limit(format!("substitution did not finish within the limit of {:?}", job.means.limits.time))
+                }
                 Failure::Invalid(cause) => Error::invalid(format!("{origin}: {} {name}: {field}: {cause}", walk.kind)),
             });
         }
@@ -48,6 +53,9 @@ impl Walk<'_, '_> {
                 let expanded = self.expander.expand(text)?;
                 if expanded != *text {
                     *value = self.typed(text, expanded);
+                    if value.is_array() || value.is_object() {
+                        tidewright_budget::take(tidewright_yaml::json_weight(value.to_string().as_bytes()))?;
+                    }
                 }
             }
             Value::Array(items) => {
@@ -59,7 +67,7 @@ impl Walk<'_, '_> {
                 entries.iter_mut().try_for_each(|(key, item)| self.child(key.clone(), item))?;
                 if entries.keys().any(|key| key.contains('$')) {
                     let renamed = entries.iter().map(|(key, item)| Ok((self.expander.expand(key)?, item.clone())));
-                    *entries = renamed.collect::<Result<Map<_, _>, _>>()?;
+                    *entries = renamed.collect::<Result<Map<_, _>, Failure>>()?;
                 }
             }
             _ => {}

@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use crate::files::Gap;
 use crate::job::Job;
-use crate::process::{SOPS, Workspace};
+use crate::process::Workspace;
+use crate::program::SOPS;
 use crate::secrets::Secrets;
 use crate::{Error, ErrorKind, Files};
 use keys::Keys;
@@ -23,8 +24,10 @@ const FILES_AT_ONCE: usize = 2;
 
 /// `files` with the selected ones decrypted. Without keys nothing changes.
 pub async fn decrypt(job: &Arc<Job>, files: &Files, is_selected: impl Fn(&str) -> bool) -> Result<Files, Error> {
-    let decrypted: Vec<_> =
-        decryptions(job, files, is_selected).map(|(name, plain)| Ok((name, plain?))).try_collect().await?;
+    let decrypted: Vec<_> = decryptions(job, files, is_selected)
+        .map(|(name, plain)| plain.map(|plain| (name, plain)))
+        .try_collect()
+        .await?;
     Ok(files.with_contents(decrypted))
 }
 
@@ -84,7 +87,7 @@ async fn decrypt_file(job: &Arc<Job>, name: &str, text: &str, format: Format) ->
     let mut command = workspace.command();
     command.args(["--config=keys/sops.yaml", "decrypt", "--input-type", format.name(), "--output-type", output_type]);
     command.env("GNUPGHOME", workspace.path().join("keys")).env("SOPS_AGE_KEY", keys.age);
-    let output = workspace.run(command, input.as_bytes()).await?;
+    let output = workspace.run(command, input.as_bytes(), None).await?;
     // Its own messages are left out: they can quote decrypted text, and hashes of it.
     match output.status.code() {
         Some(0) => {}

@@ -53,7 +53,7 @@ pub async fn templates(job: &Arc<Job>, files: &Files, mut config: Config) -> Res
     let ignore_file = path::join(&config.directory, ignore::FILE_NAME);
     files.check_readable(&ignore_file)?;
     let ignore = Ignore::parse(&ignore_file, files.get(&ignore_file).map_or(&[], |content| content))?;
-    let inputs = inputs(job, files, &config, &ignore);
+    let inputs = inputs(job, files, &config, &ignore)?;
     let gaps =
         files.gaps_beneath(&config.directory).filter(|(name, gap)| !ignore.covers_entry(name, gap.may_be_directory));
     let gaps: Vec<_> =
@@ -69,7 +69,7 @@ pub async fn templates(job: &Arc<Job>, files: &Files, mut config: Config) -> Res
 }
 
 async fn in_turn(job: &Arc<Job>, files: &Files, config: Config, inputs: Vec<Input>) -> Result<Templated, Error> {
-    let turn = job.turn().await?;
+    let turn = job.turn().await;
     let cancel = CancelOnDrop::default();
     let (job, files, cancelled, runtime) = (job.clone(), files.clone(), cancel.0.clone(), Handle::current());
     blocking(move || {
@@ -89,7 +89,7 @@ impl Drop for CancelOnDrop {
     }
 }
 
-fn inputs(job: &Job, files: &Files, config: &Config, ignore: &Ignore) -> Vec<Input> {
+fn inputs(job: &Job, files: &Files, config: &Config, ignore: &Ignore) -> Result<Vec<Input>, Error> {
     let (opening, _) = config.delimiters();
     let mut inputs = Vec::new();
     for (name, content) in files.beneath(&config.directory) {
@@ -100,6 +100,7 @@ fn inputs(job: &Job, files: &Files, config: &Config, ignore: &Ignore) -> Vec<Inp
         // A binary file may hold the delimiter by chance.
         let text = stem.and_then(|_| tidewright_yaml::decode(content).ok());
         let with_actions = text.as_deref().filter(|text| text.contains(opening));
+        tidewright_budget::take(with_actions.map_or(0, str::len))?;
         inputs.push(Input {
             name: name.to_owned(),
             output_name: stem.unwrap_or(name).to_owned(),
@@ -108,7 +109,7 @@ fn inputs(job: &Job, files: &Files, config: &Config, ignore: &Ignore) -> Vec<Inp
             has_actions: with_actions.is_some(),
         });
     }
-    inputs
+    Ok(inputs)
 }
 
 /// What the file functions see: all of the directory, and the included files under the paths they were included by.
@@ -199,6 +200,7 @@ impl Run<'_> {
             Ok(rendered) => rendered,
             Err(cause) => return Ok(Some(Finding::Failed(self.failure(input, cause)?))),
         };
+        tidewright_budget::take(rendered.output.len())?;
         self.job.outcome.lock().repeatable &= rendered.repeatable;
         let finding = match rendered.first_missing {
             _ if self.is_meant() => None,

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use tidewright_render::{ErrorKind, Limits, Renderer, Request};
+use tidewright_render::{Confinement, ErrorKind, Limits, Renderer, Request};
 
 use crate::support::*;
 
@@ -163,4 +163,44 @@ async fn a_program_of_another_version_is_refused_and_asked_only_once() {
         }
         assert_eq!(fs::read_to_string(&questions).unwrap(), "\n");
     }
+}
+
+#[tokio::test]
+async fn a_confined_program_reaches_its_own_files_and_no_others() {
+    if Confinement::available() < Confinement::Connections {
+        return println!("skipped: this kernel has no Landlock, or one that knows no connections");
+    }
+    let (directory, tripwire) = (tempfile::tempdir().unwrap(), Tripwire::new());
+    let (secret, draft) = (directory.path().join("secret"), directory.path().join("draft"));
+    fs::write(&secret, "CANARY\n").unwrap();
+    let (secret, socket) = (secret.display(), tripwire.url().replace("http://", "/dev/tcp/").replace(':', "/"));
+    let script = format!(
+        "#!/bin/bash\n[ $1 = version ] && echo v5.8.1 && exit
+        may() {{ if (eval \"$1\") >/dev/null 2>&1; then echo \"  $2: allowed\"; fi; }}
+        echo -e 'apiVersion: v1\\nkind: ConfigMap\\ndata:'
+        may 'read -r _ < source/kustomization.yaml && echo > own' own
+        may 'read -r _ < {secret}' read; may 'echo > {secret}' write; may 'echo > {socket}' connect"
+    );
+    fs::write(&draft, script).unwrap();
+    output_of(std::process::Command::new("install").arg(&draft).arg(directory.path().join("kustomize")));
+    let allowed = async |renderer: Renderer| {
+        let source = request(&[("kustomization.yaml", "resources: []\n")]);
+        let rendered = renderer.with_search_path(directory.path()).render(source).await.unwrap();
+        rendered.manifests[0].body["data"].as_object().unwrap().keys().cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(allowed(Renderer::default().confined()).await, ["own"]);
+    tripwire.assert_untouched();
+    assert_eq!(allowed(Renderer::default()).await, ["connect", "own", "read", "write"]);
+}
+
+#[tokio::test]
+async fn substitution_is_bounded_in_each_match_and_in_time() {
+    let substituting = |text: String| {
+        let mut source = request(&[("a.yaml", &with_data(&format!("{{k: '{text}'}}")))]);
+        source.post_build.substitute.insert("V".into(), "a".repeat(500_000));
+        source
+    };
+    assert_says(&refusal(substituting(format!("${{V##{}b}}", "*a".repeat(3000)))).await, "too long for its value");
+    let limits = Limits { time: Duration::from_millis(1), ..Limits::default() };
+    assert_limit(limits, substituting("${V##*a}".repeat(100)), "substitution did not finish").await;
 }

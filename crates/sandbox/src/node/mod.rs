@@ -15,7 +15,10 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 pub use pod_status::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION};
-use shared::{MANAGER, NAME};
+use shared::MANAGER;
+pub use shared::NAME;
+
+pub const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
 
 /// Runs on a thread and runtime of its own, because the caller's runtime may end long before the sandbox.
 pub(crate) struct SimulatedNode {
@@ -23,8 +26,11 @@ pub(crate) struct SimulatedNode {
 }
 
 impl SimulatedNode {
-    pub async fn start(config: Config) -> Result<Self> {
-        register(Client::try_from(config.clone())?).await.context("cannot register the simulated node")?;
+    /// Beside a real node it only provisions volumes.
+    pub async fn start(config: Config, is_beside_real_node: bool) -> Result<Self> {
+        if !is_beside_real_node {
+            register(Client::try_from(config.clone())?).await.context("cannot register the simulated node")?;
+        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let client = {
             let _entered = runtime.enter();
@@ -32,7 +38,9 @@ impl SimulatedNode {
         };
         let (stop, stopped) = oneshot::channel();
         let thread = std::thread::Builder::new().name(MANAGER.into()).spawn(move || {
-            runtime.spawn(pods::run(client.clone()));
+            if !is_beside_real_node {
+                runtime.spawn(pods::run(client.clone()));
+            }
             runtime.spawn(volumes::bind_claims(client.clone()));
             runtime.spawn(volumes::reclaim_volumes(client));
             let _ = runtime.block_on(stopped);
@@ -52,12 +60,11 @@ impl Drop for SimulatedNode {
 
 async fn register(client: Client) -> kube::Result<()> {
     let room = json!({"cpu": "1000", "memory": "1Ti", "pods": "100000"});
-    let architecture = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
     let node = json!({
         "apiVersion": "v1",
         "kind": "Node",
         "metadata": {"name": NAME, "labels": {
-            "kubernetes.io/hostname": NAME, "kubernetes.io/os": "linux", "kubernetes.io/arch": architecture,
+            "kubernetes.io/hostname": NAME, "kubernetes.io/os": "linux", "kubernetes.io/arch": ARCHITECTURE,
         }},
         "status": {
             "capacity": room,

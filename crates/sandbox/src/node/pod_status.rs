@@ -3,17 +3,20 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::net::Ipv4Addr;
 
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Container, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 /// On a Pod, a duration such as `3s`: how long it runs before it is ready or has ended.
 pub const DELAY_ANNOTATION: &str = "sandbox.tidewright.dev/delay";
-/// On a Pod, `"true"`: it fails if it is meant to end, and crash-loops otherwise.
+/// On a Pod, `"true"`: it fails if it is never restarted, and crash-loops otherwise.
 pub const FAIL_ANNOTATION: &str = "sandbox.tidewright.dev/fail";
 /// On a Pod, `"true"`: it stays pending until the annotation is removed from the Pod.
 pub const HOLD_ANNOTATION: &str = "sandbox.tidewright.dev/hold";
+
+/// Of a crashing container. A Job gives up at its `backoffLimit`, which is 6 unless it says otherwise.
+const RESTARTS: u32 = 6;
 
 #[derive(PartialEq)]
 pub(super) enum Stage {
@@ -54,34 +57,63 @@ impl Stage {
         let (now, message) = (Time(Timestamp::now()), self.message());
         let waiting = |reason| json!({"waiting": {"reason": reason, "message": message}});
         let ended = |code, reason| json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": now, "finishedAt": now}});
+        let running = json!({"running": {"startedAt": now}});
         let (phase, state) = match self {
             Self::Held => ("Pending", waiting("ContainerCreating")),
             Self::Misconfigured(_) => ("Pending", waiting("CreateContainerConfigError")),
-            Self::Starting | Self::Working | Self::Ready => ("Running", json!({"running": {"startedAt": now}})),
+            Self::Starting | Self::Working | Self::Ready => ("Running", running.clone()),
             Self::CrashLooping => ("Running", waiting("CrashLoopBackOff")),
             Self::Succeeded => ("Succeeded", ended(0, "Completed")),
             Self::Failed => ("Failed", ended(1, "Error")),
         };
-        let containers = pod.spec.iter().flat_map(|spec| &spec.containers).map(|container| {
+        let has_ended = matches!(self, Self::Succeeded | Self::Failed);
+        let has_begun = phase != "Pending";
+        let status_of = |container: &Container, state: &Value, ready: bool| {
+            let is_crashing = state["waiting"]["reason"] == "CrashLoopBackOff";
             json!({
                 "name": container.name,
                 "image": container.image,
                 "imageID": "",
                 "ready": ready,
                 "started": state.get("running").is_some(),
-                "restartCount": u8::from(*self == Self::CrashLooping),
+                "restartCount": if is_crashing { RESTARTS } else { 0 },
                 "state": state,
+                "lastState": is_crashing.then(|| ended(1, "Error")),
             })
+        };
+        let spec = pod.spec.clone().unwrap_or_default();
+        let containers: Vec<_> = spec.containers.iter().map(|container| status_of(container, &state, ready)).collect();
+        let init_containers = spec.init_containers.iter().flatten().map(|container| match has_begun {
+            false => status_of(container, &waiting("PodInitializing"), false),
+            true if container.restart_policy.is_some() && !has_ended => status_of(container, &running, true),
+            true => status_of(container, &ended(0, "Completed"), true),
         });
-        let conditions = [("PodScheduled", true), ("Initialized", true), ("ContainersReady", ready), ("Ready", ready)]
-            .map(|(type_, holds)| {
-                json!({"type": type_, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now})
-            });
+        let why_unready = match self {
+            Self::Succeeded => Some("PodCompleted"),
+            Self::Failed => Some("PodFailed"),
+            _ => (!ready).then_some("ContainersNotReady"),
+        };
+        let conditions = [
+            ("PodScheduled", true, None),
+            ("PodReadyToStartContainers", !has_ended && *self != Self::Held, None),
+            (
+                "Initialized",
+                has_begun || spec.init_containers.is_none(),
+                why_unready.filter(|_| *self == Self::Succeeded),
+            ),
+            ("ContainersReady", ready, why_unready),
+            ("Ready", ready, why_unready),
+        ];
+        let conditions = conditions.map(|(type_, holds, reason)| {
+            let status = if holds { "True" } else { "False" };
+            json!({"type": type_, "status": status, "reason": reason, "lastTransitionTime": now})
+        });
         json!({
             "phase": phase,
             "message": message,
             "conditions": conditions,
-            "containerStatuses": containers.collect::<Vec<_>>(),
+            "containerStatuses": containers,
+            "initContainerStatuses": init_containers.collect::<Vec<_>>(),
             "startTime": pod.status.as_ref().and_then(|status| status.start_time.as_ref()).unwrap_or(&now),
             "hostIP": Ipv4Addr::LOCALHOST,
             "podIP": address(pod),

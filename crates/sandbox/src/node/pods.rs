@@ -87,9 +87,9 @@ impl Kubelet {
         }
         let stage = match (ends, is_set(FAIL_ANNOTATION)) {
             (true, false) => Stage::Succeeded,
-            (true, true) => Stage::Failed,
+            (true, true) if restart_policy == Some("Never") => Stage::Failed,
             (false, false) => Stage::Ready,
-            (false, true) => Stage::CrashLooping,
+            (_, true) => Stage::CrashLooping,
         };
         (stage, Action::await_change())
     }

@@ -1,4 +1,4 @@
-//! Binds every claim, whatever its class, to a volume that stores nothing.
+//! Binds every claim, whatever its class, to a volume that only a real node stores anything in.
 
 use std::sync::Arc;
 
@@ -56,11 +56,13 @@ async fn bind(claim: Arc<PersistentVolumeClaim>, client: Arc<Client>) -> kube::R
                 "storageClassName": spec.storage_class_name,
                 "persistentVolumeReclaimPolicy": "Delete",
                 "claimRef": {"namespace": claim.namespace(), "name": claim.name_any(), "uid": claim.uid()},
-                "csi": {"driver": "sandbox.tidewright.dev", "volumeHandle": volume},
+                "hostPath": {"path": format!("/var/lib/sandbox-volumes/{volume}"), "type": "DirectoryOrCreate"},
             },
         });
         volumes.patch(&volume, &PatchParams::apply(MANAGER).force(), &Patch::Apply(manifest)).await?;
-        let choice = json!({"metadata": {"uid": claim.uid()}, "spec": {"volumeName": volume}});
+        // The scheduler waits for this annotation.
+        let metadata = json!({"uid": claim.uid(), "annotations": {"pv.kubernetes.io/bind-completed": "yes"}});
+        let choice = json!({"metadata": metadata, "spec": {"volumeName": volume}});
         claims.patch(&claim.name_any(), &PatchParams::default(), &Patch::Merge(choice)).await?;
     }
     // The volume that a claim names is left alone: nothing here would release it again.

@@ -17,8 +17,18 @@ use serde_json::{Value, json};
 use tidewright_sandbox::{Options, Sandbox};
 
 /// Started by whichever test comes first, and used long after that test's thread and runtime have ended.
-static SHARED: LazyLock<Sandbox> =
-    LazyLock::new(|| Sandbox::start_blocking(Options { audit: true, ..Options::default() }).unwrap());
+static SHARED: LazyLock<Sandbox> = LazyLock::new(|| {
+    let sandbox = Sandbox::start_blocking(Options { audit: true, real_node: is_real(), ..Options::default() }).unwrap();
+    if is_real() {
+        sandbox.add_stand_in(workloads::IMAGE, tidewright_sandbox::IDLE).unwrap();
+    }
+    sandbox
+});
+
+/// `make test-node` runs the same scenarios with a real node.
+fn is_real() -> bool {
+    std::env::var_os("SANDBOX_NODE").is_some_and(|node| node == "real")
+}
 
 async fn eventually(claim: &str, mut holds: impl AsyncFnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
@@ -54,6 +64,21 @@ async fn reaches<K>(api: &Api<K>, name: &str, pointer: &str, expected: Value)
 where
     K: Clone + std::fmt::Debug + Serialize + DeserializeOwned,
 {
-    let holds = async || json!(api.get_opt(name).await.unwrap()).pointer(pointer) == Some(&expected);
-    eventually(&format!("{name} has {expected} at {pointer}"), holds).await;
+    shows(api, name, |object| object.pointer(pointer).cloned().unwrap_or(json!("absent")), expected).await;
+}
+
+async fn shows<K>(api: &Api<K>, name: &str, view: impl Fn(&Value) -> Value, expected: Value)
+where
+    K: Clone + std::fmt::Debug + Serialize + DeserializeOwned,
+{
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        let object = json!(api.get_opt(name).await.unwrap());
+        let seen = view(&object);
+        if seen == expected {
+            return;
+        }
+        assert!(Instant::now() < deadline, "{name} shows\n{seen}\nand not\n{expected}\n{}", object["status"]);
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
 }

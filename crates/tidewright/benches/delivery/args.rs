@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(clap::Parser)]
 #[command(name = "bench", bin_name = "make bench ARGS=")]
 pub struct Args {
-    /// objects, large, layers, fleet, ocm, waves, settled, scale or charts, each optionally with a size, as in fleet=200
+    /// objects, large, layers, fleet, ocm, waves, settled, scale, charts or neighbour, with a size as in fleet=200
     #[arg(value_name = "SCENARIO[=SIZE]", default_value = "objects", value_parser = sized_scenario)]
     pub scenarios: Vec<(Scenario, usize)>,
     /// Runs of each contestant, each on a fresh control plane
@@ -125,6 +125,7 @@ pub enum Scenario {
     Settled,
     Scale,
     Charts,
+    Neighbour,
 }
 
 impl Scenario {
@@ -132,7 +133,7 @@ impl Scenario {
     pub fn full_size(self) -> usize {
         match self {
             Self::Objects | Self::Fleet | Self::Settled => 1000,
-            Self::Ocm | Self::Charts => 200,
+            Self::Ocm | Self::Charts | Self::Neighbour => 200,
             Self::Large => 20_000,
             Self::Layers => 2000,
             Self::Waves => 20,
@@ -155,7 +156,7 @@ impl Scenario {
             Self::Ocm => &[Floor, Tidewright, OcmController],
             Self::Waves => &[Tidewright, ComponentOperator],
             Self::Large => &[Floor, Tidewright, TidewrightApply],
-            Self::Settled | Self::Layers => &[Tidewright],
+            Self::Settled | Self::Layers | Self::Neighbour => &[Tidewright],
             Self::Scale => &[Tidewright, Floor],
             Self::Charts => &[Floor, Tidewright, Helm, ComponentOperator],
         }

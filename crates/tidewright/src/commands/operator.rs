@@ -1,6 +1,7 @@
 //! `tidewright operator`
 
 mod inherited;
+mod limits;
 mod logging;
 pub mod ocm;
 mod scope;
@@ -8,8 +9,7 @@ mod service;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use anyhow::Result;
 
 pub use self::inherited::with_two_dashes;
 use self::inherited::{Ignored, Switch};
@@ -54,6 +54,8 @@ pub struct Args {
     #[command(flatten)]
     service: service::Args,
     #[command(flatten)]
+    limits: limits::Args,
+    #[command(flatten)]
     logging: logging::Args,
     #[command(flatten)]
     ocm: ocm::Args,
@@ -66,16 +68,7 @@ pub async fn run(args: Args) -> Result<()> {
         tracing::info!("these flags have no effect here: {}", args.ignored.0.join(", "));
     }
 
-    let config = match &args.kubeconfig {
-        Some(path) => {
-            let context = || format!("cannot use the kubeconfig {}", path.display());
-            let kubeconfig = Kubeconfig::read_from(path).with_context(context)?;
-            kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
-                .await
-                .with_context(context)?
-        }
-        None => kube::Config::infer().await.context("found no cluster; set KUBECONFIG or pass --kubeconfig")?,
-    };
+    let config = crate::connection::find_cluster(args.kubeconfig.as_deref(), None)?;
     let scope = args.scope.into_scope();
     let events_address = args.events_address.filter(|address| !address.is_empty());
     let options = tidewright_operator::Options {
@@ -85,6 +78,7 @@ pub async fn run(args: Args) -> Result<()> {
         dependent_events: args.dependent_events,
         former_cluster_ids: args.former_cluster_id,
         ocm: args.ocm.options()?,
+        sources: args.limits.options()?,
         tenancy: tidewright_operator::Tenancy {
             no_cross_namespace_refs: args.no_cross_namespace_refs || scope.namespace.is_some(),
             no_lookup_with_kubeconfig: args.no_lookup_with_kubeconfig,

@@ -6,7 +6,7 @@ use tidewright_engine::{Desired, Manifest, Marks, Scope, Settings, kinds_to_reso
 use tidewright_render::{ErrorKind, Rendered, Request};
 
 use crate::connection;
-use crate::output::json_text;
+use crate::output::{json_text, yaml_text};
 use crate::source::{self, lookups};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> Result<()> {
     source.explain(check(&manifests))?;
     let objects = manifests.into_iter().map(|manifest| manifest.body);
     crate::output::print(&match args.output {
-        Format::Yaml => objects.map(|object| format!("---\n{}", tidewright_yaml::to_string(&object))).collect(),
+        Format::Yaml => objects.map(|object| yaml_text(&object)).collect(),
         Format::Json => json_text(&json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()})),
     })
 }

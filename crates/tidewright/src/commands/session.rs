@@ -7,12 +7,13 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use serde_json::json;
 use tidewright_engine::Wait;
+use tidewright_notation::text::visible;
 use tidewright_owner::release::{End, Lock, Release};
 
 use crate::interrupt::Interrupted;
 use crate::output::{self, Format, OwnerName};
 use crate::terminal::progress::Progress;
-use crate::terminal::{Line, Screen, Tone, say};
+use crate::terminal::{InLines, Line, Screen, Tone, say};
 
 const BLOCKERS_NAMED: usize = 20;
 
@@ -150,8 +151,8 @@ impl<'a> Session<'a> {
         } else {
             ""
         };
-        let message = format!("{subject}: {error}{}{advice}", wait.map(explain).unwrap_or_default());
-        Err(if error.is::<Interrupted>() { Interrupted(message).into() } else { anyhow!(message) })
+        let message = format!("{}: {error}{}{advice}", visible(subject), wait.map(explain).unwrap_or_default());
+        Err(if error.is::<Interrupted>() { Interrupted(message).into() } else { InLines(anyhow!(message)).into() })
     }
 }
 
@@ -160,7 +161,8 @@ fn explain(wait: &Wait) -> String {
         tidewright_engine::Stage::Checks => String::new(),
         stage => format!(" in {}", crate::terminal::plan::stage_name(stage)),
     };
-    let named: String = wait.on.iter().take(BLOCKERS_NAMED).map(|blocker| format!("\n  {blocker}")).collect();
+    let named: String =
+        wait.on.iter().take(BLOCKERS_NAMED).map(|blocker| format!("\n  {}", visible(&blocker.to_string()))).collect();
     match wait.on.len().saturating_sub(BLOCKERS_NAMED) {
         0 => format!("{stage}:{named}"),
         more => format!("{stage}:{named}\n  and {more} more"),

@@ -58,7 +58,7 @@ pub async fn run(args: Args) -> Result<()> {
     if desired.members.is_empty() {
         terminal::warn(&format!("{} has no tests", owner.name));
     } else {
-        let tests = Revision { id: Default::default(), desired, mask: suite.mask, warnings: Vec::new(), render: None };
+        let tests = Revision::new(Default::default(), desired, suite.mask);
         let nameless = Release::new(&suite.target.cluster, &suite.namespace, "");
         let mut run = Run::unrecorded(&nameless, suite.target, &mut progress);
         end = run.until(Wish::Deliver(&Arc::new(tests)), session.stop()).await?;

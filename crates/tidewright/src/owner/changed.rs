@@ -99,10 +99,12 @@ async fn deployed_secrets(connection: &Connection, owner: &OwnerView) -> Mask {
     let namespace = owner.name.namespace.as_deref().unwrap_or_default();
     let deployed = OwnerView::read(&connection.cluster, namespace, owner.kind, &owner.name.name).await;
     let Ok(Some(deployed)) = deployed else { return Mask::default() };
-    wanted_by_component(&connection.cluster, &deployed, &[], &OcmOptions::default())
-        .await
-        .map(|wanted| wanted.mask)
-        .unwrap_or_default()
+    let rendered = wanted_by_component(&connection.cluster, &deployed, &[], &OcmOptions::default()).await;
+    match (rendered, chain::typed(&deployed.object)) {
+        (Ok(wanted), _) => wanted.mask,
+        (Err(_), Ok(component)) => tidewright_operator::mask_without_source(&connection.cluster, &component).await,
+        (Err(_), Err(_)) => Mask::default(),
+    }
 }
 
 /// A dry run checks the object, fills in defaults and counts its generation. `None` for an object of another API.

@@ -88,7 +88,7 @@ pub async fn delete_hooks(release: &Release, record: &Record) -> Result<Option<R
     kept.manifests.retain(Manifest::is_delete_hook);
     let scopes = release.target().cluster.scopes(&kept.manifests).await?;
     let desired = Desired::new(kept.manifests, release.settings(record.policies, record.revision), &scopes)?;
-    Ok(Some(Revision { id: record.head().revision, desired, mask: kept.mask, warnings: Vec::new(), render: None }))
+    Ok(Some(Revision::new(record.head().revision, desired, kept.mask)))
 }
 
 /// The test hooks of the last revision, unless its render is too old to tell, and the secrets that went into them.

@@ -119,7 +119,7 @@ impl Args {
             Keeping::AsStored => (record.render.clone(), None),
             Keeping::Anew(packed) => (None, Some(packed)),
         };
-        let revision = Revision { id, desired, mask, warnings: kept.warnings, render };
+        let revision = Revision { warnings: kept.warnings, render, ..Revision::new(id, desired, mask) };
         Ok(Proposal { record, inventory, revision, is_new, notes, packed })
     }
 }

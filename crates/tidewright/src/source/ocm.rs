@@ -86,12 +86,16 @@ impl Args {
 
     async fn config(&self) -> Result<Config> {
         let in_home = |name: &str| std::env::home_dir().map(|home| home.join(name));
-        let docker = std::env::var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(|| in_home(".docker"));
-        let docker = docker.map(|directory| directory.join("config.json")).filter(|path| path.is_file());
+        let named = |variable: &str| std::env::var_os(variable).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let docker = named("DOCKER_CONFIG").or_else(|| in_home(".docker")).map(|it| it.join("config.json"));
+        let helm = named("HELM_CONFIG_HOME")
+            .or_else(|| Some(named("XDG_CONFIG_HOME").or_else(|| in_home(".config"))?.join("helm")));
+        let helm = named("HELM_REGISTRY_CONFIG").or(helm.map(|it| it.join("registry/config.json")));
+        let logins: Vec<_> = docker.into_iter().chain(helm).filter(|path| path.is_file()).collect();
         let own = in_home(".ocmconfig").filter(|path| self.ocm_config.is_empty() && path.is_file());
         let mut documents = Vec::new();
-        for path in docker.iter().chain(&own).chain(&self.ocm_config) {
-            documents.push((Some(path) == docker.as_ref(), path.display().to_string(), read(path).await?));
+        for path in logins.iter().chain(&own).chain(&self.ocm_config) {
+            documents.push((logins.contains(path), path.display().to_string(), read(path).await?));
         }
         let sources = documents.iter().map(|(is_docker, origin, content)| match is_docker {
             true => ConfigSource::Docker { origin, content },

@@ -8,7 +8,10 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 use anyhow::{Result, bail};
+use tidewright_notation::text::visible;
 use unicode_width::UnicodeWidthChar;
+
+use crate::interrupt::Interrupted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -30,11 +33,8 @@ impl Line {
         Self::default().and(tone, text)
     }
 
-    /// Control characters are spelled out: text from a cluster or a chart must not steer the terminal.
     pub fn and(mut self, tone: Tone, text: impl ToString) -> Self {
-        let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-        let text = text.to_string();
-        self.0.push((tone, if text.contains(char::is_control) { text.chars().map(spell).collect() } else { text }));
+        self.0.push((tone, visible(&text.to_string()).into()));
         self
     }
 
@@ -123,8 +123,14 @@ pub fn warn(text: &str) {
     say([warning(text)]);
 }
 
-pub fn complain(text: &str) {
-    let mut lines = text.lines();
+/// An error whose line breaks are our own. Any other is shown on one line, since it may quote anyone.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct InLines(pub anyhow::Error);
+
+pub fn complain(error: &anyhow::Error) {
+    let (text, has_own_lines) = (format!("{error:#}"), error.is::<InLines>() || error.is::<Interrupted>());
+    let mut lines = text.trim_end_matches('\n').splitn(if has_own_lines { usize::MAX } else { 1 }, '\n');
     let first = Line::of(Tone::Bad, "error: ").and(Tone::Plain, lines.next().unwrap_or_default());
     say(std::iter::once(first).chain(lines.map(|line| Line::of(Tone::Plain, line))));
 }

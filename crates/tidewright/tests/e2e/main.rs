@@ -2,6 +2,7 @@
 
 mod cli;
 mod component;
+mod connections;
 mod faults;
 mod field_cases;
 mod harness;
@@ -13,8 +14,11 @@ mod ocm;
 mod owners;
 mod production;
 mod real_files;
+mod real_node;
 mod secrets;
 mod sources;
 mod structure;
 mod takeover;
+mod tenants;
+mod text;
 mod updates;

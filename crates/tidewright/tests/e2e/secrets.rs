@@ -304,3 +304,20 @@ fn a_name_cannot_change_the_path_of_a_request() {
     scene.await_state("reader", "Error", "cannot be named . or ..");
     assert!(scene.requests().iter().all(|request| !request.uri.contains("/..")));
 }
+
+#[test]
+fn a_diff_hides_a_deployed_secret_value_even_when_the_deployed_source_is_gone() {
+    let user = User::new("source-gone");
+    user.put_secret("variables", json!({"WORD": "HERRING-in-a-map"}));
+    user.deliver(
+        "app",
+        json!({"postBuild": {"substituteFrom": [{"name": "variables"}]}}),
+        &[config_map("a", "${WORD}")],
+    );
+    user.delete("Blueprint", "app");
+    user.await_gone("Blueprint", "app");
+    user.publish("other", &[config_map("a", "plain")]);
+    let spec = json!({"sourceRef": {"blueprint": {"name": "other"}}, "postBuild": {"substituteFrom": []}});
+    user.want(&[object("core.cs.sap.com/v1alpha1", "Component", "app").with("/spec", spec)]);
+    user.exits(1, "diff -f app.yaml").says("plain").omits("HERRING");
+}

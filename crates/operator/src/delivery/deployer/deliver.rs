@@ -42,7 +42,8 @@ pub async fn deliver<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) ->
         Ok(pick) => {
             memory.recalled.forget();
             let inputs = fingerprint((pass.edition(), &intent.annotations, &pick));
-            memory.offered.run(inputs, None, prepare(context, (&intent, &current), &pick, is_requested)).await
+            let prepare = || prepare(context, (&intent, &current), &pick, is_requested);
+            memory.offered.run(inputs, None, pass.reader.on_source::<K, _, _>(reason::RESOURCE, prepare)).await
         }
         Err(setback) => {
             if driver.current().is_none() && driver.inventory().iter().any(Entry::is_delivered) {
@@ -120,8 +121,8 @@ async fn recall<K: Deploys>(
     let component = reader.find::<Component>(&component_of(&resource))?;
     let documents = reader.documents(&pass.status.draft.effective_ocm_config, reason::CONFIGURATION).await.ok()?;
     let pick = Pick { origin: reader.origin(&component, documents).await.ok()?, resource };
-    let recalled =
-        earlier.run(fingerprint(&pick), None, prepare(reader.context, (intent, current), &pick, false)).await;
+    let prepare = || prepare(reader.context, (intent, current), &pick, false);
+    let recalled = earlier.run(fingerprint(&pick), None, reader.on_source::<K, _, _>(reason::RESOURCE, prepare)).await;
     *attempt = earlier;
     Some(recalled.ok()?.0)
 }
@@ -137,7 +138,7 @@ async fn prepare(
     let name = pick.resource.spec.resource.by_reference.resource.get("name").map_or("", String::as_str);
     let caveat = fetched.unverified.as_ref().map(|caveat| format!("; {caveat}")).unwrap_or_default();
     let (holder, decoder) = (fetched.holder.to_string(), intent.clone());
-    let manifests = tokio::task::spawn_blocking(move || decoder.manifests(&fetched.payload, limit)).await;
+    let manifests = tidewright_budget::blocking(move || decoder.manifests(&fetched.payload, limit)).await;
     let manifests = manifests.unwrap_or_else(|error| Err(error.to_string()));
     let manifests =
         manifests.map_err(|cause| Setback::new(reason::RESOURCE, format!("resource {name:?} of {holder}: {cause}")))?;
@@ -155,6 +156,7 @@ async fn prepare(
         false => Setback::new(reason::APPLY, error),
     })?;
     let id = current.followed_by(&intent.digest(&desired), false);
-    let revision = Revision { id, desired, mask: Default::default(), warnings: Vec::new(), render: None };
+    let memory = tidewright_budget::keep(desired.size()).map_err(|refusal| Setback::seldom(reason::APPLY, refusal))?;
+    let revision = Revision { memory, ..Revision::new(id, desired, Default::default()) };
     Ok((Arc::new(revision), format!("Applied {holder}, resource {name}{caveat}").into()))
 }

@@ -111,6 +111,18 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
             let like = [Scenario::Fleet, Scenario::Scale];
             vec![growth("time", TIME, &like), growth("memory", MEMORY, &like)]
         }
+        Scenario::Neighbour => {
+            let slowdown = |figure| {
+                ratio(
+                    group.median(Tidewright, &format!("behind.{figure}")),
+                    group.median(Tidewright, &format!("alone.{figure}")),
+                )
+            };
+            vec![
+                at_most("median repair behind a hanging webhook / alone", slowdown("median-ms"), 2.0),
+                at_most("the same, 90th percentile", slowdown("p90-ms"), 2.0),
+            ]
+        }
         Scenario::Charts => Vec::new(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod charts;
 mod fleet;
+mod neighbour;
 mod objects;
 mod ocm;
 mod settled;
@@ -26,6 +27,7 @@ pub async fn run(arena: &Arena<'_>, scenario: Scenario, size: usize) -> Result<(
         Scenario::Ocm => ocm::run(arena, size).await,
         Scenario::Waves => waves::run(arena, size).await,
         Scenario::Settled => settled::run(arena, size).await,
+        Scenario::Neighbour => neighbour::run(arena, size).await,
         Scenario::Charts => charts::run(arena, size).await,
     }
 }

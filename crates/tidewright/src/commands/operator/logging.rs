@@ -1,9 +1,11 @@
 //! The log, on standard error.
 
-use std::io::{IsTerminal, stderr};
+use std::io::{self, IsTerminal, Write, stderr};
 
+use tidewright_notation::text::{visible, visible_json};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::debug_fn;
 use tracing_subscriber::prelude::*;
 
 use super::Switch;
@@ -44,11 +46,28 @@ impl Args {
         let default = if self.zap_devel == Some(Switch::On) { LevelFilter::DEBUG } else { LevelFilter::INFO };
         // Only our own crates: at debug level the libraries print request bodies and credentials.
         let filter = Targets::new().with_target("tidewright", self.log_level.unwrap_or(default));
+        let fields = debug_fn(|line, field, value| match field.name() {
+            "message" => line.write_str(&visible(&format!("{value:?}"))),
+            name => write!(line, "{name}={}", visible(&format!("{value:?}"))),
+        });
         let log = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
         let log = match self.log_format {
-            Format::Text => log.with_ansi(stderr().is_terminal()).boxed(),
-            Format::Json => log.json().flatten_event(true).boxed(),
+            Format::Text => log.with_ansi(stderr().is_terminal()).fmt_fields(fields.delimited(" ")).boxed(),
+            Format::Json => log.json().flatten_event(true).with_writer(|| JsonLines).boxed(),
         };
         tracing_subscriber::registry().with(log).with(filter).init();
+    }
+}
+
+/// Gets each line whole.
+struct JsonLines;
+
+impl Write for JsonLines {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        stderr().write_all(visible_json(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

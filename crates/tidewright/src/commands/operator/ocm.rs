@@ -60,7 +60,7 @@ impl Args {
 }
 
 /// A Kubernetes quantity, as bytes.
-fn size(text: &str) -> Result<u64, String> {
+pub(super) fn size(text: &str) -> Result<u64, String> {
     let units = [
         ("Ki", 1024f64, 1),
         ("Mi", 1024., 2),

@@ -31,13 +31,14 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Result<T, String>) -> T {
     let patience =
         std::env::var("TEST_PATIENCE").map_or(PATIENCE, |seconds| Duration::from_secs(seconds.parse().unwrap()));
-    let deadline = Instant::now() + patience;
+    let started = Instant::now();
     loop {
         match check() {
             Ok(value) => return value,
-            Err(seen) => assert!(Instant::now() < deadline, "gave up waiting for {what}; last seen: {seen}"),
+            Err(seen) => assert!(started.elapsed() < patience, "gave up waiting for {what}; last seen: {seen}"),
         }
-        std::thread::sleep(Duration::from_millis(50));
+        // The checks of all waiting tests would otherwise take much of the processor from what they wait for.
+        std::thread::sleep((started.elapsed() / 6).clamp(Duration::from_millis(50), Duration::from_millis(750)));
     }
 }
 

@@ -3,8 +3,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use tidewright_cluster::{Cluster, Resource};
+use tidewright_cluster::{Cluster, Kubeconfig, Resource};
 use tidewright_sandbox::{Options, Process, Request, Sandbox};
 
 use super::{BINARY, Scene, block_on, eventually};
@@ -42,11 +41,11 @@ impl World {
         Self::with(Options { audit: true, ..Options::default() })
     }
 
-    fn with(options: Options) -> Arc<Self> {
+    pub fn with(options: Options) -> Arc<Self> {
         let sandbox = Sandbox::start_blocking(options).unwrap();
         let cluster = block_on(async {
-            let kubeconfig = Kubeconfig::read_from(sandbox.kubeconfig()).unwrap();
-            Cluster::new(kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap())
+            let kubeconfig = Kubeconfig::find(Some(sandbox.kubeconfig())).unwrap().unwrap();
+            Cluster::new(kubeconfig.choose(None).unwrap().into_config().unwrap())
         });
         Arc::new(Self { operator: Mutex::default(), sandbox, cluster: cluster.unwrap(), resources: Mutex::default() })
     }

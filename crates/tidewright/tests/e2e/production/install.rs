@@ -41,6 +41,17 @@ fn the_chart_and_the_image_name_the_versions_that_are_tested() {
 }
 
 #[test]
+fn the_dockerfile_and_the_script_give_one_layout_user_and_entry_point() {
+    let (dockerfile, script) = (read("Dockerfile"), read("scripts/image.sh"));
+    assert!(dockerfile.contains("RUN ./image-root.sh /image") && dockerfile.contains("FROM scratch\n"));
+    let config = script.lines().find_map(|line| line.strip_prefix("\"config\":")?.strip_suffix('}')).unwrap();
+    let config: Value = serde_json::from_str(config).unwrap();
+    let of = |word: &str| dockerfile.lines().find_map(|line| line.strip_prefix(word)).unwrap();
+    let entry_point: Value = serde_json::from_str(of("ENTRYPOINT ")).unwrap();
+    assert_eq!(config, json!({"User": of("USER "), "Env": [of("ENV ")], "Entrypoint": entry_point}));
+}
+
+#[test]
 fn the_manual_lists_every_flag() {
     let (help, manual) = (run(Command::new(BINARY).args(["operator", "--help"])).unwrap(), read("docs/install.md"));
     let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split([' ', '[']).next());

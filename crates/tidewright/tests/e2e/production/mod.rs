@@ -1,7 +1,7 @@
 //! The operator as it runs in a cluster: installed from the chart, replicated, sharded, watched and guarded.
 
 mod admission;
-mod chart;
+pub mod chart;
 mod failover;
 mod install;
 mod monitoring;

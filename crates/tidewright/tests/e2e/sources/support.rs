@@ -83,6 +83,8 @@ pub enum Reply {
     },
     /// Answers HEAD, and never GET.
     StallsOnDownload,
+    /// Announces 99 MiB, and stalls after 90.
+    StallsLate,
     Silence,
 }
 
@@ -90,6 +92,7 @@ pub enum Reply {
 struct State {
     replies: HashMap<String, Reply>,
     requests: Vec<String>,
+    last_authorization: String,
 }
 
 pub struct Server {
@@ -99,7 +102,11 @@ pub struct Server {
 
 impl Server {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_at("127.0.0.1")
+    }
+
+    pub fn start_at(address: &str) -> Self {
+        let listener = TcpListener::bind((address, 0)).unwrap();
         let server = Self { address: listener.local_addr().unwrap().to_string(), state: Arc::default() };
         let state = server.state.clone();
         std::thread::spawn(move || {
@@ -129,6 +136,14 @@ impl Server {
         self.set(path, Reply::Answer { status, headers: Vec::new(), body: Vec::new() })
     }
 
+    pub fn take_last_authorization(&self) -> String {
+        std::mem::take(&mut self.state.lock().unwrap().last_authorization)
+    }
+
+    pub fn paths(&self) -> Vec<String> {
+        self.state.lock().unwrap().requests.iter().filter_map(|it| Some(it.split(' ').nth(1)?.to_owned())).collect()
+    }
+
     /// How many requests began like `GET /app`.
     pub fn count(&self, start: &str) -> usize {
         self.state.lock().unwrap().requests.iter().filter(|request| request.starts_with(start)).count()
@@ -138,16 +153,28 @@ impl Server {
 fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
     let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
     let Some(request) = lines.next() else { return };
-    lines.by_ref().take_while(|line| !line.is_empty()).for_each(drop);
+    let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
     let reply = {
         let mut state = state.lock().unwrap();
         state.requests.push(request.clone());
+        let mut headers = head.iter().filter_map(|line| line.split_once(": "));
+        if let Some((_, value)) = headers.find(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
+            state.last_authorization = value.to_owned();
+        }
         state.replies.get(request.split(' ').nth(1).unwrap_or_default()).cloned()
     };
     let is_head = request.starts_with("HEAD");
     let (status, headers, body) = match reply {
         Some(Reply::Answer { status, headers, body }) => (status, headers, body),
-        Some(Reply::StallsOnDownload) if is_head => (200, vec![("ETag", "stalls".to_owned())], Vec::new()),
+        Some(Reply::StallsOnDownload | Reply::StallsLate) if is_head => {
+            (200, vec![("ETag", "stalls".into())], Vec::new())
+        }
+        Some(Reply::StallsLate) => {
+            let _ = write!(stream, "HTTP/1.1 200 X\r\nContent-Length: {}\r\n\r\n", 99 << 20);
+            let _ = (0..90).try_for_each(|_| stream.write_all(&[0; 1 << 20]));
+            lines.for_each(drop);
+            return state.lock().unwrap().requests.push(format!("ENDED {request}"));
+        }
         Some(_) => return lines.for_each(drop),
         None => (404, Vec::new(), Vec::new()),
     };
