@@ -6,12 +6,14 @@
 
 mod account;
 mod kept;
+mod refusal;
 mod run;
 mod shares;
 mod work;
 
 pub use account::Stopped;
 pub use kept::Kept;
-pub use run::{Budget, Refusal};
+pub use refusal::Refusal;
+pub use run::Budget;
 pub use shares::{Share, Shares};
 pub use work::{Hold, as_tenant, blocking, ceiling, check, keep, take, tenant, unless_stopped, waiting};

@@ -13,7 +13,8 @@ use serde_json::json;
 
 use crate::directory::{Directory, write_private};
 use crate::port::Port;
-use crate::real_node::settings::API_SERVICE_ADDRESS;
+
+const API_SERVICE_ADDRESS: &str = "10.96.0.1";
 
 /// The users `operator-1` to `operator-N` exist, besides `operator`.
 pub const NUMBERED_OPERATORS: usize = 256;

@@ -9,6 +9,7 @@ mod control_plane;
 mod credentials;
 mod directory;
 mod node;
+mod options;
 mod port;
 mod process;
 mod program;
@@ -19,7 +20,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::Client;
 
 use crate::audit::AuditLog;
@@ -30,27 +30,13 @@ pub use crate::credentials::NUMBERED_OPERATORS;
 use crate::directory::Directory;
 use crate::node::SimulatedNode;
 pub use crate::node::{DELAY_ANNOTATION, FAIL_ANNOTATION, HOLD_ANNOTATION};
+pub use crate::options::Options;
 pub use crate::port::Port;
 pub use crate::process::Process;
 pub use crate::real_node::IDLE;
 use crate::real_node::RealNode;
 pub use crate::real_node::settings::ADDRESS as REAL_NODE_ADDRESS;
 pub use crate::registry::Registry;
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Where state and logs are kept, also after the end, so that a later sandbox there has the same objects.
-    /// Without it, a temporary directory is used and removed.
-    pub dir: Option<PathBuf>,
-    /// Installed, and served by the time the sandbox has started.
-    pub crds: Vec<CustomResourceDefinition>,
-    /// Records the operator users' requests for [`Sandbox::requests`], at some cost in speed.
-    pub audit: bool,
-    /// Also runs an OCI registry.
-    pub registry: bool,
-    /// Runs containers, from images in that registry. Only in the namespaces of `scripts/isolate.sh`.
-    pub real_node: bool,
-}
 
 /// A running sandbox, which stops when dropped.
 ///

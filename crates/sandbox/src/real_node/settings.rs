@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 /// `scripts/isolate.sh` sets up this address, and a route for this range.
 pub const ADDRESS: &str = "10.200.0.1";
 pub const SERVICE_RANGE: &str = "10.96.0.0/16";
-pub const API_SERVICE_ADDRESS: &str = "10.96.0.1";
 const POD_RANGE: &str = "10.244.0.0/24";
 
 /// Private to the namespaces, as all of `/run` and `/var/lib` is.

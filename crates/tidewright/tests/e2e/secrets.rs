@@ -219,8 +219,11 @@ fn provoke_chain(chain: &Chain) {
 #[test]
 fn the_operator_shows_no_secret_whatever_goes_wrong() {
     let (world, trap): (Arc<World>, _) = (World::without_operator(), Trap::set());
-    let replica =
-        Replica::start_prepared(&world, &["--log-level=trace", "--dependent-events"], |command| trap.surround(command));
+    let replica = Replica::start_prepared(
+        &world,
+        &["--confine-programs=false", "--log-level=trace", "--dependent-events"],
+        |command| trap.surround(command),
+    );
     let (replica, scene) = (replica.running(), world.scene("secrets"));
     provoke_components(&scene);
     let chain = Chain::new(world.scene("secrets"));
@@ -315,6 +318,7 @@ fn a_diff_hides_a_deployed_secret_value_even_when_the_deployed_source_is_gone() 
         &[config_map("a", "${WORD}")],
     );
     user.delete("Blueprint", "app");
+    user.set_finalizers("Blueprint", "app", &[]);
     user.await_gone("Blueprint", "app");
     user.publish("other", &[config_map("a", "plain")]);
     let spec = json!({"sourceRef": {"blueprint": {"name": "other"}}, "postBuild": {"substituteFrom": []}});
