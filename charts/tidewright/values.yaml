@@ -26,6 +26,7 @@ manager:
   eventsAddress: ""
   maxConcurrentReconciles: 16
   refuseUnverifiedResources: false
+  healthCheckExprs: []
   cache:
     deployerDownloadMaxResourceSize: 2Mi
   leaderElection:

@@ -222,6 +222,36 @@ spec:
               digest:
                 description: Waits until the source offers an artifact with this digest.
                 type: string
+              healthCheckExprs:
+                description: When objects of given kinds are ready. These come before
+                  all other rules.
+                items:
+                  description: |-
+                    When objects of a kind are ready. The expressions are CEL over the object's top-level fields. The first that is true
+                    decides, in the order inProgress, failed, current. If none is, the object is waited for.
+                  properties:
+                    apiVersion:
+                      description: API group and version. Only the group is compared,
+                        and `*.example.com/v1` stands for all groups that end so.
+                      type: string
+                    current:
+                      description: True when the object is ready.
+                      type: string
+                    failed:
+                      description: True when the object has failed for good.
+                      type: string
+                    inProgress:
+                      description: True while the object has to be waited for.
+                      type: string
+                    kind:
+                      description: Without a kind, the rule holds for all kinds of
+                        the group that have none of their own.
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  type: object
+                type: array
               kubeConfig:
                 description: Delivers to another cluster than the one that holds the
                   Component.
@@ -343,6 +373,14 @@ spec:
                       type: object
                     type: array
                 type: object
+              readiness:
+                description: |-
+                  With kstatus, only the condition Ready, Reconciling or Stalled and the observed generation hold up a custom
+                  resource. The default, auto, also uses the operator's, the shipped and the general rules.
+                enum:
+                - auto
+                - kstatus
+                type: string
               reapplyInterval:
                 description: Time after which an unchanged object is checked against
                   its manifest again. Defaults to 60m.
@@ -549,6 +587,36 @@ spec:
                   required:
                   - status
                   - type
+                  type: object
+                type: array
+              inheritedHealthCheckExprs:
+                description: Those of the operator's own health rules that are for
+                  one of the objects.
+                items:
+                  description: |-
+                    When objects of a kind are ready. The expressions are CEL over the object's top-level fields. The first that is true
+                    decides, in the order inProgress, failed, current. If none is, the object is waited for.
+                  properties:
+                    apiVersion:
+                      description: API group and version. Only the group is compared,
+                        and `*.example.com/v1` stands for all groups that end so.
+                      type: string
+                    current:
+                      description: True when the object is ready.
+                      type: string
+                    failed:
+                      description: True when the object has failed for good.
+                      type: string
+                    inProgress:
+                      description: True while the object has to be waited for.
+                      type: string
+                    kind:
+                      description: Without a kind, the rule holds for all kinds of
+                        the group that have none of their own.
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
                   type: object
                 type: array
               inventory:
@@ -1885,6 +1953,36 @@ spec:
                 description: Accepts a Resource with no objects, which prunes everything.
                   Otherwise that is an error.
                 type: boolean
+              healthCheckExprs:
+                description: When objects of given kinds are ready. These come before
+                  all other rules.
+                items:
+                  description: |-
+                    When objects of a kind are ready. The expressions are CEL over the object's top-level fields. The first that is true
+                    decides, in the order inProgress, failed, current. If none is, the object is waited for.
+                  properties:
+                    apiVersion:
+                      description: API group and version. Only the group is compared,
+                        and `*.example.com/v1` stands for all groups that end so.
+                      type: string
+                    current:
+                      description: True when the object is ready.
+                      type: string
+                    failed:
+                      description: True when the object has failed for good.
+                      type: string
+                    inProgress:
+                      description: True while the object has to be waited for.
+                      type: string
+                    kind:
+                      description: Without a kind, the rule holds for all kinds of
+                        the group that have none of their own.
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  type: object
+                type: array
               ocmConfig:
                 description: Credentials and other OCM configuration. When empty,
                   the parent's propagated entries are inherited.
@@ -1926,6 +2024,14 @@ spec:
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
                 type: array
+              readiness:
+                description: |-
+                  With kstatus, only the condition Ready, Reconciling or Stalled and the observed generation hold up a custom
+                  resource. The default, auto, also uses the operator's, the shipped and the general rules.
+                enum:
+                - auto
+                - kstatus
+                type: string
               resourceRef:
                 description: The Resource that holds the manifests.
                 properties:
@@ -2061,6 +2167,36 @@ spec:
                       || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              inheritedHealthCheckExprs:
+                description: Those of the operator's own health rules that are for
+                  one of the objects.
+                items:
+                  description: |-
+                    When objects of a kind are ready. The expressions are CEL over the object's top-level fields. The first that is true
+                    decides, in the order inProgress, failed, current. If none is, the object is waited for.
+                  properties:
+                    apiVersion:
+                      description: API group and version. Only the group is compared,
+                        and `*.example.com/v1` stands for all groups that end so.
+                      type: string
+                    current:
+                      description: True when the object is ready.
+                      type: string
+                    failed:
+                      description: True when the object has failed for good.
+                      type: string
+                    inProgress:
+                      description: True while the object has to be waited for.
+                      type: string
+                    kind:
+                      description: Without a kind, the rule holds for all kinds of
+                        the group that have none of their own.
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  type: object
                 type: array
               inventory:
                 description: The objects managed, with their waves, policies and progress.
@@ -2462,6 +2598,36 @@ spec:
                 - Foreground
                 - Orphan
                 type: string
+              healthCheckExprs:
+                description: When objects of given kinds are ready. These come before
+                  all other rules.
+                items:
+                  description: |-
+                    When objects of a kind are ready. The expressions are CEL over the object's top-level fields. The first that is true
+                    decides, in the order inProgress, failed, current. If none is, the object is waited for.
+                  properties:
+                    apiVersion:
+                      description: API group and version. Only the group is compared,
+                        and `*.example.com/v1` stands for all groups that end so.
+                      type: string
+                    current:
+                      description: True when the object is ready.
+                      type: string
+                    failed:
+                      description: True when the object has failed for good.
+                      type: string
+                    inProgress:
+                      description: True while the object has to be waited for.
+                      type: string
+                    kind:
+                      description: Without a kind, the rule holds for all kinds of
+                        the group that have none of their own.
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  type: object
+                type: array
               ocmConfig:
                 description: Credentials and other OCM configuration. When empty,
                   the parent's propagated entries are inherited.
@@ -2503,6 +2669,14 @@ spec:
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
                 type: array
+              readiness:
+                description: |-
+                  With kstatus, only the condition Ready, Reconciling or Stalled and the observed generation hold up a custom
+                  resource. The default, auto, also uses the operator's, the shipped and the general rules.
+                enum:
+                - auto
+                - kstatus
+                type: string
               resourceRef:
                 description: The Resource that holds the manifests, in the same namespace.
                 properties:
@@ -2642,6 +2816,36 @@ spec:
                       || self.apiVersion in ['''', ''v1''] : self.kind in [''Repository'',
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
+                type: array
+              inheritedHealthCheckExprs:
+                description: Those of the operator's own health rules that are for
+                  one of the objects.
+                items:
+                  description: |-
+                    When objects of a kind are ready. The expressions are CEL over the object's top-level fields. The first that is true
+                    decides, in the order inProgress, failed, current. If none is, the object is waited for.
+                  properties:
+                    apiVersion:
+                      description: API group and version. Only the group is compared,
+                        and `*.example.com/v1` stands for all groups that end so.
+                      type: string
+                    current:
+                      description: True when the object is ready.
+                      type: string
+                    failed:
+                      description: True when the object has failed for good.
+                      type: string
+                    inProgress:
+                      description: True while the object has to be waited for.
+                      type: string
+                    kind:
+                      description: Without a kind, the rule holds for all kinds of
+                        the group that have none of their own.
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  type: object
                 type: array
               inventory:
                 description: The objects managed, with their waves, policies and progress.

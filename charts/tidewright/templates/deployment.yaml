@@ -20,7 +20,12 @@ spec:
   template:
     metadata:
       labels: {{- include "tidewright.labels" . | nindent 8 }}
-      {{- with $manager.podAnnotations }}
+      {{- $annotations := deepCopy ($manager.podAnnotations | default dict) }}
+      {{- with $manager.healthCheckExprs }}
+      {{- /* The Pods read the rules from here, and so are replaced when those change. */}}
+      {{- $_ := set $annotations "tidewright.dev/health-rules" (toJson .) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -46,6 +51,9 @@ spec:
             - --deployer-download-max-resource-size={{ $manager.cache.deployerDownloadMaxResourceSize }}
             {{- if $manager.refuseUnverifiedResources }}
             - --refuse-unverified-resources
+            {{- end }}
+            {{- if $manager.healthCheckExprs }}
+            - --health-rules=/etc/tidewright/health-rules.json
             {{- end }}
             - --enable-component={{ $manager.component.enabled }}
             - --enable-ocm-repository={{ $manager.ocmRepository.enabled }}
@@ -105,6 +113,9 @@ spec:
           securityContext: {{- toYaml $manager.securityContext | nindent 12 }}
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
+            {{- if $manager.healthCheckExprs }}
+            - {name: health-rules, mountPath: /etc/tidewright, readOnly: true}
+            {{- end }}
             {{- with $manager.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -112,6 +123,13 @@ spec:
         # Renders put decrypted files here, which must not reach a disk.
         - name: scratch
           emptyDir: {medium: Memory}
+        {{- if $manager.healthCheckExprs }}
+        - name: health-rules
+          downwardAPI:
+            items:
+              - path: health-rules.json
+                fieldRef: {fieldPath: "metadata.annotations['tidewright.dev/health-rules']"}
+        {{- end }}
         {{- with $manager.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

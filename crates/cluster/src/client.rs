@@ -149,6 +149,10 @@ impl Client {
         }
     }
 
+    pub(crate) async fn get_text(&self, path: &str) -> Result<String, ApiError> {
+        Ok(String::from_utf8_lossy(&self.call(Method::GET, path, "*/*", None).await?).into_owned())
+    }
+
     pub(crate) async fn get_as(&self, path: &str, accept: &str) -> Result<Value, ApiError> {
         let (reply, mut hold) = (self.call(Method::GET, path, accept, None).await?, Hold::default());
         // A lookup may list all that its tenant has stored.

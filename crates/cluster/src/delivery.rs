@@ -8,15 +8,17 @@ use futures::StreamExt;
 use jiff::Timestamp;
 use tidewright_engine::lifecycle::Start;
 use tidewright_engine::{
-    Action, Entry, Goal, Inventory, Mask, Next, Note, ObjectKey, Outcome, Phase, Plan, Seen, Situation, Step, Trouble,
-    Wait, backoff, some_of,
+    Entry, Goal, Inventory, Mask, Next, Note, ObjectKey, Outcome, Phase, Plan, Seen, Situation, Step, Trouble, backoff,
+    some_of,
 };
 
 use crate::Target;
 use crate::execute::Executor;
+use crate::inquiry::Inquiry;
 use crate::measure::WaveTimer;
 use crate::members::Inbox;
 use crate::preview::Foresight;
+use crate::report::{Listener, Report};
 use crate::subscriptions::Subscriptions;
 
 const SLOWEST_POLL: Duration = Duration::from_secs(15);
@@ -36,36 +38,11 @@ pub trait Ledger: Send {
     fn listener(&mut self) -> &mut dyn Listener;
 }
 
-/// Hears what is done to an owner's members.
-pub trait Listener {
-    fn pass_begins(&mut self, _goal: Goal) {}
-
-    fn member_changed(&mut self, key: &ObjectKey, version: &str, uid: Option<&str>, action: Action);
-
-    /// The API server warned of something, such as a deprecated version. Each text comes once in a revision.
-    fn warned(&mut self, warning: &str);
-
-    /// Objects were adopted from a Helm release. Each release is told of once in a revision.
-    fn took_from_helm(&mut self, warning: &str) {
-        self.warned(warning);
-    }
-}
-
-/// How a pass ended.
-#[derive(Debug)]
-pub struct Report {
-    pub next: Next,
-    /// The first members that are not ready, even if the owner does not wait for them.
-    pub unready: Option<Wait>,
-    pub notes: Vec<Note>,
-    /// When to pass again if no event comes first.
-    pub wake_after: Option<Duration>,
-}
-
 /// One owner's situation, and the watches that keep it up to date.
 pub struct Delivery {
     situation: Situation,
     foresight: Foresight,
+    inquiry: Inquiry,
     inbox: Arc<Inbox>,
     subscriptions: Option<Subscriptions>,
     /// The owner ends once it has settled, and is spared the watches that only a repair would need.
@@ -84,6 +61,7 @@ impl Delivery {
         Self {
             situation: Situation::new(Inventory::default(), clock()),
             foresight: Foresight::default(),
+            inquiry: Inquiry::default(),
             inbox: Inbox::new(wake),
             subscriptions: None,
             is_brief,
@@ -129,6 +107,7 @@ impl Delivery {
         ledger: &mut L,
     ) -> Result<Report, L::Error> {
         ledger.listener().pass_begins(goal);
+        self.inbox.judge.lock().clone_from(&goal.settings().judge);
         let (situation, inbox, marks) = (&mut self.situation, &self.inbox, &goal.settings().marks);
         if self.subscriptions.take_if(|known| !known.target.is_same(target)).is_some() || !situation.follows(goal) {
             (*inbox.changed.lock(), self.must_trim) = (None, true);
@@ -215,7 +194,11 @@ impl Delivery {
             subscriptions.trim(situation.inventory());
         }
         situation.end_pass();
-        Ok(self.report(last, mask))
+        let mut report = self.report(last, mask);
+        if ledger.listener().wants_causes() {
+            self.inquiry.explain(&mut report, (target, &self.inbox), &self.situation, mask, ledger.listener());
+        }
+        Ok(report)
     }
 
     fn report(&mut self, plan: Plan, mask: &Mask) -> Report {
@@ -236,7 +219,10 @@ impl Delivery {
             notes.push(Note::Warning(format!("polling {}, which cannot be watched", some_of(unwatched, ", "))));
         }
         let until = |at: Timestamp| (self.clock)().duration_until(at).try_into().unwrap_or_default();
-        Report { next, unready, notes, wake_after: wake_at.map(until).into_iter().chain(poll_after).min() }
+        let wake_after = wake_at.map(until).into_iter().chain(poll_after).min();
+        let awaited = next.wait().into_iter().flat_map(|wait| &wait.on).filter_map(|blocker| blocker.key.as_ref());
+        let is_stricter = awaited.filter_map(|key| self.situation.live(key)).any(|live| live.health.is_stricter);
+        Report { next, unready, notes, wake_after, causes: Vec::new(), has_new_cause: false, is_stricter }
     }
 }
 
@@ -266,6 +252,7 @@ async fn observe(situation: &mut Situation, subscriptions: &mut Subscriptions, g
     }) {
         let live = situation.inventory().get(&key).and_then(|_| subscriptions.watch_of(&key)?.get(&key));
         let ours = live.filter(|it| it.rival.is_none() && it.holder.as_ref().is_some_and(|it| it.id == marks.id));
-        situation.see(&key, ours.map(Seen::Present));
+        let judged = ours.filter(|it| it.health.stamp == goal.settings().judge.stamp(&key));
+        situation.see(&key, judged.map(Seen::Present));
     }
 }

@@ -83,6 +83,11 @@ impl Discovery {
         Ok(None)
     }
 
+    /// Of a kind that has been resolved.
+    pub(crate) fn has_status(&self, kind: &GroupKind, version: &str) -> bool {
+        self.known.read().get(&(kind.clone(), version.into())).is_some_and(|resource| resource.has_status)
+    }
+
     /// For a resource that answered 404 without naming an object.
     pub fn forget(&self, resource: &Resource) {
         self.known.write().remove(&(resource.kind.clone(), resource.version.clone()));

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
-use tidewright_engine::{Live, ObjectKey, Scheme};
+use tidewright_engine::{Judge, Live, ObjectKey, Scheme};
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
@@ -19,11 +19,14 @@ pub(crate) struct Inbox {
     pub changed: Mutex<Option<HashSet<ObjectKey>>>,
     /// The last state of Jobs and Pods, which may be gone again before their owner looks.
     pub departed: Mutex<HashMap<ObjectKey, Arc<Live>>>,
+    /// The watches judge the owner's members by this.
+    pub judge: Mutex<Judge>,
 }
 
 impl Inbox {
     pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { wake: Box::new(wake), changed: Mutex::default(), departed: Mutex::default() })
+        let (changed, departed, judge) = Default::default();
+        Arc::new(Self { wake: Box::new(wake), changed, departed, judge })
     }
 
     pub fn note_change(&self, key: &ObjectKey) {
@@ -195,8 +198,12 @@ impl Sink {
         let key = self.resource.key_of(&object);
         let live = match self.resource.readiness_view() {
             View::Whole => Live::of_whole(&key, &object, self.scheme),
-            View::Metadata => Live::of(&key, &object, self.scheme),
+            // An owner with a rule for this kind will read the object itself.
+            View::Metadata => return Some((key.clone(), Live::of(&key, &object, self.scheme))),
         };
+        let inbox = self.cache.lock().inbox_of(&live);
+        let judge = inbox.map(|inbox| inbox.judge.lock().clone()).unwrap_or_default();
+        let live = live.judged(&judge, &key, &object, self.resource.has_status);
         Some((key, live))
     }
 

@@ -39,6 +39,10 @@ impl<K: Clone + Eq + Hash, V> Reflector<K, V> {
         self.objects.get(key)
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&K, &Arc<V>)> {
+        self.objects.iter()
+    }
+
     pub fn values(&self) -> impl ExactSizeIterator<Item = &Arc<V>> {
         self.objects.values()
     }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-use tidewright_engine::{GroupKind, ObjectKey};
+use tidewright_engine::{GroupKind, Judge, ObjectKey};
 
 /// Groups in which a kind without a status subresource has no status. A custom resource may have one all the same.
 const BUILT_IN_GROUPS: [&str; 8] = [
@@ -103,6 +103,10 @@ impl Resource {
 
     pub fn key_of(&self, object: &Value) -> ObjectKey {
         self.key(object["metadata"]["namespace"].as_str(), object["metadata"]["name"].as_str().unwrap_or_default())
+    }
+
+    pub(crate) fn view_for(&self, judge: &Judge, key: &ObjectKey) -> View {
+        if judge.reads_all_of(key) { View::Whole } else { self.readiness_view() }
     }
 
     /// As much of an object as its readiness depends on.

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tidewright_engine::{Manifest, Scheme, Scope, Scopes, kinds_to_resolve};
 use tokio::sync::OnceCell;
 
+use crate::diagnosis::Lookouts;
 use crate::members::{Condition, MemberWatch};
 use crate::{ApiError, Client, Discovery, Resource, View};
 
@@ -21,9 +22,10 @@ struct WatchKey {
 /// What all owners that use one credential share.
 pub struct Cluster {
     pub client: Client,
-    pub discovery: Discovery,
+    pub discovery: Arc<Discovery>,
     id: OnceCell<String>,
     watches: Mutex<HashMap<WatchKey, Weak<MemberWatch>>>,
+    pub(crate) lookouts: Lookouts,
 }
 
 impl Cluster {
@@ -33,10 +35,11 @@ impl Cluster {
 
     pub fn over(client: Client) -> Arc<Self> {
         Arc::new(Self {
-            discovery: Discovery::new(client.clone()),
+            discovery: Arc::new(Discovery::new(client.clone())),
             client,
             id: OnceCell::new(),
             watches: Mutex::default(),
+            lookouts: Lookouts::default(),
         })
     }
 

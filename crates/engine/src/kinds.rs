@@ -12,6 +12,15 @@ impl ObjectKey {
         self.is("", "Namespace")
     }
 
+    /// Whether its kind comes with Kubernetes. Some groups below `k8s.io` belong to CRDs.
+    pub fn is_built_in(&self) -> bool {
+        const GROUPS: &str = "admissionregistration apiextensions apiregistration certificates coordination discovery \
+            events flowcontrol.apiserver internal.apiserver networking node rbac.authorization resource scheduling \
+            storage storagemigration";
+        let listed = self.group.strip_suffix(".k8s.io").is_some_and(|name| GROUPS.split(' ').any(|it| it == name));
+        listed || !self.group.contains('.')
+    }
+
     pub fn is_secret(&self) -> bool {
         self.is("", "Secret")
     }

@@ -32,7 +32,7 @@ pub mod write;
 
 pub use desired::{Desired, Hook, InputError, MOST_OBJECTS, Member, Scope, Scopes, Settings, kinds_to_resolve};
 pub use entry::{Entry, Phase};
-pub use health::{Health, Readiness};
+pub use health::{Health, HealthCheckExpr, HealthSpec, Judge, Readiness, ReadinessMode, Rules};
 pub(crate) use history::History;
 pub use history::backoff;
 pub use inventory::{Inventory, Unsaved};

@@ -7,7 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::fields::{Manager, managers};
-use crate::{Claim, Health, ObjectKey, Readiness, Scheme, Wish, annotations, health};
+use crate::{Claim, Health, Judge, ObjectKey, Readiness, Scheme, Wish, annotations, health};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
@@ -92,6 +92,11 @@ impl Live {
     /// Summarises a whole object.
     pub fn of_whole(key: &ObjectKey, object: &Value, scheme: &'static Scheme) -> Self {
         Self { content: Some(content_hash(object)), ..Self::of(key, object, scheme) }
+    }
+
+    /// With the verdict of an owner's own rules. Without this, the verdict is that of kstatus.
+    pub fn judged(self, judge: &Judge, key: &ObjectKey, object: &Value, promises_status: bool) -> Self {
+        Self { health: judge.assess(key, object, promises_status), ..self }
     }
 
     /// Whether someone has asked, on the object itself, that it be kept.

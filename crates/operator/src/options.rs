@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tidewright_budget::Budget;
+use tidewright_engine::Rules;
 
 use crate::{Forwarder, Scope, Tenancy};
 
@@ -20,6 +21,7 @@ pub struct Options {
     /// Members that are marked for a Component of the same name in one of these clusters are that Component's.
     pub former_cluster_ids: Vec<String>,
     pub tenancy: Tenancy,
+    pub health_rules: Rules,
     pub ocm: OcmOptions,
     pub sources: SourceOptions,
     /// The operator's own, where it keeps blobs.

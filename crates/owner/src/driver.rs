@@ -44,6 +44,7 @@ pub struct Driver {
     tried: Offer,
     /// No further change of the inventory is to be expected.
     is_at_rest: bool,
+    has_new_cause: bool,
 }
 
 impl Driver {
@@ -62,7 +63,14 @@ impl Driver {
     }
 
     fn over(delivery: Delivery, keeper: Keeper, rollouts: &Rollouts) -> Self {
-        Self { delivery, keeper, pacer: Pacer::among(rollouts), tried: Offer::Nothing, is_at_rest: false }
+        Self {
+            delivery,
+            keeper,
+            pacer: Pacer::among(rollouts),
+            tried: Offer::Nothing,
+            is_at_rest: false,
+            has_new_cause: false,
+        }
     }
 
     pub fn inventory(&self) -> &Inventory {
@@ -170,6 +178,7 @@ impl Driver {
     ) -> Result<Report, StoreError> {
         let mut ledger = RecordFirst { keeper: &mut self.keeper, pacer: &mut self.pacer, offered, store };
         let report = self.delivery.pass(target, goal, mask, &mut ledger).await?;
+        self.has_new_cause |= report.has_new_cause;
         self.is_at_rest = report.next == Next::Settled && report.unready.is_none();
         Ok(report)
     }
@@ -181,7 +190,8 @@ impl Driver {
         news: News,
         backlog: usize,
     ) -> Result<Option<Duration>, StoreError> {
-        let news = news.max(match self.inventory().unsaved() {
+        let news = news.max(match self.delivery.inventory().unsaved() {
+            _ if std::mem::take(&mut self.has_new_cause) && news != News::None => News::Outcome,
             Unsaved::Vital => News::Outcome,
             Unsaved::Nothing if !self.keeper.is_revision_unsaved => News::None,
             _ if self.is_at_rest => News::Outcome,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tidewright_cluster::{ApiError, Cluster, View};
-use tidewright_engine::{DriftPolicy, Entry, Inventory, ObjectKey};
+use tidewright_engine::{DriftPolicy, Entry, HealthSpec, Inventory, Judge, ObjectKey, Rules};
 
 use crate::fields::{drift_policy, is_observed, ready_condition, source_name, text};
 use crate::release::{Record, Release, State};
@@ -45,6 +45,12 @@ pub struct OwnerView {
     pub suspended: bool,
     pub message: String,
     pub revision: String,
+    /// Of a Component: the source's revision that it works on, if that is not `revision`, the last that became ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempted_revision: Option<String>,
+    /// Of a release: the last revision that became ready, if that is not `revision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_ready_revision: Option<String>,
     pub source: String,
     pub objects: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,6 +65,8 @@ pub struct OwnerView {
     /// For members that choose none.
     #[serde(skip)]
     pub drift: Option<DriftPolicy>,
+    #[serde(skip)]
+    health: HealthSpec,
     /// Null for a release.
     #[serde(skip)]
     pub object: Value,
@@ -130,6 +138,27 @@ impl OwnerView {
         loaded.map_err(|error| ApiError::other(format!("cannot read the stored inventory: {error}")))
     }
 
+    /// Judges as the owner does. If its own rules do not compile, its state says so.
+    pub fn judge(&self) -> Judge {
+        let HealthSpec { readiness, health_check_exprs } = &self.health;
+        let place = if self.kind == Kind::Release { "--health-rules" } else { "spec.healthCheckExprs" };
+        let inherited = Vec::deserialize(&self.object["status"]["inheritedHealthCheckExprs"]).unwrap_or_default();
+        Judge {
+            mode: *readiness,
+            own: Rules::compile(health_check_exprs, place).unwrap_or_default(),
+            inherited: Rules::compile(&inherited, "status.inheritedHealthCheckExprs").unwrap_or_default(),
+        }
+    }
+
+    /// What it works on, and what was last ready if that is something else.
+    pub fn revisions(&self) -> String {
+        let (latest, ready) = match &self.attempted_revision {
+            Some(attempted) => (attempted, Some(&self.revision).filter(|ready| !ready.is_empty())),
+            None => (&self.revision, self.last_ready_revision.as_ref()),
+        };
+        ready.map_or_else(|| latest.clone(), |ready| format!("{latest} (last ready: {ready})"))
+    }
+
     pub fn reference(&self) -> String {
         format!("{}/{}", self.name.kind.to_lowercase(), self.name.name)
     }
@@ -147,6 +176,11 @@ impl OwnerView {
             suspended: false,
             message: record.message.clone(),
             revision: record.revision.to_string(),
+            attempted_revision: None,
+            last_ready_revision: Some(record.ready_revision)
+                .filter(|ready| ![0, record.revision].contains(ready))
+                .map(|ready| ready.to_string()),
+            health: record.health.clone(),
             source: record.source.clone(),
             objects: record.head().listing.counts().0,
             updated_at: Some(record.updated_at).filter(|_| record.revision > 0),
@@ -183,6 +217,10 @@ impl OwnerView {
             suspended: object["spec"]["suspend"] == true,
             message: message.to_owned(),
             revision: text(&status["lastAppliedRevision"]).to_owned(),
+            attempted_revision: Some(text(&status["lastAttemptedRevision"]).to_owned())
+                .filter(|attempted| !["", text(&status["lastAppliedRevision"])].contains(&attempted.as_str())),
+            last_ready_revision: None,
+            health: Deserialize::deserialize(&object["spec"]).unwrap_or_default(),
             source: source_name(kind, &object),
             objects: listing.counts().0,
             updated_at: text(&ready["lastTransitionTime"]).parse().ok(),

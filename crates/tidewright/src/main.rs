@@ -2,6 +2,7 @@
 
 mod commands;
 mod connection;
+mod health_rules;
 mod interrupt;
 mod output;
 mod owner;

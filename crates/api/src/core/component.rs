@@ -7,6 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tidewright_engine::{HealthCheckExpr, ReadinessMode};
 
 use super::{ComponentStatus, NamespacedName, PostBuild, SecretKeyReference, SecretReference, SourceReference};
 use crate::schema::{DURATION, any_json, is_zero, optional_spec};
@@ -100,6 +101,13 @@ pub struct ComponentSpec {
     /// changed unless there are values or a .component-config.yaml.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub template: Option<bool>,
+    /// With kstatus, only the condition Ready, Reconciling or Stalled and the observed generation hold up a custom
+    /// resource. The default, auto, also uses the operator's, the shipped and the general rules.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub readiness: Option<ReadinessMode>,
+    /// When objects of given kinds are ready. These come before all other rules.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub health_check_exprs: Vec<HealthCheckExpr>,
 }
 
 optional_spec!(ComponentSpec);

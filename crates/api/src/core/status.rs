@@ -5,6 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tidewright_engine::HealthCheckExpr;
 
 use crate::schema::is_zero;
 use crate::{Blob, ConditionStatus, InventoryEntry, StoredInventory};
@@ -48,6 +49,9 @@ pub struct ComponentStatus {
     /// Takes the place of `inventory` when that would not fit.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub stored_inventory: Option<Arc<StoredInventory>>,
+    /// Those of the operator's own health rules that are for one of the objects.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub inherited_health_check_exprs: Vec<HealthCheckExpr>,
     /// What the source last resolved to.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub source_ref: Option<SourceStatus>,

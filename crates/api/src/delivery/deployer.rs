@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tidewright_engine::{HealthCheckExpr, ReadinessMode};
 
 use super::{Condition, ConfigReference, LocalReference};
 use crate::schema::{is_zero, optional_spec};
@@ -32,6 +33,13 @@ pub struct DeployerSpec {
     /// Makes Ready, and pruning, wait until the applied objects are healthy.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub wait: bool,
+    /// With kstatus, only the condition Ready, Reconciling or Stalled and the observed generation hold up a custom
+    /// resource. The default, auto, also uses the operator's, the shipped and the general rules.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub readiness: Option<ReadinessMode>,
+    /// When objects of given kinds are ready. These come before all other rules.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub health_check_exprs: Vec<HealthCheckExpr>,
 }
 
 optional_spec!(DeployerSpec);
@@ -64,6 +72,13 @@ pub struct NamespacedDeployerSpec {
     /// Makes Ready, and pruning, wait until the applied objects are healthy.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub wait: bool,
+    /// With kstatus, only the condition Ready, Reconciling or Stalled and the observed generation hold up a custom
+    /// resource. The default, auto, also uses the operator's, the shipped and the general rules.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub readiness: Option<ReadinessMode>,
+    /// When objects of given kinds are ready. These come before all other rules.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub health_check_exprs: Vec<HealthCheckExpr>,
 }
 
 const NAME_MISSING: &str = "resourceRef.name must be set";
@@ -118,6 +133,9 @@ pub struct DeployerStatus {
     /// Digest of the objects and settings that the current revision stands for.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub revision_digest: String,
+    /// Those of the operator's own health rules that are for one of the objects.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub inherited_health_check_exprs: Vec<HealthCheckExpr>,
 }
 
 /// An applied object.

@@ -104,7 +104,7 @@ impl<'a> Executor<'a> {
             let Some(Ok(Some(resource))) = resources.get(&(key.group_kind(), Arc::clone(version))) else {
                 return false;
             };
-            !(subscriptions.is_brief || is_bulk) || resource.readiness_view() == View::Whole
+            !(subscriptions.is_brief || is_bulk) || resource.view_for(&settings.judge, key) == View::Whole
         };
         let written: Vec<_> =
             steps.iter().filter(|step| !step.only_reads()).filter_map(subject).filter(is_to_be_watched).collect();
@@ -223,7 +223,10 @@ impl<'a> Executor<'a> {
 
     /// Summarises a whole object from a reply, and tells its watch.
     fn take_in(&self, key: &ObjectKey, object: &Value) -> Arc<Live> {
-        self.remember(key, Live::of_whole(key, object, self.settings.marks.scheme))
+        let version = object["apiVersion"].as_str().and_then(|text| text.rsplit('/').next()).unwrap_or_default();
+        let promises_status = !key.is_built_in() && self.discovery.has_status(&key.group_kind(), version);
+        let live = Live::of_whole(key, object, self.settings.marks.scheme);
+        self.remember(key, live.judged(&self.settings.judge, key, object, promises_status))
     }
 
     fn remember(&self, key: &ObjectKey, live: Live) -> Arc<Live> {

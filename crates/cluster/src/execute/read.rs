@@ -36,7 +36,7 @@ impl Executor<'_> {
         let mut is_fresh = false;
         // An object cannot exist under a key of the wrong scope.
         while let Some(resource) = resolved.filter(|resource| resource.namespaced == key.namespace.is_some()) {
-            match self.client.get(&resource.path_of(key), resource.readiness_view()).await {
+            match self.client.get(&resource.path_of(key), resource.view_for(&self.settings.judge, key)).await {
                 Ok(object) => return Ok(Some(self.summarise(&resource, key, &object))),
                 Err(error)
                     if error.is_absence_of(&key.name)
@@ -54,7 +54,7 @@ impl Executor<'_> {
     }
 
     fn summarise(&self, resource: &Resource, key: &ObjectKey, object: &Value) -> Arc<Live> {
-        match resource.readiness_view() {
+        match resource.view_for(&self.settings.judge, key) {
             View::Whole => self.take_in(key, object),
             View::Metadata => self.remember(key, Live::of(key, object, self.settings.marks.scheme)),
         }
@@ -105,9 +105,10 @@ impl Executor<'_> {
         let resource = self.resource(keys[0], version)?;
         let collection = resource.collection(keys[0].namespace.as_deref());
         let mut seen: HashMap<_, _> = keys.iter().map(|&key| (key.clone(), Seen::Absent)).collect();
+        let view = resource.view_for(&self.settings.judge, keys[0]);
         let (mut token, mut strangers) = (None, 0);
         loop {
-            let page = self.client.page(&collection, "", resource.readiness_view(), token.as_deref()).await?;
+            let page = self.client.page(&collection, "", view, token.as_deref()).await?;
             for object in page.items() {
                 let object = object?;
                 let key = resource.key_of(&object);

@@ -1,7 +1,9 @@
 use std::time::Duration;
 
 use crate::policy::parse_switch;
-use crate::{AdoptionPolicy, DeletePolicy, DriftPolicy, ManagedType, Marks, ObjectKey, UpdatePolicy, annotations};
+use crate::{
+    AdoptionPolicy, DeletePolicy, DriftPolicy, Judge, ManagedType, Marks, ObjectKey, UpdatePolicy, annotations,
+};
 
 /// All that the engine needs to know of an owner.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +21,7 @@ pub struct Settings {
     pub allow_empty: bool,
     /// Whether pruning and settling wait for the last wave to be ready, not only applied.
     pub await_last_wave: bool,
+    pub judge: Judge,
     /// Types that the set brings in indirectly.
     pub additional_types: Vec<ManagedType>,
     /// Identifies the owner's inputs, for members that are written whenever those change.
@@ -47,6 +50,7 @@ impl Settings {
             create_namespaces: true,
             allow_empty: false,
             await_last_wave: true,
+            judge: Judge::default(),
             additional_types: Vec::new(),
             revision_digest: String::new(),
             is_upgrade: false,

@@ -1,6 +1,6 @@
 //! The readiness rule of each kind.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::conditions::{awaiting, condition, explanation, is_true};
@@ -39,7 +39,27 @@ pub(super) fn assess(key: &ObjectKey, object: &Value, hints: &Hints) -> Health {
         _ if hints.has_ready_condition || condition(object, "Ready").is_some() => require_condition(object, "Ready"),
         _ => Ok(()),
     };
-    rule.err().unwrap_or(Health::CURRENT)
+    match rule {
+        Err(health) if health.is_ailing() => Health { edition: edition(key, object).map(Into::into), ..health },
+        rule => rule.err().unwrap_or(Health::CURRENT),
+    }
+}
+
+fn edition<'a>(key: &ObjectKey, object: &'a Value) -> Option<&'a str> {
+    let annotations = &object["metadata"]["annotations"];
+    match (&*key.group, &*key.kind) {
+        ("apps", "Deployment") => annotations["deployment.kubernetes.io/revision"].as_str(),
+        ("apps", "DaemonSet") => annotations["deprecated.daemonset.template.generation"].as_str(),
+        ("apps", "StatefulSet") => object["status"]["updateRevision"].as_str(),
+        _ => None,
+    }
+}
+
+/// Many clusters never give it one, so this holds nothing up.
+pub(super) fn lacks_address(key: &ObjectKey, object: &Value) -> bool {
+    key.is("", "Service")
+        && object["spec"]["type"] == "LoadBalancer"
+        && object["status"]["loadBalancer"]["ingress"][0].is_null()
 }
 
 pub(crate) fn outcome(key: &ObjectKey, object: &Value) -> Option<Readiness> {
@@ -207,13 +227,8 @@ fn pod(object: &Value) -> Rule {
         return Err(Health::failed(format!("has container {} in CrashLoopBackOff", looping["name"])));
     }
     match condition(object, "PodScheduled").filter(|scheduled| scheduled["reason"] == "Unschedulable") {
-        Some(scheduled) => {
-            let created = object["metadata"]["creationTimestamp"].as_str().and_then(|at| at.parse::<Timestamp>().ok());
-            Err(Health {
-                fails_at: created.and_then(|at| at.checked_add(SCHEDULING_GRACE).ok()),
-                ..Health::waiting(format!("cannot be scheduled{}", explanation(scheduled)))
-            })
-        }
+        Some(scheduled) => Err(Health::waiting(format!("cannot be scheduled{}", explanation(scheduled)))
+            .for_the_first(SCHEDULING_GRACE, object)),
         None => Err(Health::waiting("is not ready")),
     }
 }

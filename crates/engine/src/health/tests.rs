@@ -1,7 +1,8 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Readiness::{Current, Failed, InProgress, Terminating};
 use super::*;
+use crate::{ObjectKey, annotations};
 
 fn health(kind: &str, object: &Value) -> Health {
     let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
@@ -168,5 +169,75 @@ fn hints_demand_what_the_status_lacks() {
     assert_eq!(judge("conditions=Ready;Synced", ready(2)), InProgress);
     for bad in ["has-ready-condition=yes", "conditions", "is-fine"] {
         assert!(Hints::parse(bad).is_err(), "{bad}");
+    }
+}
+
+fn by_default(status: Value) -> Health {
+    let object = json!({"metadata": {"generation": 2}, "spec": {"replicas": 2}, "status": status});
+    Judge::default().assess(&ObjectKey::new("example.com", "Widget", None, "x"), &object, true)
+}
+
+#[test]
+fn the_general_rule_reads_conditions_of_either_polarity() {
+    for (conditions, expected) in [
+        (&[("Available", "False", "")][..], InProgress),
+        (&[("Degraded", "True", "")], InProgress),
+        (&[("Degraded", "Unknown", "")], Current),
+        (&[("NotReady", "False", "")], Current),
+        (&[("NoErrors", "True", "")], Current),
+        (&[("NoErrors", "False", "")], InProgress),
+        (&[("ReconcileError", "True", "")], InProgress),
+        (&[("UpgradeAvailable", "False", ""), ("Active", "False", "")], Current),
+        (&[("BackupReady", "False", "")], InProgress),
+        (&[("BackupReady", "False", ""), ("Ready", "True", "")], Current),
+        (&[("Synced", "False", ""), ("Ready", "True", "")], InProgress),
+        (&[("Available", "False", ""), ("Available", "True", "")], Current),
+        (&[("Progressing", "True", "NewReplicaSetAvailable")], Current),
+        (&[("Progressing", "True", "ReplicaSetUpdated")], InProgress),
+        (&[("Progressing", "False", "ProgressDeadlineExceeded")], InProgress),
+        (&[("Progressing", "False", "AsExpected")], Current),
+        (&[("Stalled", "True", "")], Failed),
+    ] {
+        assert_eq!(by_default(with_conditions(conditions)["status"].take()).readiness, expected, "{conditions:?}");
+    }
+}
+
+#[test]
+fn the_general_rule_reads_generations_and_words() {
+    for (status, expected) in [
+        (json!({"observedGeneration": "1"}), InProgress),
+        (json!({"observedGeneration": "2"}), Current),
+        (json!({"observedGeneration": "7574994"}), Current),
+        (json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]}), InProgress),
+        (json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 0}]}), Current),
+        (json!({"conditions": [{"type": "Ready", "status": true}], "phase": "Scaling"}), Current),
+        (json!({"conditions": [{"type": "Ready", "status": "true"}], "phase": "Failed"}), InProgress),
+        (json!({"conditions": [{"type": "Ready", "status": false}]}), InProgress),
+        (json!({"phase": "Running"}), Current),
+        (json!({"phase": "Failed"}), InProgress),
+        (json!({"phase": "ProvisioningSucceeded"}), Current),
+        (json!({"state": "IN_PROGRESS"}), InProgress),
+        (json!({"state": "notReady"}), InProgress),
+        (json!({"state": "no errors"}), Current),
+        (json!({"lastBackupStatus": "Failed"}), Current),
+        (json!({"readyReplicas": 1}), InProgress),
+    ] {
+        assert_eq!(by_default(status.clone()).readiness, expected, "{status}");
+    }
+}
+
+#[test]
+fn only_a_promised_status_is_waited_for_and_only_for_a_while() {
+    let new = json!({"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"}});
+    for (group, kind, is_promised, at_first) in [
+        ("example.com", "Widget", true, InProgress),
+        ("example.com", "Widget", false, Current),
+        ("networking.k8s.io", "Ingress", true, Current),
+        ("monitoring.coreos.com", "ServiceMonitor", true, Current),
+        ("monitoring.coreos.com", "Prometheus", false, InProgress),
+    ] {
+        let health = Judge::default().assess(&ObjectKey::new(group, kind, None, "x"), &new, is_promised);
+        let at = |second| health.at(format!("2026-01-01T00:00:{second}Z").parse().unwrap());
+        assert_eq!((at(29), at(30)), (at_first, Current), "{kind}");
     }
 }

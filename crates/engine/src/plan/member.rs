@@ -154,7 +154,7 @@ impl<'a> Planner<'a> {
         }
         // Only its holder hears when it is gone.
         self.must_poll |= !matches!(holder, Holder::Us);
-        Err(Blocker::new(key, &live.health.detail, Trouble::None))
+        Err(Blocker::new(key, live.health.detail(self.now), Trouble::None))
     }
 
     /// Whether it has our label, or is the very object that we delivered with its label removed.

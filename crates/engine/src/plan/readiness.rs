@@ -15,13 +15,13 @@ impl Entry {
     pub fn readiness_of<'a>(&self, live: &'a Live, now: Timestamp) -> (Readiness, &'a str) {
         let (health, was_ready) = (live.health.at(now), self.status == Some(Readiness::Current));
         if self.hook.is_some() && self.key.runs_to_completion() && live.outcome.is_none() {
-            (Readiness::InProgress, if health == Readiness::Current { NOT_COMPLETED } else { &live.health.detail })
+            (Readiness::InProgress, if health == Readiness::Current { NOT_COMPLETED } else { live.health.detail(now) })
         } else if was_ready && self.hook.is_some() && !self.key.runs_to_completion() {
             (Readiness::Current, "")
         } else if was_ready && live.unclaimed_class.is_some() {
             (Readiness::Current, "waits for its first consumer")
         } else {
-            (health, &live.health.detail)
+            (health, live.health.detail(now))
         }
     }
 }
@@ -30,7 +30,7 @@ impl Planner<'_> {
     pub(super) fn assess(&mut self, member: &Member, live: &Arc<Live>) -> Verdict {
         let key = &member.key;
         self.note_outcome(member, live);
-        let (health, mut detail) = (live.health.at(self.now), live.health.detail.as_str());
+        let (health, mut detail) = (live.health.at(self.now), live.health.detail(self.now));
         let readiness = match (member.awaits, live.outcome) {
             (Awaited::Existence, _) => Readiness::Current,
             (Awaited::Success, Some(outcome)) => outcome,
@@ -39,7 +39,7 @@ impl Planner<'_> {
             _ if self.awaits_its_consumer(member, live) => Readiness::Current,
             _ => health,
         };
-        if let Some(at) = live.health.fails_at {
+        if let Some(at) = live.health.ends_at {
             self.is_ahead(at);
         }
         self.inventory.edit(key, |entry| {

@@ -140,7 +140,7 @@ impl<'a> Planner<'a> {
             return Err(self.attempt(key, rank, Step::Unblock { key: key_, version, live: live.clone() }));
         }
         if live.terminating {
-            return Err(Blocker::new(key, &live.health.detail, Trouble::None));
+            return Err(Blocker::new(key, live.health.detail(self.now), Trouble::None));
         }
         if key.defines_types() {
             self.await_last_instances(&leaver.entry)?;

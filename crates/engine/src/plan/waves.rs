@@ -115,7 +115,7 @@ impl Planner<'_> {
         if live.health.at(self.now) == Readiness::Terminating {
             // Without our label on it, no event will tell that it has gone.
             self.must_poll |= live.holder.as_ref().is_none_or(|claim| claim.id != self.settings.marks.id);
-            return Err(Blocker::new(key, &live.health.detail, Trouble::None));
+            return Err(Blocker::new(key, live.health.detail(self.now), Trouble::None));
         }
         let detail = match self.holder(key, live)? {
             Holder::Us => {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tidewright_api::{core, delivery, duration};
 use tidewright_budget::tenant;
 use tidewright_cluster::{ApiError, Client, Resource, View};
+use tidewright_engine::Judge;
 use tidewright_ocm::{RepositorySpec, VersionQuery};
 use tidewright_render::Files;
 
@@ -46,6 +47,10 @@ impl Checks {
             duration::parse(text).err().map(|error| format!("spec.{field}: {error}"))
         };
         let mut faults: Vec<_> = DURATIONS.into_iter().filter_map(bad_duration).collect();
+        if let Ok(rules) = serde_json::from_value::<Vec<_>>(spec["healthCheckExprs"].clone()) {
+            let compiled = tidewright_budget::blocking(move || Judge::of(None, &rules).err()).await;
+            faults.extend(compiled.ok().flatten());
+        }
         let group = object["apiVersion"].as_str().and_then(|text| text.split('/').next()).unwrap_or_default();
         match (group, object["kind"].as_str().unwrap_or_default()) {
             ("core.cs.sap.com", "Component") => faults.extend(self.dependency_fault(object).await?),

@@ -144,7 +144,9 @@ impl Order {
     }
 
     fn settings(&self) -> Result<Settings, String> {
-        settings::for_delivery(&self.component, &self.services.cluster_ids, &self.digest)
+        let mut settings = settings::for_delivery(&self.component, &self.services.cluster_ids, &self.digest)?;
+        settings.judge.inherited = self.services.health_rules.clone();
+        Ok(settings)
     }
 
     async fn load(&self) -> Result<Option<Render>, String> {

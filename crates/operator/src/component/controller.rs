@@ -24,6 +24,7 @@ pub async fn run(context: Arc<Context>) {
     let (tenancy, account) = (context.options.tenancy.clone(), context.options.default_service_account.clone());
     let mut services = Services::new(&context.cluster, &context.cluster_id, tenancy, account, &context.options.sources);
     services.cluster_ids.former.clone_from(&context.options.former_cluster_ids);
+    services.health_rules = context.options.health_rules.clone();
     services.flux = FluxSources::new(&context.cluster.client, context.options.scope.namespace.as_deref());
     let (listener, orphaning) = (queue.clone(), services.orphaning.clone());
     context.components.listen(move |component| {

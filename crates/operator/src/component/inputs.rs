@@ -108,12 +108,12 @@ impl Inputs {
         component.digest(&refs)
     }
 
-    /// The digest of what a render is made from: without annotations, generations and `suspend`, here or on the source.
+    /// The digest of what a render is made from: without annotations, generations, `suspend` and the rules of readiness.
     pub fn substance(&self, component: &Component, artifact: &Artifact) -> String {
         let mut bare = Component { metadata: Default::default(), spec: component.spec.clone(), status: None };
         let request = component.metadata.annotations.iter().flatten().filter(|(key, _)| *key == annotations::RERENDER);
         bare.metadata.annotations = Some(request.map(|(key, value)| (key.clone(), value.clone())).collect());
-        bare.spec.suspend = false;
+        (bare.spec.suspend, bare.spec.readiness, bare.spec.health_check_exprs) = Default::default();
         let digest = go_json::digest(&(&artifact.digest, &artifact.revision));
         self.digest(&bare, &SourceStatus { artifact: None, digest })
     }

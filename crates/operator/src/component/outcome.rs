@@ -72,6 +72,7 @@ impl Outcome {
             Next::Wait(wait) => Self::new(State::Processing, "Processing", wait.to_string()),
         };
         Self {
+            message: format!("{}{}", outcome.message, report.way_out()),
             notes: report.notes,
             is_unfinished: matches!(report.next, Next::Wait(_)),
             again_after: report.wake_after,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 use tidewright_api::core::{self as api, Component, ComponentSpec};
-use tidewright_engine::{AdoptionPolicy, DeletePolicy, ManagedType, Marks, Settings, UpdatePolicy, duration};
+use tidewright_engine::{AdoptionPolicy, DeletePolicy, Judge, ManagedType, Marks, Settings, UpdatePolicy, duration};
 
 use crate::runtime::Name;
 
@@ -83,6 +83,7 @@ pub fn for_delivery(component: &Component, cluster_ids: &ClusterIds, digest: &st
     let mut settings = Settings { revision_digest: digest.to_owned(), ..for_deletion(component, cluster_ids) };
     settings.reapply_interval =
         interval("reapplyInterval", spec.reapply_interval.as_ref())?.unwrap_or(settings.reapply_interval);
+    settings.judge = Judge::of(spec.readiness, &spec.health_check_exprs)?;
     settings.read_annotations(|key| component.annotations().get(key).map(String::as_str))?;
     Ok(settings)
 }

@@ -45,7 +45,7 @@ impl HeadStore for StatusWriter<'_> {
             (id.number, id.digest.clone(), render.clone());
     }
 
-    async fn commit(&mut self, listing: Listing, _: &Inventory, moment: Moment) -> Result<(), ApiError> {
+    async fn commit(&mut self, listing: Listing, inventory: &Inventory, moment: Moment) -> Result<(), ApiError> {
         let (written, mut observed_generation) = (self.written(), self.draft.observed_generation);
         let is_deleted = self.handle.latest.metadata.deletion_timestamp.is_some();
         match moment {
@@ -61,6 +61,8 @@ impl HeadStore for StatusWriter<'_> {
             _ => observed_generation = written.observed_generation,
         }
         let draft = &mut self.draft;
+        draft.inherited_health_check_exprs =
+            self.context.options.health_rules.texts_for(inventory.iter().map(|entry| &entry.key));
         (draft.inventory, draft.stored_inventory, draft.last_observed_at) =
             (listing.entries, listing.stored, Some(now()));
         self.handle.set_status(ComponentStatus { observed_generation, ..draft.clone() }).await?;

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::ObjectReference;
+use tidewright_cluster::diagnosis::Cause;
 use tidewright_cluster::{Client, Listener};
 use tidewright_engine::{Action, Goal, ObjectKey, Scheme, some_of};
 use tidewright_notation::text::visible;
@@ -85,6 +86,10 @@ impl Listener for Journal {
 
     fn warned(&mut self, warning: &str) {
         self.tell(true, "ServerWarning", warning);
+    }
+
+    fn found_cause(&mut self, member: &ObjectKey, cause: &Cause) {
+        self.tell(true, "MemberNotReady", &format!("{member} {}", cause.added_to(member, "is not ready")));
     }
 
     fn took_from_helm(&mut self, warning: &str) {

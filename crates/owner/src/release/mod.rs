@@ -2,6 +2,7 @@
 
 mod address;
 mod lock;
+mod patience;
 mod record;
 mod run;
 

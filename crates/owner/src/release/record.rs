@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use tidewright_api::{Blob, StoredInventory};
 use tidewright_cluster::{ApiError, Cluster, View, encode};
 use tidewright_engine::lifecycle::RevisionId;
-use tidewright_engine::{AdoptionPolicy, DeletePolicy, DriftPolicy, Entry, Inventory, Settings, UpdatePolicy};
+use tidewright_engine::{
+    AdoptionPolicy, DeletePolicy, DriftPolicy, Entry, HealthSpec, Inventory, Settings, UpdatePolicy,
+};
 
 use super::Release;
 use crate::blobs::{RELEASE_KEY, RELEASE_LABEL, RELEASE_PART_LABEL, content_of, pack, secret, secrets_in, unpack};
@@ -56,6 +58,12 @@ pub struct Record {
     pub is_troubled: bool,
     pub updated_at: Timestamp,
     pub policies: Policies,
+    /// How the last apply judged readiness, which `status` needs again.
+    #[serde(default)]
+    pub health: HealthSpec,
+    /// The last revision that became ready, or 0 if none is known to.
+    #[serde(default)]
+    pub ready_revision: i64,
     /// This revision runs no install or upgrade hook.
     #[serde(default)]
     pub skips_hooks: bool,

@@ -7,16 +7,16 @@ use tidewright_cluster::{ApiError, Listener, Report, Target};
 use tidewright_engine::{Inventory, Next, Trouble, Wait};
 use tokio::sync::Notify;
 
+use super::patience::Patience;
 use super::{Lock, Record, Release, State};
 use crate::{Blobs, Driver, Head, HeadStore, Listing, Moment, News, Revision, Room, StoreError, Wish};
 
-/// Time for what the release has just written, such as a role binding, to take effect.
-const GRACE: Duration = Duration::from_secs(3);
 const LAST_SAVE: Duration = Duration::from_secs(5);
 
 /// Hears how a run goes.
 pub trait Observer: Listener + Send {
-    fn passed(&mut self, report: &Report, inventory: &Inventory);
+    /// May ask to hear again after some time, even without news.
+    fn passed(&mut self, report: &Report, inventory: &Inventory) -> Option<Duration>;
 }
 
 #[derive(Debug)]
@@ -25,7 +25,7 @@ pub enum End {
     Settled(Option<Wait>),
     /// Nothing of the revision was written.
     Refused(Wait),
-    /// All that is waited for has failed.
+    /// Waiting longer would not help.
     Failed(Wait),
     /// The caller ended it.
     Stopped(Option<Wait>),
@@ -34,6 +34,8 @@ pub enum End {
 /// One `apply`, `delete` or `test`.
 pub struct Run<'a, O> {
     pub driver: Driver,
+    /// Ends at a cause that will not pass by itself, though other members are still on their way.
+    pub fails_fast: bool,
     target: Target,
     woken: Arc<Notify>,
     store: RecordStore<'a, O>,
@@ -100,7 +102,8 @@ impl<'a, O: Observer> Run<'a, O> {
         let woken = Arc::new(Notify::new());
         let (waker, store) =
             (woken.clone(), RecordStore { release, record: Record::default(), is_kept, message: None, observer });
-        Self { driver: Driver::brief(is_kept, move || waker.notify_one()), target, woken, store, waiting_for: None }
+        let driver = Driver::brief(is_kept, move || waker.notify_one());
+        Self { driver, fails_fast: false, target, woken, store, waiting_for: None }
     }
 
     /// Works under `lock` until the wish is fulfilled, cannot be, or `stop` comes. A finished deletion erases the record.
@@ -126,6 +129,9 @@ impl<'a, O: Observer> Run<'a, O> {
             End::Failed(wait) => (State::Error, Some(wait)),
         };
         self.store.record.state = if is_deletion { State::Deleting } else { state };
+        if self.store.record.state == State::Ready {
+            self.store.record.ready_revision = self.store.record.revision;
+        }
         self.describe(wait);
         let save = lock.guard(self.driver.publish(&mut self.store, News::Outcome, 0));
         match end {
@@ -137,6 +143,9 @@ impl<'a, O: Observer> Run<'a, O> {
     }
 
     pub async fn until(&mut self, wish: Wish<'_>, stop: impl Future) -> Result<End, StoreError> {
+        if self.store.record.state == State::Ready {
+            self.store.record.ready_revision = self.store.record.revision;
+        }
         self.store.record.state = if matches!(wish, Wish::Remove { .. }) { State::Deleting } else { State::Processing };
         self.describe(None);
         tokio::select! {
@@ -146,20 +155,17 @@ impl<'a, O: Observer> Run<'a, O> {
     }
 
     async fn steps(&mut self, wish: Wish<'_>) -> Result<End, StoreError> {
-        let mut failing_since = None;
+        let mut patience = Patience::new(self.fails_fast);
         loop {
             let stepped = self.driver.step(&self.target, wish, &mut self.store, async { None }).await?;
             let Some(report) = stepped.report else { return Ok(End::Settled(None)) };
-            self.store.observer.passed(&report, self.driver.inventory());
+            let tell_in = self.store.observer.passed(&report, self.driver.inventory());
+            let grace_left = patience.left(report.next.wait(), &report.causes, Instant::now());
             let wait = match report.next {
                 Next::Settled => return Ok(End::Settled(report.unready)),
                 Next::Refused(wait) => return Ok(End::Refused(wait)),
                 Next::Wait(wait) => wait,
             };
-            // While anything else is still on its way, a failure may only be for want of it.
-            let is_hopeless = wait.on.iter().all(|blocker| blocker.trouble >= Trouble::Failed);
-            failing_since = is_hopeless.then(|| failing_since.unwrap_or_else(Instant::now));
-            let grace_left = failing_since.map(|since| GRACE.saturating_sub(since.elapsed()));
             if grace_left == Some(Duration::ZERO) {
                 return Ok(End::Failed(wait));
             }
@@ -168,7 +174,7 @@ impl<'a, O: Observer> Run<'a, O> {
             let is_news = self.store.message.as_ref() != Some(&self.store.record.message);
             let save_in =
                 self.driver.publish(&mut self.store, if is_news { News::State } else { News::None }, 0).await?;
-            let pause = [report.wake_after, save_in, grace_left].into_iter().flatten().min();
+            let pause = [report.wake_after, save_in, grace_left, tell_in].into_iter().flatten().min();
             let _ = tokio::time::timeout(pause.unwrap_or(Duration::from_secs(60)), self.woken.notified()).await;
         }
     }

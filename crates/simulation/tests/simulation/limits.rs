@@ -38,6 +38,10 @@ impl Ledger for Stores {
 }
 
 impl Listener for Stores {
+    fn wants_causes(&self) -> bool {
+        false
+    }
+
     fn member_changed(&mut self, _: &ObjectKey, _: &str, _: Option<&str>, _: Action) {}
 
     fn warned(&mut self, _: &str) {}

@@ -158,6 +158,10 @@ impl HeadStore for Status {
 }
 
 impl Listener for Status {
+    fn wants_causes(&self) -> bool {
+        false
+    }
+
     fn pass_begins(&mut self, goal: Goal) {
         let mut world = self.world.lock();
         let revision = |desired: &Desired| world.revision(&desired.settings.revision_digest);

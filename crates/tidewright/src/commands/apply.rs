@@ -33,6 +33,9 @@ pub struct Args {
     /// Prune and finish once the last wave is applied, without waiting for it to be ready
     #[arg(long)]
     no_wait: bool,
+    /// End at a cause that will not pass by itself, such as a crash loop, and not only at the timeout
+    #[arg(long)]
+    fail_fast: bool,
     #[command(flatten)]
     inputs: source::Args,
     #[command(flatten)]
@@ -114,6 +117,7 @@ async fn deliver(
     new_home.iter().for_each(|home| progress.member_changed(&home.key, &home.version, None, Action::Created));
     drop(inventory);
     let mut run = Run::open(release, record, &mut progress).await?;
+    run.fails_fast = args.fail_fast;
     new_home.into_iter().for_each(|home| run.driver.inventory_mut().insert(home));
     if !is_new {
         run.driver.inventory_mut().retry_failed_hooks();
@@ -126,6 +130,7 @@ async fn deliver(
     let objects = counted(run.driver.inventory().len(), "object");
     drop(run);
     progress.close();
+    session.investigate(&release.target().client, &end, &progress, &revision).await;
 
     let state = if matches!(end, End::Settled(None)) { "ready" } else { "applied" };
     let changed: std::collections::HashSet<_> = progress.deeds.iter().map(|(key, _)| key).collect();

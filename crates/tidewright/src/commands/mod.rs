@@ -5,6 +5,7 @@ mod completion;
 mod crds;
 mod delete;
 mod diff;
+mod health;
 mod list;
 mod operator;
 mod render;
@@ -48,6 +49,8 @@ pub enum Command {
     Render(render::Args),
     /// Show the waves and members of an owner, and what it waits for
     Status(status::Args),
+    /// Judge whether objects are ready, without a cluster
+    Health(health::Args),
     /// List releases, Components and deployers
     List(list::Args),
     /// Run the test hooks of an owner's chart
@@ -88,7 +91,8 @@ impl Command {
             Self::Diff(args) => return interruptibly(diff::run(args)).await,
             Self::Render(args) => interruptibly(render::run(args)).await,
             Self::Delete(args) => delete::run(args).await,
-            Self::Status(args) => status::run(args).await,
+            Self::Status(args) => return status::run(args).await,
+            Self::Health(args) => interruptibly(health::run(args)).await,
             Self::Test(args) => test::run(args).await,
             Self::List(args) => list::run(args).await,
             Self::Suspend(args) => steer::set_suspended(args, true).await,

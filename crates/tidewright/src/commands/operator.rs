@@ -44,6 +44,9 @@ pub struct Args {
     /// The only hosts that sources may name: HOST, HOST:PORT or *.DOMAIN, separated by commas [default: any]
     #[arg(long, value_name = "HOSTS", value_delimiter = ',', num_args = 0..=1)]
     allowed_source_hosts: Option<Vec<String>>,
+    /// A file of rules in the shape of spec.healthCheckExprs, for all owners. It is read at the start
+    #[arg(long, value_name = "FILE")]
+    health_rules: Option<PathBuf>,
     /// A Flux notification controller, which gets a copy of the events on our kinds
     #[arg(long, value_name = "URL")]
     events_address: Option<String>,
@@ -77,6 +80,7 @@ pub async fn run(args: Args) -> Result<()> {
         concurrency: args.max_concurrent_reconciles,
         dependent_events: args.dependent_events,
         former_cluster_ids: args.former_cluster_id,
+        health_rules: crate::health_rules::read(args.health_rules.as_deref()).await?,
         ocm: args.ocm.options()?,
         sources: args.limits.options()?,
         tenancy: tidewright_operator::Tenancy {

@@ -6,14 +6,18 @@ use anyhow::{Result, anyhow};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use serde_json::json;
+use tidewright_cluster::Client;
+use tidewright_cluster::diagnosis::Evidence;
+use tidewright_cluster::preview::mask_with_secrets_of;
 use tidewright_engine::Wait;
 use tidewright_notation::text::visible;
+use tidewright_owner::Revision;
 use tidewright_owner::release::{End, Lock, Release};
 
 use crate::interrupt::Interrupted;
 use crate::output::{self, Format, OwnerName};
 use crate::terminal::progress::Progress;
-use crate::terminal::{InLines, Line, Screen, Tone, say};
+use crate::terminal::{InLines, Line, Screen, Tone, evidence, say};
 
 const BLOCKERS_NAMED: usize = 20;
 
@@ -46,6 +50,7 @@ pub struct Session<'a> {
     started: Instant,
     /// Shown after a success.
     pub notes: Option<String>,
+    evidence: Vec<Evidence>,
 }
 
 impl<'a> Session<'a> {
@@ -55,6 +60,7 @@ impl<'a> Session<'a> {
             interrupt: crate::interrupt::stop_requested()?.boxed().shared(),
             started: Instant::now(),
             notes: None,
+            evidence: Vec::new(),
         })
     }
 
@@ -94,6 +100,15 @@ impl<'a> Session<'a> {
             lock = release.lock(tell) => Ok(lock?),
             () = self.stop() => Err(self.why_stopped().context(format!("did not get the lock of {release}"))),
         }
+    }
+
+    /// Reads the logs and events that the last word will show. After Ctrl-C, nobody wants to wait for that.
+    pub async fn investigate(&mut self, client: &Client, end: &End, progress: &Progress, revision: &Revision) {
+        let (End::Failed(wait) | End::Stopped(Some(wait))) = end else { return };
+        let members = wait.on.iter().filter_map(|it| it.key.as_ref()).map(|key| (key, progress.causes.get(key)));
+        let mask = mask_with_secrets_of(&revision.desired, &revision.mask);
+        let gather = async { Ok(evidence::gather(client, members, &mask).await) };
+        self.evidence = self.interruptibly(gather).await.unwrap_or_default();
     }
 
     /// Prints the result, and fails unless the run settled. `success` continues a sentence about the release.
@@ -137,6 +152,7 @@ impl<'a> Session<'a> {
                 "blocking": wait.iter().flat_map(|wait| &wait.on).map(output::blocker).collect::<Vec<_>>(),
                 "warnings": progress.warnings,
                 "notes": notes,
+                "evidence": Some(&self.evidence).filter(|evidence| !evidence.is_empty()),
             }))
         };
         let seconds = self.started.elapsed().as_secs_f32();
@@ -146,12 +162,16 @@ impl<'a> Session<'a> {
         let lines = error.is_none().then_some(line).into_iter().chain(quoted);
         self.args.output.print("Result", fields, || Screen::stdout().show(lines))?;
         let Some(error) = error else { return Ok(()) };
+        say(evidence::lines(&self.evidence));
+        let way_out =
+            if progress.is_stricter { "\nTo judge custom resources leniently, use --readiness kstatus." } else { "" };
         let advice = if matches!(end, End::Stopped(_)) {
             "\nNothing is lost: the same command carries on from here."
         } else {
             ""
         };
-        let message = format!("{}: {error}{}{advice}", visible(subject), wait.map(explain).unwrap_or_default());
+        let message =
+            format!("{}: {error}{}{way_out}{advice}", visible(subject), wait.map(explain).unwrap_or_default());
         Err(if error.is::<Interrupted>() { Interrupted(message).into() } else { InLines(anyhow!(message)).into() })
     }
 }

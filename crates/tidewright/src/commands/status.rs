@@ -1,5 +1,6 @@
 //! `tidewright status`
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -26,6 +27,7 @@ enum Drawing {
 #[command(after_help = "Examples:
   tidewright status shop
   tidewright status component/shop --watch
+  tidewright status shop --check
   tidewright status namespaceddeployer/shop -o mermaid")]
 pub struct Args {
     /// NAME, or KIND/NAME with the kind release, component, namespaceddeployer or deployer
@@ -33,6 +35,9 @@ pub struct Args {
     /// Keep showing changes, until Ctrl-C or the owner is gone
     #[arg(short, long)]
     watch: bool,
+    /// Exit with 1 unless the owner is ready and nothing has drifted
+    #[arg(long, conflicts_with = "watch")]
+    check: bool,
     /// Show every member of large waves too
     #[arg(long)]
     all: bool,
@@ -43,14 +48,16 @@ pub struct Args {
     connection: connection::Args,
 }
 
-pub async fn run(args: Args) -> Result<()> {
+pub async fn run(args: Args) -> Result<ExitCode> {
     let connection = args.connection.connect().await?;
     let owner = args.owner.find(&connection, &Kind::ALL).await?;
     let (kind, name) = (owner.kind, owner.name.clone());
     let (mut latest, mut shown) = (Some(owner), String::new());
+    let mut code = ExitCode::SUCCESS;
     loop {
         if let Some(owner) = latest {
             let status = Status::of(&connection, owner).await?;
+            code = ExitCode::from(u8::from(args.check && !status.is_in_order()));
             let picture = draw(&args, &status);
             if picture != shown {
                 status.warning.iter().for_each(|warning| terminal::warn(warning));
@@ -60,19 +67,19 @@ pub async fn run(args: Args) -> Result<()> {
                     _ => "",
                 };
                 if !output::print_to_reader(&format!("{separator}{picture}"))? {
-                    return Ok(());
+                    return Ok(code);
                 }
                 shown = picture;
             }
         }
         if !args.watch {
-            return Ok(());
+            return Ok(code);
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;
         latest = match OwnerView::read(&connection.cluster, &connection.namespace, kind, &name.name).await {
             Ok(None) => {
                 terminal::say([Line::of(Tone::Plain, format!("{name} is gone"))]);
-                return Ok(());
+                return Ok(code);
             }
             Ok(owner) => owner,
             Err(error) => {
@@ -105,5 +112,6 @@ fn fields(status: &Status) -> Value {
         "dependencies": status.dependencies,
         "waves": waves.collect::<Vec<_>>(),
         "blocking": status.blocking,
+        "evidence": status.evidence,
     })
 }

@@ -66,10 +66,19 @@ pub async fn set_suspended(args: Args, suspend: bool) -> Result<()> {
     let (connection, owner, path) = args.find().await?;
     let object =
         patch(&connection.cluster.client, &path, &json!({"spec": {"suspend": suspend.then_some(true)}})).await?;
-    args.print(
-        &OwnerView::of_object(owner.kind, object),
-        Some(if suspend { "suspended" } else { "resumed" }.to_owned()),
-    )
+    let owner = OwnerView::of_object(owner.kind, object);
+    if !suspend {
+        return args.print(&owner, Some("resumed".to_owned()));
+    }
+    let (dependents, caveat) = match links::dependents(&connection.cluster, &owner).await {
+        Ok((found, is_complete)) => (found, (!is_complete).then(|| "you may not list other namespaces".to_owned())),
+        Err(error) => (Vec::new(), Some(error.to_string())),
+    };
+    caveat.inspect(|caveat| terminal::warn(&format!("it may stop dependents that are not shown: {caveat}")));
+    let heading = "This also stops delivery and repair for those that depend on it:".to_owned();
+    let lines = [format!("{} is suspended", owner.name)].into_iter().chain((!dependents.is_empty()).then_some(heading));
+    let lines = lines.chain(dependents.iter().map(|key| format!("  {key}"))).map(|text| Line::of(Tone::Plain, text));
+    args.output.print("Owner", || json!({"owner": owner, "dependents": dependents}), || Screen::stdout().show(lines))
 }
 
 pub async fn reconcile(args: ReconcileArgs) -> Result<()> {

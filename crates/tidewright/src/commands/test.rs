@@ -41,7 +41,7 @@ struct Suite {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let session = Session::new(&args.session)?;
+    let mut session = Session::new(&args.session)?;
     let prepare = async {
         let connection = args.connection.connect().await?;
         let owner = args.owner.find(&connection, &[Kind::Release, Kind::Component]).await?;
@@ -58,10 +58,13 @@ pub async fn run(args: Args) -> Result<()> {
     if desired.members.is_empty() {
         terminal::warn(&format!("{} has no tests", owner.name));
     } else {
-        let tests = Revision::new(Default::default(), desired, suite.mask);
+        let tests = Arc::new(Revision::new(Default::default(), desired, suite.mask));
         let nameless = Release::new(&suite.target.cluster, &suite.namespace, "");
         let mut run = Run::unrecorded(&nameless, suite.target, &mut progress);
-        end = run.until(Wish::Deliver(&Arc::new(tests)), session.stop()).await?;
+        end = run.until(Wish::Deliver(&tests), session.stop()).await?;
+        drop(run);
+        progress.close();
+        session.investigate(&nameless.target().client, &end, &progress, &tests).await;
     }
     progress.close();
     let revision = owner.object["status"]["revision"].as_i64().or(owner.revision.parse().ok()).unwrap_or_default();

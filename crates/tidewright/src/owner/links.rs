@@ -1,11 +1,13 @@
-//! What an owner waits for besides its members: the chain of its source, and its dependencies.
+//! What an owner is tied to besides its members: the chain of its source, its dependencies and its dependents.
+
+use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::Value;
 use tidewright_cluster::{ApiError, Cluster, View};
 use tidewright_engine::ObjectKey;
 
-use super::{OwnerView, is_observed, ready_condition, text};
+use super::{Kind, OwnerView, is_observed, ready_condition, text};
 pub use tidewright_owner::fields::{CORE, OCM, upstream};
 use tidewright_owner::fields::{named, source_of};
 
@@ -63,4 +65,36 @@ pub async fn dependencies(cluster: &Cluster, owner: &OwnerView) -> Vec<Link> {
     let references = owner.object["spec"]["dependencies"].as_array().into_iter().flatten();
     let keys = references.filter_map(|reference| named(&owner.object, reference, CORE, "Component"));
     futures::future::join_all(keys.map(async |key| read(cluster, key).await.0)).await
+}
+
+/// The Components that wait while `owner` is not ready, the nearest first, and whether other namespaces could be seen.
+pub async fn dependents(cluster: &Cluster, owner: &OwnerView) -> Result<(Vec<ObjectKey>, bool), ApiError> {
+    let Some(resource) = owner.kind.resource().filter(|_| owner.kind == Kind::Component) else {
+        return Ok((Vec::new(), true));
+    };
+    let (namespace, mut needed_by) = (owner.name.namespace.as_deref(), HashMap::<_, Vec<_>>::new());
+    let mut take = |component: Value| {
+        for reference in component["spec"]["dependencies"].as_array().into_iter().flatten() {
+            needed_by
+                .entry(named(&component, reference, CORE, "Component"))
+                .or_default()
+                .push(resource.key_of(&component));
+        }
+    };
+    let is_complete = match cluster.client.for_each(&resource.collection(None), "", View::Whole, &mut take).await {
+        Err(error) if error.is_forbidden() => {
+            cluster.client.for_each(&resource.collection(namespace), "", View::Whole, take).await.map(|()| false)?
+        }
+        listed => listed.map(|()| true)?,
+    };
+    let (mut found, mut next) = (vec![resource.key(namespace, &owner.name.name)], 0);
+    while let Some(key) = found.get(next).cloned() {
+        for dependent in needed_by.remove(&Some(key)).unwrap_or_default() {
+            if !found.contains(&dependent) {
+                found.push(dependent);
+            }
+        }
+        next += 1;
+    }
+    Ok((found.split_off(1), is_complete))
 }

@@ -1,18 +1,22 @@
 //! An owner with its members as they are now, and what stands between it and readiness.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::Value;
 use tidewright_cluster::Target;
+use tidewright_cluster::causes_now;
+use tidewright_cluster::diagnosis::Evidence;
 use tidewright_cluster::inspect;
-use tidewright_engine::{DriftPolicy, Entry, Marks, ObjectKey, Readiness, Seen, Settings, Stage};
+use tidewright_engine::{DriftPolicy, Entry, Marks, Mask, ObjectKey, Readiness, Seen, Settings, Stage};
 use tidewright_owner::release::Release;
 
 use super::links::{self, Link};
 use super::{Kind, OwnerView, drift};
 use crate::connection::Connection;
+use crate::terminal::evidence;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Health {
@@ -68,6 +72,7 @@ pub struct Status {
     pub waves: Vec<Wave>,
     /// The deepest cause first. Empty when all is well.
     pub blocking: Vec<Obstacle>,
+    pub evidence: Vec<Evidence>,
     pub warning: Option<String>,
 }
 
@@ -85,7 +90,7 @@ impl Status {
             Kind::Release | Kind::Component => Marks::owner_id(String::new()),
             Kind::NamespacedDeployer | Kind::Deployer => Marks::apply_set("", "", None, ""),
         };
-        let settings = Settings::new(marks.clone().unwrap_or_else(anyone), "");
+        let settings = Settings { judge: owner.judge(), ..Settings::new(marks.clone().unwrap_or_else(anyone), "") };
         // The members of a Component with a kubeconfig are in another cluster, and only its record tells of them.
         let is_here = owner.object["spec"]["kubeConfig"].is_null();
         let seen = if is_here {
@@ -121,8 +126,17 @@ impl Status {
         });
         let (sources, dependencies) =
             tokio::join!(links::source_chain(cluster, &owner), links::dependencies(cluster, &owner));
-        let mut status = Self { owner, sources, dependencies, waves: waves.collect(), blocking: Vec::new(), warning };
+        let mut status = Self {
+            owner,
+            sources,
+            dependencies,
+            waves: waves.collect(),
+            blocking: Vec::new(),
+            evidence: Vec::new(),
+            warning,
+        };
         status.blocking = status.obstacles();
+        status.diagnose(&Target::new(cluster, None), &seen).await;
         status.blocking.extend(unrepaired);
         if let Some(release) = release.filter(|_| !status.blocking.is_empty()) {
             let has_work = status
@@ -139,6 +153,40 @@ impl Status {
             status.blocking.extend(message.map(|message| Obstacle { object: None, message }));
         }
         Ok(status)
+    }
+
+    async fn diagnose(&mut self, target: &Target, seen: &HashMap<ObjectKey, Result<Seen, String>>) {
+        let unready = self.members().filter(|member| matches!(member.health, Health::Progressing | Health::Failed));
+        let unready: Vec<_> = unready
+            .filter_map(|member| match seen.get_key_value(&member.object)? {
+                (key, Ok(Seen::Present(live))) => Some((key, &**live)),
+                _ => None,
+            })
+            .collect();
+        let causes = causes_now(target, unready.iter().copied()).await;
+        let with_causes = unready.iter().map(|(key, _)| (*key, causes.get(key)));
+        self.evidence = evidence::gather(&target.client, with_causes, &Mask::default()).await;
+        let members = self.waves.iter_mut().flat_map(|wave| &mut wave.members).map(|it| (&it.object, &mut it.message));
+        let obstacles = self.blocking.iter_mut().filter_map(|it| Some((it.object.as_ref()?, &mut it.message)));
+        for (key, message) in members.chain(obstacles) {
+            if let Some(cause) = causes.get(key) {
+                *message = cause.added_to(key, message);
+            }
+        }
+        if unready.iter().any(|(_, live)| live.health.is_stricter) {
+            let switch =
+                if self.owner.kind == Kind::Release { "apply with --readiness" } else { "set spec.readiness:" };
+            let message = format!("to judge custom resources leniently, {switch} kstatus");
+            self.blocking.push(Obstacle { object: None, message });
+        }
+    }
+
+    /// Whether it is known to be ready and without drift, even drift that is only reported.
+    pub fn is_in_order(&self) -> bool {
+        let is_reported = |it: &Value| it["type"] == "Drifted" && it["status"] == "True";
+        let has_drifted =
+            self.owner.object["status"]["conditions"].as_array().is_some_and(|all| all.iter().any(is_reported));
+        self.blocking.is_empty() && self.warning.is_none() && !has_drifted && !self.members().any(|it| it.drifted)
     }
 
     pub fn members(&self) -> impl Iterator<Item = &Member> {
@@ -186,7 +234,9 @@ impl Status {
 
 fn health_of(entry: &Entry, seen: Option<&Result<Seen, String>>, marks: Option<&Marks>) -> (Health, String) {
     let (health, message) = match seen {
-        Some(Ok(Seen::Present(live))) if live.terminating => (Health::Terminating, live.health.detail.clone()),
+        Some(Ok(Seen::Present(live))) if live.terminating => {
+            (Health::Terminating, live.health.detail(Timestamp::now()).to_owned())
+        }
         Some(Ok(Seen::Absent)) if !entry.is_wanted() => (Health::Completed, "is gone".to_owned()),
         _ if !entry.is_wanted() => (Health::Pending, "waits to be removed".to_owned()),
         _ if entry.is_purged() => (Health::Completed, "has run".to_owned()),

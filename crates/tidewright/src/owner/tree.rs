@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use super::links::Link;
 use super::status::{Health, Member, Status, Wave};
 use crate::terminal::plan::stage_name;
-use crate::terminal::{Line, Tone};
+use crate::terminal::{Line, Tone, evidence};
 
 /// A wave with more members than this shows only those that need attention.
 const CROWD: usize = 20;
@@ -94,7 +94,8 @@ pub fn lines(status: &Status, all: bool, columns: Option<usize>) -> Vec<Line> {
     } else {
         owner.state
     };
-    let revision = if owner.revision.is_empty() { String::new() } else { format!("  revision {}", owner.revision) };
+    let revision =
+        Some(owner.revisions()).filter(|it| !it.is_empty()).map(|it| format!("  revision {it}")).unwrap_or_default();
     let mut lines =
         vec![Line::of(Tone::Strong, &owner.name).and(tone_of(state), format!("  {state}")).and(Tone::Faint, revision)];
     let chain = status.sources.iter().rev().fold(Vec::new(), |children, link| vec![link_node(link, children)]);
@@ -121,6 +122,8 @@ pub fn lines(status: &Status, all: bool, columns: Option<usize>) -> Vec<Line> {
     if let more @ 1.. = status.blocking.len().saturating_sub(named) {
         lines.push(Line::of(Tone::Faint, format!("  and {more} more")));
     }
+    lines.extend((!status.evidence.is_empty()).then(Line::default));
+    lines.extend(evidence::lines(&status.evidence));
     lines
 }
 

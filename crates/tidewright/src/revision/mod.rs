@@ -51,6 +51,8 @@ pub struct Args {
     /// Run none of a chart's install or upgrade hooks in this revision
     #[arg(long)]
     no_hooks: bool,
+    #[command(flatten)]
+    health: crate::health_rules::Args,
 }
 
 pub struct Proposal {
@@ -78,7 +80,8 @@ impl Proposal {
 impl Args {
     /// Writes nothing. `record` is the stored one, or the default for a new release.
     pub async fn revise(&self, release: &Release, mut record: Record, source: &Source) -> Result<Proposal> {
-        let cluster = release.target().cluster;
+        let (cluster, judge) = (release.target().cluster, self.health.judge().await?);
+        record.health = judge.spec();
         let (stored, mut inventory) = (Kept::load(release, &record).await?, release.inventory(&record).await?);
         if record.render.is_some() && stored.is_none() {
             terminal::warn("the stored render is missing or damaged, so generated values may change");
@@ -104,6 +107,7 @@ impl Args {
             recreate_on_immutable: self.recreate_on_immutable,
             create_namespaces: !self.no_create_namespaces,
             allow_empty: true,
+            judge,
             is_upgrade: id.number > 1,
             skips_hooks: record.skips_hooks,
             ..release.settings(record.policies, id.number)

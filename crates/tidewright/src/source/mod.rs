@@ -3,7 +3,7 @@
 mod args;
 mod assignments;
 mod content;
-mod input;
+pub mod input;
 mod local;
 pub mod lookups;
 mod ocm;

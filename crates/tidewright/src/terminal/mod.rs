@@ -1,5 +1,6 @@
 //! Text for people: colours, widths, questions.
 
+pub mod evidence;
 pub mod plan;
 pub mod progress;
 

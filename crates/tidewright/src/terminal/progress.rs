@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tidewright_cluster::diagnosis::Cause;
 use tidewright_cluster::{Listener, Report};
 use tidewright_engine::{Action, Entry, Inventory, Member, Next, ObjectKey, Phase, Stage, Trouble, Wait};
 use tidewright_owner::release::Observer;
@@ -50,6 +51,9 @@ pub struct Progress {
     failures: HashSet<String>,
     pub deeds: Vec<(ObjectKey, &'static str)>,
     pub warnings: Vec<String>,
+    /// As of the last pass.
+    pub causes: HashMap<ObjectKey, Cause>,
+    pub is_stricter: bool,
 }
 
 impl Progress {
@@ -70,6 +74,8 @@ impl Progress {
             failures: HashSet::new(),
             deeds: Vec::new(),
             warnings: Vec::new(),
+            causes: HashMap::new(),
+            is_stricter: false,
         }
     }
 
@@ -140,10 +146,11 @@ impl Listener for Progress {
 }
 
 impl Observer for Progress {
-    fn passed(&mut self, report: &Report, inventory: &Inventory) {
+    fn passed(&mut self, report: &Report, inventory: &Inventory) -> Option<Duration> {
         report.notes.iter().for_each(|note| self.warned(&note.to_string()));
+        (self.causes, self.is_stricter) = (report.causes.iter().cloned().collect(), report.is_stricter);
         let wait = match &report.next {
-            Next::Refused(_) => return,
+            Next::Refused(_) => return None,
             Next::Wait(wait) => Some(wait),
             Next::Settled => None,
         };
@@ -164,13 +171,17 @@ impl Observer for Progress {
         if let Some(wait) = wait.filter(|wait| self.painter.is_none() && !is_told(wait)) {
             let is_news = self.last_wait.as_ref().is_none_or(|(last, at)| {
                 (last.stage, last.trouble()) != (wait.stage, wait.trouble())
+                    || report.has_new_cause
                     || (last != wait && at.elapsed() >= BETWEEN_WAIT_LINES)
             });
             if is_news {
                 say([Line::of(Tone::Plain, format!("waiting  {wait}"))]);
                 self.last_wait = Some((wait.clone(), Instant::now()));
             }
+            let untold = self.last_wait.as_ref().filter(|(last, _)| last != wait);
+            return untold.map(|(_, at)| BETWEEN_WAIT_LINES.saturating_sub(at.elapsed()));
         }
+        None
     }
 }
 

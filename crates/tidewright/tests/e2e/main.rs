@@ -6,6 +6,7 @@ mod connections;
 mod faults;
 mod field_cases;
 mod harness;
+mod health;
 mod helm_oracle;
 mod hooks;
 mod large;

@@ -19,7 +19,7 @@ fn assert_harmless(output: &str) {
 fn stall(scene: &Scene) {
     scene.await_exists(WIDGET, "w");
     let condition = json!({"type": "Stalled", "status": "True", "reason": "Stuck", "message": HOSTILE});
-    scene.patch(WIDGET, "w/status", json!({"status": {"conditions": [condition]}}));
+    scene.patch(WIDGET, "w", json!({"status": {"conditions": [condition]}}));
 }
 
 fn manifests() -> [serde_json::Value; 3] {

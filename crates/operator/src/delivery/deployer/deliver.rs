@@ -149,7 +149,8 @@ async fn prepare(
         false => Default::default(),
     };
     let settings = intent.settings(&pick.resource, namespace["metadata"]["uid"].as_str());
-    let settings = settings.map_err(|cause| Setback::new(reason::APPLY, cause))?;
+    let mut settings = settings.map_err(|cause| Setback::new(reason::APPLY, cause))?;
+    settings.judge.inherited = context.options.health_rules.clone();
     let scopes = context.cluster.scopes(&manifests).await.map_err(unanswered)?;
     let desired = Desired::new(manifests, settings, &scopes).map_err(|error| match error.is_unknown_kind {
         true => Setback::polled(reason::APPLY, error),

@@ -70,6 +70,8 @@ impl<K: Deploys> HeadStore for DeployerHead<'_, '_, K> {
         let draft = &mut self.status.draft;
         draft.deployed =
             Arc::new(inventory.iter().take_while(|_| listing.stored.is_none()).filter_map(deployed).collect());
+        draft.inherited_health_check_exprs =
+            self.context.options.health_rules.texts_for(inventory.iter().map(|entry| &entry.key));
         (draft.inventory, draft.stored_inventory) = (listing.entries, listing.stored);
         if draft.condition(READY).is_none() {
             self.status.set_ready(Err(Setback::new(reason::PROGRESSING, "applying the objects")), "");

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tidewright_api::delivery::{DeletionPolicy, Deployer, NamespacedDeployer, Resource};
 use tidewright_cluster::{ApiError, Cluster, Target, View, encode};
-use tidewright_engine::{DeletePolicy, Desired, Manifest, Marks, OwnerLink, Settings, UpdatePolicy, annotations};
+use tidewright_engine::{
+    DeletePolicy, Desired, HealthCheckExpr, Judge, Manifest, Marks, OwnerLink, ReadinessMode, Settings, UpdatePolicy,
+    annotations,
+};
 use tidewright_ocm::Payload;
 use tidewright_render::parse_one_of_many;
 
@@ -30,6 +33,8 @@ pub struct Intent {
     pub deletion_policy: DeletionPolicy,
     pub wait: bool,
     pub allow_empty: bool,
+    pub readiness: Option<ReadinessMode>,
+    pub health_rules: Vec<HealthCheckExpr>,
     pub annotations: BTreeMap<String, String>,
 }
 
@@ -40,6 +45,8 @@ impl From<&Deployer> for Intent {
             resource_name: spec.resource_ref.name.clone(),
             wait: spec.wait,
             allow_empty: spec.allow_empty,
+            readiness: spec.readiness,
+            health_rules: spec.health_check_exprs.clone(),
             ..Self::bare(metadata)
         }
     }
@@ -57,6 +64,8 @@ impl From<&NamespacedDeployer> for Intent {
             deletion_policy: spec.deletion_policy,
             wait: spec.wait,
             allow_empty: spec.allow_empty,
+            readiness: spec.readiness,
+            health_rules: spec.health_check_exprs.clone(),
             ..Self::bare(metadata)
         }
     }
@@ -78,6 +87,8 @@ impl Intent {
             deletion_policy: DeletionPolicy::default(),
             wait: false,
             allow_empty: false,
+            readiness: None,
+            health_rules: Vec::new(),
             annotations: annotations.map(|(key, value)| (key.clone(), value.clone())).collect(),
         }
     }
@@ -142,6 +153,7 @@ impl Intent {
     /// For delivering what the status of `resource` describes.
     pub fn settings(&self, resource: &Resource, namespace_uid: Option<&str>) -> Result<Settings, String> {
         let mut settings = self.bare_settings();
+        settings.judge = Judge::of(self.readiness, &self.health_rules)?;
         settings.read_annotations(|key| self.annotations.get(key).map(String::as_str))?;
         self.stamp(&mut settings.marks, resource)?;
         settings.revision_digest =

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tidewright_api::ConditionStatus;
 use tidewright_api::delivery::DeployerStatus;
 use tidewright_cluster::Report;
-use tidewright_engine::{Entry, Inventory, Next, Note, Phase, Readiness, some_of};
+use tidewright_engine::{Entry, Inventory, Next, Note, Phase, Readiness, Wait, some_of};
 use tidewright_owner::{Driver, News, StoreError};
 
 use super::Intent;
@@ -20,11 +20,12 @@ const DRIFTED: &str = "Drifted";
 
 pub fn verdict(report: &Report, summary: &str) -> Result<String, Setback> {
     let warnings = some_of(report.notes.iter().filter(|note| matches!(note, Note::Warning(_))), "; ");
+    let told = |wait: &Wait| format!("{wait}{}", report.way_out());
     match &report.next {
         Next::Settled if warnings.is_empty() => Ok(summary.to_owned()),
         Next::Settled => Ok(format!("{summary}; {warnings}")),
-        Next::Wait(wait) if !wait.trouble().is_failure() => Err(Setback::new(reason::PROGRESSING, wait)),
-        Next::Wait(wait) | Next::Refused(wait) => Err(Setback::new(reason::APPLY, wait)),
+        Next::Wait(wait) if !wait.trouble().is_failure() => Err(Setback::new(reason::PROGRESSING, told(wait))),
+        Next::Wait(wait) | Next::Refused(wait) => Err(Setback::new(reason::APPLY, told(wait))),
     }
 }
 

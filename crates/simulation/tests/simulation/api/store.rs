@@ -91,6 +91,8 @@ impl Store {
         }
         let mut object = fields::unflatten(content, key.bare(key.kind.versions()[0]));
         object["metadata"]["uid"] = json!(format!("uid-{}", self.log.len() + 1));
+        // Long ago, so that nobody waits for a first status.
+        object["metadata"]["creationTimestamp"] = json!("2000-01-01T00:00:00Z");
         object["metadata"]["managedFields"] = fields::managed_fields(managers);
         if key.kind.has_generation() {
             object["metadata"]["generation"] = json!(1);
@@ -153,7 +155,7 @@ impl Store {
         if is_terminating(live) && finalizers(&object).iter().any(|added| !finalizers(live).contains(added)) {
             return Err(refusal(422, "Invalid", key, "no new finalizers can be added"));
         }
-        for field in ["uid", "resourceVersion", "generation", "deletionTimestamp"] {
+        for field in ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"] {
             if let Some(value) = live["metadata"].get(field) {
                 object["metadata"][field] = value.clone();
             }

@@ -237,6 +237,6 @@ fn a_stalled_member_ends_the_apply_whatever_its_words() {
     user.await_exists(WIDGET, "w");
     let stalled =
         json!({"type": "Stalled", "status": "True", "message": "Internal error: the database did not answer"});
-    user.patch(WIDGET, "w/status", json!({"status": {"conditions": [stalled]}}));
+    user.patch(WIDGET, "w", json!({"status": {"conditions": [stalled]}}));
     apply.finish().with_code(1).says("is stalled");
 }

@@ -70,9 +70,9 @@ fn a_member_that_degrades_is_reported_until_it_recovers() {
     scene.deliver("app", json!({}), &[crd(), widget("w")]);
     let set_ready =
         |status: &str| json!({"status": {"conditions": [{"type": "Ready", "status": status, "message": "disk full"}]}});
-    scene.patch(WIDGET, "w/status", set_ready("False"));
+    scene.patch(WIDGET, "w", set_ready("False"));
     scene.await_state("app", "Processing", "Widget $NS/w waits for condition Ready: disk full");
-    scene.patch(WIDGET, "w/status", set_ready("True"));
+    scene.patch(WIDGET, "w", set_ready("True"));
     scene.await_ready("app");
 }
 

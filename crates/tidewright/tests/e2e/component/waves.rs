@@ -95,7 +95,7 @@ fn an_additional_managed_type_may_appear_while_its_controller_starts() {
 fn status_hints_make_a_wave_wait_for_a_custom_resources_conditions() {
     let scene = Scene::shared("hints");
     let hinted = widget("w").set("status-hint", "hasObservedGeneration,has-ready-condition,conditions=Synced");
-    scene.start("app", json!({}), &[crd(), hinted, config_map("after", "1").set("apply-order", 1)]);
+    scene.start("app", json!({}), &[reporting_crd(), hinted, config_map("after", "1").set("apply-order", 1)]);
     scene.await_state("app", "Processing", "Widget $NS/w has not been seen by its controller");
     scene.patch(WIDGET, "w/status", json!({"status": {"observedGeneration": 1}}));
     scene.await_state("app", "Processing", "Widget $NS/w waits for condition Ready");
@@ -123,7 +123,7 @@ fn every_built_in_workload_reaches_ready() {
         service("balancer").with("/spec/type", "LoadBalancer"),
     ];
     let component = scene.deliver("app", json!({}), &manifests);
-    assert_eq!(message(&component), "6 objects are ready");
+    assert!(message(&component).starts_with("6 objects are ready; Service"), "{}", message(&component));
     assert_eq!(scene.get("StatefulSet", "stateful")["status"]["readyReplicas"], 2);
     scene.remove("app");
 }

@@ -78,9 +78,14 @@ pub fn crd() -> Value {
         "group": "$NS.example.com",
         "scope": "Namespaced",
         "names": {"kind": "Widget", "plural": "widgets"},
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
+        "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
     });
     object("apiextensions.k8s.io/v1", "CustomResourceDefinition", CRD).with("/spec", spec)
+}
+
+/// A [`crd`] that promises a status.
+pub fn reporting_crd() -> Value {
+    crd().with("/spec/versions/0/subresources/status", json!({}))
 }
 
 /// The kind of [`widget`].

@@ -1,5 +1,6 @@
 //! The chart with its image, on a real kubelet. `make test-node` runs these, in namespaces of their own.
 
+mod diagnosis;
 mod examples;
 mod memory;
 mod operating;

@@ -60,7 +60,9 @@ fn podinfo_installs_upgrades_and_deletes_as_a_chart_and_as_a_kustomization() {
 #[test]
 fn gateway_api_installs_upgrades_and_deletes() {
     let Some(bundle) = shared_data("bundles/gateway-api") else { return };
-    let writes = live_through(&Scene::shared("gateway"), &bundle, json!({}), labelling("HTTPRoute"), 23);
+    // No controller accepts its Gateways here.
+    let writes =
+        live_through(&Scene::shared("gateway"), &bundle, json!({"readiness": "kstatus"}), labelling("HTTPRoute"), 23);
     assert_in_order(
         &writes,
         &["patch httproutes/", "delete httproutes/", "delete customresourcedefinitions/httproutes"],

@@ -36,7 +36,7 @@ fn chart(owner: &str, version: &str) -> Value {
         hook(job(&named("farewell")), "pre-delete").to_string(),
     ]);
     if version != "3" {
-        files["crds/w.yaml"] = crd().to_string().replace("$NS", &format!("{owner}.$NS")).into();
+        files["crds/w.yaml"] = reporting_crd().to_string().replace("$NS", &format!("{owner}.$NS")).into();
     }
     files
 }
