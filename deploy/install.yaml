@@ -223,6 +223,14 @@ spec:
                 description: Accepts a render of no objects, which prunes everything.
                   Otherwise that is an error.
                 type: boolean
+              approval:
+                description: 'Which revisions wait for an Approval: none, which is
+                  the default, those that delete or recreate something, or all.'
+                enum:
+                - Never
+                - Destructive
+                - Always
+                type: string
               decryption:
                 description: Decrypts the source's files before they are rendered.
                 properties:
@@ -444,6 +452,30 @@ spec:
               revision:
                 description: Waits until the source offers an artifact with this revision.
                 type: string
+              revisionHistoryLimit:
+                description: How many revisions are kept, with their manifests in
+                  Secrets. Defaults to 10; with 0 no manifests are stored.
+                format: int32
+                maximum: 50
+                minimum: 0
+                type: integer
+              rollback:
+                description: When to go back to the last good revision without being
+                  asked.
+                properties:
+                  onFailure:
+                    description: Goes back when a revision has failed for good, as
+                      by a crash loop or a failed Job.
+                    type: boolean
+                  onTimeout:
+                    description: Goes back when a revision is not ready in time.
+                    type: boolean
+                  timeout:
+                    description: That time. Defaults to a Component's timeout, and
+                      to 10m for a deployer.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                    type: string
+                type: object
               serviceAccountName:
                 description: Service account, in the Component's namespace, whose
                   rights are used for the objects.
@@ -635,6 +667,99 @@ spec:
                   - type
                   type: object
                 type: array
+              history:
+                description: The last revisions, oldest first.
+                items:
+                  description: One revision.
+                  properties:
+                    approvedBy:
+                      description: Who approved its plan.
+                      type: string
+                    chart:
+                      description: Name and version of the chart.
+                      type: string
+                    content:
+                      description: Where its manifests and values are; absent if they
+                        could not be stored.
+                      properties:
+                        digest:
+                          description: The start of the content's SHA-256.
+                          type: string
+                        namespace:
+                          description: Namespace of the Secrets, for an owner that
+                            has none.
+                          type: string
+                        parts:
+                          description: Number of Secrets.
+                          format: int32
+                          type: integer
+                        slot:
+                          description: Tells the Secrets from the owner's others.
+                          format: int32
+                          type: integer
+                      required:
+                      - digest
+                      - parts
+                      - slot
+                      type: object
+                    diagnosis:
+                      description: What it was waiting for when it failed or was superseded.
+                      type: string
+                    generation:
+                      description: The owner's generation.
+                      format: int64
+                      type: integer
+                    inputs:
+                      description: Equal for revisions with the same source, spec
+                        and Secrets.
+                      type: string
+                    objects:
+                      description: Equal for revisions with the same objects.
+                      type: string
+                    outcome:
+                      description: Succeeded once it has been ready. Superseded if
+                        the next one came before any other outcome.
+                      enum:
+                      - Progressing
+                      - Succeeded
+                      - Failed
+                      - TimedOut
+                      - Superseded
+                      type: string
+                    pastNoReturn:
+                      description: It has reached a wave that is marked as a point
+                        of no return.
+                      type: boolean
+                    rejected:
+                      description: A rollback has left it.
+                      type: boolean
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    rollbackTo:
+                      description: The revision whose manifests it delivered again.
+                      format: int64
+                      type: integer
+                    sourceDigest:
+                      description: Digest of what the source offered.
+                      type: string
+                    sourceRevision:
+                      description: The source's own name for what it offered, such
+                        as a commit.
+                      type: string
+                    startedAt:
+                      description: When it was taken on.
+                      format: date-time
+                      type: string
+                    startedBy:
+                      description: The user or the change that started it.
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
               inheritedHealthCheckExprs:
                 description: Those of the operator's own health rules that are for
                   one of the objects.
@@ -738,6 +863,10 @@ spec:
                         - version
                         type: object
                       type: array
+                    mayBeDestroyed:
+                      description: The plan that was last approved deletes or recreates
+                        the object.
+                      type: boolean
                     name:
                       description: Name of the object.
                       type: string
@@ -817,6 +946,103 @@ spec:
                   operator has seen the Component.
                 format: int64
                 type: integer
+              pendingPlan:
+                description: The plan that waits for approval.
+                properties:
+                  approvalNamespace:
+                    description: Where the Approval belongs.
+                    type: string
+                  content:
+                    description: Where the whole plan is; absent if it could not be
+                      stored.
+                    properties:
+                      digest:
+                        description: The start of the content's SHA-256.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets, for an owner that has
+                          none.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                      slot:
+                        description: Tells the Secrets from the owner's others.
+                        format: int32
+                        type: integer
+                    required:
+                    - digest
+                    - parts
+                    - slot
+                    type: object
+                  destroys:
+                    description: The first 20 objects that it deletes or recreates.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  id:
+                    description: An Approval of this name lets it through.
+                    type: string
+                  inputs:
+                    description: As in the history.
+                    type: string
+                  revision:
+                    description: The number that the revision has, or will have.
+                    format: int64
+                    type: integer
+                  sourceRevision:
+                    description: The source's own name for what it offers.
+                    type: string
+                  storedRender:
+                    description: The revision's objects, if they cannot be rendered
+                      again.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  summary:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: The number of objects for each action.
+                    type: object
+                required:
+                - approvalNamespace
+                - id
+                - inputs
+                - revision
+                type: object
               processingDigest:
                 description: 'Digest of the current inputs: spec, annotations, source
                   and Secrets.'
@@ -830,6 +1056,52 @@ spec:
                 description: Rises by one for each new set of inputs.
                 format: int64
                 type: integer
+              rollback:
+                description: Set while an earlier revision is kept in the place of
+                  what the source offers.
+                properties:
+                  allowDataLoss:
+                    description: Claims, volumes, CRDs and Namespaces are taken back
+                      too.
+                    type: boolean
+                  automatic:
+                    description: It answers a failure, and nobody asked for it.
+                    type: boolean
+                  from:
+                    description: The revision that was left.
+                    format: int64
+                    type: integer
+                  rejectedInputs:
+                    description: These inputs are not delivered while it holds.
+                    items:
+                      type: string
+                    type: array
+                  requestedBy:
+                    description: Who the request says it is from.
+                    type: string
+                  revision:
+                    description: The number under which they are delivered.
+                    format: int64
+                    type: integer
+                  to:
+                    description: The revision whose manifests are delivered.
+                    format: int64
+                    type: integer
+                required:
+                - from
+                - revision
+                - to
+                type: object
+              rollbackRequest:
+                description: What became of the last annotation tidewright.dev/rollback.
+                properties:
+                  refusal:
+                    description: Why it was refused.
+                    type: string
+                  value:
+                    description: The annotation's value, until the annotation is gone.
+                    type: string
+                type: object
               sourceRef:
                 description: What the source last resolved to.
                 properties:
@@ -983,6 +1255,10 @@ spec:
                             - version
                             type: object
                           type: array
+                        mayBeDestroyed:
+                          description: The plan that was last approved deletes or
+                            recreates the object.
+                          type: boolean
                         name:
                           description: Name of the object.
                           type: string
@@ -2011,6 +2287,14 @@ spec:
                 description: Accepts a Resource with no objects, which prunes everything.
                   Otherwise that is an error.
                 type: boolean
+              approval:
+                description: 'Which revisions wait for an Approval: none, which is
+                  the default, those that delete or recreate something, or all.'
+                enum:
+                - Never
+                - Destructive
+                - Always
+                type: string
               healthCheckExprs:
                 description: When objects of given kinds are ready. These come before
                   all other rules.
@@ -2101,6 +2385,30 @@ spec:
                     type: string
                 required:
                 - name
+                type: object
+              revisionHistoryLimit:
+                description: How many revisions are kept, with their manifests in
+                  Secrets. Defaults to 10; with 0 no manifests are stored.
+                format: int32
+                maximum: 50
+                minimum: 0
+                type: integer
+              rollback:
+                description: When to go back to the last good revision without being
+                  asked.
+                properties:
+                  onFailure:
+                    description: Goes back when a revision has failed for good, as
+                      by a crash loop or a failed Job.
+                    type: boolean
+                  onTimeout:
+                    description: Goes back when a revision is not ready in time.
+                    type: boolean
+                  timeout:
+                    description: That time. Defaults to a Component's timeout, and
+                      to 10m for a deployer.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                    type: string
                 type: object
               suspend:
                 description: Stops all work on this object until it is unset.
@@ -2226,6 +2534,99 @@ spec:
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
                 type: array
+              history:
+                description: The last revisions, oldest first.
+                items:
+                  description: One revision.
+                  properties:
+                    approvedBy:
+                      description: Who approved its plan.
+                      type: string
+                    chart:
+                      description: Name and version of the chart.
+                      type: string
+                    content:
+                      description: Where its manifests and values are; absent if they
+                        could not be stored.
+                      properties:
+                        digest:
+                          description: The start of the content's SHA-256.
+                          type: string
+                        namespace:
+                          description: Namespace of the Secrets, for an owner that
+                            has none.
+                          type: string
+                        parts:
+                          description: Number of Secrets.
+                          format: int32
+                          type: integer
+                        slot:
+                          description: Tells the Secrets from the owner's others.
+                          format: int32
+                          type: integer
+                      required:
+                      - digest
+                      - parts
+                      - slot
+                      type: object
+                    diagnosis:
+                      description: What it was waiting for when it failed or was superseded.
+                      type: string
+                    generation:
+                      description: The owner's generation.
+                      format: int64
+                      type: integer
+                    inputs:
+                      description: Equal for revisions with the same source, spec
+                        and Secrets.
+                      type: string
+                    objects:
+                      description: Equal for revisions with the same objects.
+                      type: string
+                    outcome:
+                      description: Succeeded once it has been ready. Superseded if
+                        the next one came before any other outcome.
+                      enum:
+                      - Progressing
+                      - Succeeded
+                      - Failed
+                      - TimedOut
+                      - Superseded
+                      type: string
+                    pastNoReturn:
+                      description: It has reached a wave that is marked as a point
+                        of no return.
+                      type: boolean
+                    rejected:
+                      description: A rollback has left it.
+                      type: boolean
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    rollbackTo:
+                      description: The revision whose manifests it delivered again.
+                      format: int64
+                      type: integer
+                    sourceDigest:
+                      description: Digest of what the source offered.
+                      type: string
+                    sourceRevision:
+                      description: The source's own name for what it offered, such
+                        as a commit.
+                      type: string
+                    startedAt:
+                      description: When it was taken on.
+                      format: date-time
+                      type: string
+                    startedBy:
+                      description: The user or the change that started it.
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
               inheritedHealthCheckExprs:
                 description: Those of the operator's own health rules that are for
                   one of the objects.
@@ -2329,6 +2730,10 @@ spec:
                         - version
                         type: object
                       type: array
+                    mayBeDestroyed:
+                      description: The plan that was last approved deletes or recreates
+                        the object.
+                      type: boolean
                     name:
                       description: Name of the object.
                       type: string
@@ -2383,6 +2788,103 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              pendingPlan:
+                description: The plan that waits for approval.
+                properties:
+                  approvalNamespace:
+                    description: Where the Approval belongs.
+                    type: string
+                  content:
+                    description: Where the whole plan is; absent if it could not be
+                      stored.
+                    properties:
+                      digest:
+                        description: The start of the content's SHA-256.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets, for an owner that has
+                          none.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                      slot:
+                        description: Tells the Secrets from the owner's others.
+                        format: int32
+                        type: integer
+                    required:
+                    - digest
+                    - parts
+                    - slot
+                    type: object
+                  destroys:
+                    description: The first 20 objects that it deletes or recreates.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  id:
+                    description: An Approval of this name lets it through.
+                    type: string
+                  inputs:
+                    description: As in the history.
+                    type: string
+                  revision:
+                    description: The number that the revision has, or will have.
+                    format: int64
+                    type: integer
+                  sourceRevision:
+                    description: The source's own name for what it offers.
+                    type: string
+                  storedRender:
+                    description: The revision's objects, if they cannot be rendered
+                      again.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  summary:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: The number of objects for each action.
+                    type: object
+                required:
+                - approvalNamespace
+                - id
+                - inputs
+                - revision
+                type: object
               revision:
                 description: Rises by one for each new set of objects or settings.
                 format: int64
@@ -2391,6 +2893,52 @@ spec:
                 description: Digest of the objects and settings that the current revision
                   stands for.
                 type: string
+              rollback:
+                description: Set while an earlier revision is kept in the place of
+                  what the source offers.
+                properties:
+                  allowDataLoss:
+                    description: Claims, volumes, CRDs and Namespaces are taken back
+                      too.
+                    type: boolean
+                  automatic:
+                    description: It answers a failure, and nobody asked for it.
+                    type: boolean
+                  from:
+                    description: The revision that was left.
+                    format: int64
+                    type: integer
+                  rejectedInputs:
+                    description: These inputs are not delivered while it holds.
+                    items:
+                      type: string
+                    type: array
+                  requestedBy:
+                    description: Who the request says it is from.
+                    type: string
+                  revision:
+                    description: The number under which they are delivered.
+                    format: int64
+                    type: integer
+                  to:
+                    description: The revision whose manifests are delivered.
+                    format: int64
+                    type: integer
+                required:
+                - from
+                - revision
+                - to
+                type: object
+              rollbackRequest:
+                description: What became of the last annotation tidewright.dev/rollback.
+                properties:
+                  refusal:
+                    description: Why it was refused.
+                    type: string
+                  value:
+                    description: The annotation's value, until the annotation is gone.
+                    type: string
+                type: object
               storedInventory:
                 description: Takes the place of `inventory` when that would not fit.
                 properties:
@@ -2509,6 +3057,10 @@ spec:
                             - version
                             type: object
                           type: array
+                        mayBeDestroyed:
+                          description: The plan that was last approved deletes or
+                            recreates the object.
+                          type: boolean
                         name:
                           description: Name of the object.
                           type: string
@@ -2650,6 +3202,14 @@ spec:
                 description: Accepts a Resource with no objects, which prunes everything.
                   Otherwise that is an error.
                 type: boolean
+              approval:
+                description: 'Which revisions wait for an Approval: none, which is
+                  the default, those that delete or recreate something, or all.'
+                enum:
+                - Never
+                - Destructive
+                - Always
+                type: string
               deletionPolicy:
                 default: Background
                 description: How the objects are deleted. Orphan keeps them when the
@@ -2750,6 +3310,30 @@ spec:
                 x-kubernetes-validations:
                 - message: resourceRef.name must be set
                   rule: self.name != ''
+              revisionHistoryLimit:
+                description: How many revisions are kept, with their manifests in
+                  Secrets. Defaults to 10; with 0 no manifests are stored.
+                format: int32
+                maximum: 50
+                minimum: 0
+                type: integer
+              rollback:
+                description: When to go back to the last good revision without being
+                  asked.
+                properties:
+                  onFailure:
+                    description: Goes back when a revision has failed for good, as
+                      by a crash loop or a failed Job.
+                    type: boolean
+                  onTimeout:
+                    description: Goes back when a revision is not ready in time.
+                    type: boolean
+                  timeout:
+                    description: That time. Defaults to a Component's timeout, and
+                      to 10m for a deployer.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                    type: string
+                type: object
               serviceAccountName:
                 description: The service account whose rights are used. Defaults to
                   the one named default.
@@ -2878,6 +3462,99 @@ spec:
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
                 type: array
+              history:
+                description: The last revisions, oldest first.
+                items:
+                  description: One revision.
+                  properties:
+                    approvedBy:
+                      description: Who approved its plan.
+                      type: string
+                    chart:
+                      description: Name and version of the chart.
+                      type: string
+                    content:
+                      description: Where its manifests and values are; absent if they
+                        could not be stored.
+                      properties:
+                        digest:
+                          description: The start of the content's SHA-256.
+                          type: string
+                        namespace:
+                          description: Namespace of the Secrets, for an owner that
+                            has none.
+                          type: string
+                        parts:
+                          description: Number of Secrets.
+                          format: int32
+                          type: integer
+                        slot:
+                          description: Tells the Secrets from the owner's others.
+                          format: int32
+                          type: integer
+                      required:
+                      - digest
+                      - parts
+                      - slot
+                      type: object
+                    diagnosis:
+                      description: What it was waiting for when it failed or was superseded.
+                      type: string
+                    generation:
+                      description: The owner's generation.
+                      format: int64
+                      type: integer
+                    inputs:
+                      description: Equal for revisions with the same source, spec
+                        and Secrets.
+                      type: string
+                    objects:
+                      description: Equal for revisions with the same objects.
+                      type: string
+                    outcome:
+                      description: Succeeded once it has been ready. Superseded if
+                        the next one came before any other outcome.
+                      enum:
+                      - Progressing
+                      - Succeeded
+                      - Failed
+                      - TimedOut
+                      - Superseded
+                      type: string
+                    pastNoReturn:
+                      description: It has reached a wave that is marked as a point
+                        of no return.
+                      type: boolean
+                    rejected:
+                      description: A rollback has left it.
+                      type: boolean
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    rollbackTo:
+                      description: The revision whose manifests it delivered again.
+                      format: int64
+                      type: integer
+                    sourceDigest:
+                      description: Digest of what the source offered.
+                      type: string
+                    sourceRevision:
+                      description: The source's own name for what it offered, such
+                        as a commit.
+                      type: string
+                    startedAt:
+                      description: When it was taken on.
+                      format: date-time
+                      type: string
+                    startedBy:
+                      description: The user or the change that started it.
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
               inheritedHealthCheckExprs:
                 description: Those of the operator's own health rules that are for
                   one of the objects.
@@ -2981,6 +3658,10 @@ spec:
                         - version
                         type: object
                       type: array
+                    mayBeDestroyed:
+                      description: The plan that was last approved deletes or recreates
+                        the object.
+                      type: boolean
                     name:
                       description: Name of the object.
                       type: string
@@ -3035,6 +3716,103 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              pendingPlan:
+                description: The plan that waits for approval.
+                properties:
+                  approvalNamespace:
+                    description: Where the Approval belongs.
+                    type: string
+                  content:
+                    description: Where the whole plan is; absent if it could not be
+                      stored.
+                    properties:
+                      digest:
+                        description: The start of the content's SHA-256.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets, for an owner that has
+                          none.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                      slot:
+                        description: Tells the Secrets from the owner's others.
+                        format: int32
+                        type: integer
+                    required:
+                    - digest
+                    - parts
+                    - slot
+                    type: object
+                  destroys:
+                    description: The first 20 objects that it deletes or recreates.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  id:
+                    description: An Approval of this name lets it through.
+                    type: string
+                  inputs:
+                    description: As in the history.
+                    type: string
+                  revision:
+                    description: The number that the revision has, or will have.
+                    format: int64
+                    type: integer
+                  sourceRevision:
+                    description: The source's own name for what it offers.
+                    type: string
+                  storedRender:
+                    description: The revision's objects, if they cannot be rendered
+                      again.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  summary:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: The number of objects for each action.
+                    type: object
+                required:
+                - approvalNamespace
+                - id
+                - inputs
+                - revision
+                type: object
               revision:
                 description: Rises by one for each new set of objects or settings.
                 format: int64
@@ -3043,6 +3821,52 @@ spec:
                 description: Digest of the objects and settings that the current revision
                   stands for.
                 type: string
+              rollback:
+                description: Set while an earlier revision is kept in the place of
+                  what the source offers.
+                properties:
+                  allowDataLoss:
+                    description: Claims, volumes, CRDs and Namespaces are taken back
+                      too.
+                    type: boolean
+                  automatic:
+                    description: It answers a failure, and nobody asked for it.
+                    type: boolean
+                  from:
+                    description: The revision that was left.
+                    format: int64
+                    type: integer
+                  rejectedInputs:
+                    description: These inputs are not delivered while it holds.
+                    items:
+                      type: string
+                    type: array
+                  requestedBy:
+                    description: Who the request says it is from.
+                    type: string
+                  revision:
+                    description: The number under which they are delivered.
+                    format: int64
+                    type: integer
+                  to:
+                    description: The revision whose manifests are delivered.
+                    format: int64
+                    type: integer
+                required:
+                - from
+                - revision
+                - to
+                type: object
+              rollbackRequest:
+                description: What became of the last annotation tidewright.dev/rollback.
+                properties:
+                  refusal:
+                    description: Why it was refused.
+                    type: string
+                  value:
+                    description: The annotation's value, until the annotation is gone.
+                    type: string
+                type: object
               storedInventory:
                 description: Takes the place of `inventory` when that would not fit.
                 properties:
@@ -3161,6 +3985,10 @@ spec:
                             - version
                             type: object
                           type: array
+                        mayBeDestroyed:
+                          description: The plan that was last approved deletes or
+                            recreates the object.
+                          type: boolean
                         name:
                           description: Name of the object.
                           type: string
@@ -3527,7 +4355,81 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+# Source: tidewright/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: approvals.tidewright.dev
+spec:
+  group: tidewright.dev
+  names:
+    kind: Approval
+    listKind: ApprovalList
+    plural: approvals
+    singular: approval
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.approvedBy
+      name: By
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Lets the pending plan through whose id is its name. The operator
+          deletes it once it has been used.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who approves.
+            properties:
+              approvedBy:
+                description: The user's name, as the API server knows it. It goes
+                  into the history.
+                maxLength: 512
+                minLength: 1
+                type: string
+            required:
+            - approvedBy
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
 
+---
+# Source: tidewright/templates/approval.yaml
+# Bind it in a namespace to let someone approve plans there. It is part of no default role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidewright-approver
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [tidewright.dev]
+    resources: [approvals]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [core.cs.sap.com]
+    resources: [components]
+    verbs: [get, list, watch]
+  - apiGroups: [delivery.ocm.software]
+    resources: [namespaceddeployers, deployers]
+    verbs: [get, list, watch]
 ---
 # Source: tidewright/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -3576,6 +4478,13 @@ rules:
   - apiGroups: [""]
     resources: [secrets, configmaps, serviceaccounts]
     verbs: [get, list, watch]
+  # The history, which lies beside its owner.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, patch, delete]
+  - apiGroups: [tidewright.dev]
+    resources: [approvals]
+    verbs: [get, list, watch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -3605,6 +4514,9 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [delivery.ocm.software]
     resources: [repositories, components, resources, deployers, namespaceddeployers, replications]
+    verbs: [get, list, watch]
+  - apiGroups: [tidewright.dev]
+    resources: [approvals]
     verbs: [get, list, watch]
 ---
 # Source: tidewright/templates/user-roles.yaml
@@ -3789,3 +4701,73 @@ spec:
             matchLabels:
               app.kubernetes.io/name: tidewright
               app.kubernetes.io/instance: tidewright
+---
+# Source: tidewright/templates/approval.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: tidewright-approver
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [tidewright.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [approvals]}
+  validations:
+    - expression: >-
+        object.spec.approvedBy == (oldObject == null ? request.userInfo.username : oldObject.spec.approvedBy)
+      messageExpression: "'spec.approvedBy must be your own name, ' + request.userInfo.username + ', and cannot be changed'"
+---
+# Source: tidewright/templates/approval.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: tidewright-approval
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [core.cs.sap.com], apiVersions: ["*"], operations: [UPDATE], resources: [components]}
+      - {apiGroups: [delivery.ocm.software], apiVersions: ["*"], operations: [UPDATE], resources: [namespaceddeployers, deployers]}
+  matchConditions:
+    - name: is-lowered
+      expression: >-
+        oldObject.?spec.?approval.orValue('Never') != 'Never' &&
+        !(object.?spec.?approval.orValue('Never') in ['Always', string(oldObject.spec.approval)])
+  validations:
+    - expression: >-
+        authorizer.group('tidewright.dev').resource('approvals')
+        .namespace(object.metadata.?namespace.orValue('tidewright-system')).check('create').allowed()
+      message: only someone who may approve plans may lower spec.approval
+      reason: Forbidden
+---
+# Source: tidewright/templates/approval.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: tidewright-approver
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: tidewright-approver
+  validationActions: [Deny]
+---
+# Source: tidewright/templates/approval.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: tidewright-approval
+  labels:
+    app.kubernetes.io/name: tidewright
+    app.kubernetes.io/instance: tidewright
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: tidewright-approval
+  validationActions: [Deny]

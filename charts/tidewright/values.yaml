@@ -90,6 +90,10 @@ rbac:
 rbacHelpers:
   aggregateToDefaultRoles: true
 
+# Admission policies that vouch for the name in an Approval, and let only approvers lower spec.approval.
+approvalPolicy:
+  enable: true
+
 podDisruptionBudget:
   enable: true
 

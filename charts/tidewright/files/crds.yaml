@@ -177,6 +177,14 @@ spec:
                 description: Accepts a render of no objects, which prunes everything.
                   Otherwise that is an error.
                 type: boolean
+              approval:
+                description: 'Which revisions wait for an Approval: none, which is
+                  the default, those that delete or recreate something, or all.'
+                enum:
+                - Never
+                - Destructive
+                - Always
+                type: string
               decryption:
                 description: Decrypts the source's files before they are rendered.
                 properties:
@@ -398,6 +406,30 @@ spec:
               revision:
                 description: Waits until the source offers an artifact with this revision.
                 type: string
+              revisionHistoryLimit:
+                description: How many revisions are kept, with their manifests in
+                  Secrets. Defaults to 10; with 0 no manifests are stored.
+                format: int32
+                maximum: 50
+                minimum: 0
+                type: integer
+              rollback:
+                description: When to go back to the last good revision without being
+                  asked.
+                properties:
+                  onFailure:
+                    description: Goes back when a revision has failed for good, as
+                      by a crash loop or a failed Job.
+                    type: boolean
+                  onTimeout:
+                    description: Goes back when a revision is not ready in time.
+                    type: boolean
+                  timeout:
+                    description: That time. Defaults to a Component's timeout, and
+                      to 10m for a deployer.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                    type: string
+                type: object
               serviceAccountName:
                 description: Service account, in the Component's namespace, whose
                   rights are used for the objects.
@@ -589,6 +621,99 @@ spec:
                   - type
                   type: object
                 type: array
+              history:
+                description: The last revisions, oldest first.
+                items:
+                  description: One revision.
+                  properties:
+                    approvedBy:
+                      description: Who approved its plan.
+                      type: string
+                    chart:
+                      description: Name and version of the chart.
+                      type: string
+                    content:
+                      description: Where its manifests and values are; absent if they
+                        could not be stored.
+                      properties:
+                        digest:
+                          description: The start of the content's SHA-256.
+                          type: string
+                        namespace:
+                          description: Namespace of the Secrets, for an owner that
+                            has none.
+                          type: string
+                        parts:
+                          description: Number of Secrets.
+                          format: int32
+                          type: integer
+                        slot:
+                          description: Tells the Secrets from the owner's others.
+                          format: int32
+                          type: integer
+                      required:
+                      - digest
+                      - parts
+                      - slot
+                      type: object
+                    diagnosis:
+                      description: What it was waiting for when it failed or was superseded.
+                      type: string
+                    generation:
+                      description: The owner's generation.
+                      format: int64
+                      type: integer
+                    inputs:
+                      description: Equal for revisions with the same source, spec
+                        and Secrets.
+                      type: string
+                    objects:
+                      description: Equal for revisions with the same objects.
+                      type: string
+                    outcome:
+                      description: Succeeded once it has been ready. Superseded if
+                        the next one came before any other outcome.
+                      enum:
+                      - Progressing
+                      - Succeeded
+                      - Failed
+                      - TimedOut
+                      - Superseded
+                      type: string
+                    pastNoReturn:
+                      description: It has reached a wave that is marked as a point
+                        of no return.
+                      type: boolean
+                    rejected:
+                      description: A rollback has left it.
+                      type: boolean
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    rollbackTo:
+                      description: The revision whose manifests it delivered again.
+                      format: int64
+                      type: integer
+                    sourceDigest:
+                      description: Digest of what the source offered.
+                      type: string
+                    sourceRevision:
+                      description: The source's own name for what it offered, such
+                        as a commit.
+                      type: string
+                    startedAt:
+                      description: When it was taken on.
+                      format: date-time
+                      type: string
+                    startedBy:
+                      description: The user or the change that started it.
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
               inheritedHealthCheckExprs:
                 description: Those of the operator's own health rules that are for
                   one of the objects.
@@ -692,6 +817,10 @@ spec:
                         - version
                         type: object
                       type: array
+                    mayBeDestroyed:
+                      description: The plan that was last approved deletes or recreates
+                        the object.
+                      type: boolean
                     name:
                       description: Name of the object.
                       type: string
@@ -771,6 +900,103 @@ spec:
                   operator has seen the Component.
                 format: int64
                 type: integer
+              pendingPlan:
+                description: The plan that waits for approval.
+                properties:
+                  approvalNamespace:
+                    description: Where the Approval belongs.
+                    type: string
+                  content:
+                    description: Where the whole plan is; absent if it could not be
+                      stored.
+                    properties:
+                      digest:
+                        description: The start of the content's SHA-256.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets, for an owner that has
+                          none.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                      slot:
+                        description: Tells the Secrets from the owner's others.
+                        format: int32
+                        type: integer
+                    required:
+                    - digest
+                    - parts
+                    - slot
+                    type: object
+                  destroys:
+                    description: The first 20 objects that it deletes or recreates.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  id:
+                    description: An Approval of this name lets it through.
+                    type: string
+                  inputs:
+                    description: As in the history.
+                    type: string
+                  revision:
+                    description: The number that the revision has, or will have.
+                    format: int64
+                    type: integer
+                  sourceRevision:
+                    description: The source's own name for what it offers.
+                    type: string
+                  storedRender:
+                    description: The revision's objects, if they cannot be rendered
+                      again.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  summary:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: The number of objects for each action.
+                    type: object
+                required:
+                - approvalNamespace
+                - id
+                - inputs
+                - revision
+                type: object
               processingDigest:
                 description: 'Digest of the current inputs: spec, annotations, source
                   and Secrets.'
@@ -784,6 +1010,52 @@ spec:
                 description: Rises by one for each new set of inputs.
                 format: int64
                 type: integer
+              rollback:
+                description: Set while an earlier revision is kept in the place of
+                  what the source offers.
+                properties:
+                  allowDataLoss:
+                    description: Claims, volumes, CRDs and Namespaces are taken back
+                      too.
+                    type: boolean
+                  automatic:
+                    description: It answers a failure, and nobody asked for it.
+                    type: boolean
+                  from:
+                    description: The revision that was left.
+                    format: int64
+                    type: integer
+                  rejectedInputs:
+                    description: These inputs are not delivered while it holds.
+                    items:
+                      type: string
+                    type: array
+                  requestedBy:
+                    description: Who the request says it is from.
+                    type: string
+                  revision:
+                    description: The number under which they are delivered.
+                    format: int64
+                    type: integer
+                  to:
+                    description: The revision whose manifests are delivered.
+                    format: int64
+                    type: integer
+                required:
+                - from
+                - revision
+                - to
+                type: object
+              rollbackRequest:
+                description: What became of the last annotation tidewright.dev/rollback.
+                properties:
+                  refusal:
+                    description: Why it was refused.
+                    type: string
+                  value:
+                    description: The annotation's value, until the annotation is gone.
+                    type: string
+                type: object
               sourceRef:
                 description: What the source last resolved to.
                 properties:
@@ -937,6 +1209,10 @@ spec:
                             - version
                             type: object
                           type: array
+                        mayBeDestroyed:
+                          description: The plan that was last approved deletes or
+                            recreates the object.
+                          type: boolean
                         name:
                           description: Name of the object.
                           type: string
@@ -1953,6 +2229,14 @@ spec:
                 description: Accepts a Resource with no objects, which prunes everything.
                   Otherwise that is an error.
                 type: boolean
+              approval:
+                description: 'Which revisions wait for an Approval: none, which is
+                  the default, those that delete or recreate something, or all.'
+                enum:
+                - Never
+                - Destructive
+                - Always
+                type: string
               healthCheckExprs:
                 description: When objects of given kinds are ready. These come before
                   all other rules.
@@ -2043,6 +2327,30 @@ spec:
                     type: string
                 required:
                 - name
+                type: object
+              revisionHistoryLimit:
+                description: How many revisions are kept, with their manifests in
+                  Secrets. Defaults to 10; with 0 no manifests are stored.
+                format: int32
+                maximum: 50
+                minimum: 0
+                type: integer
+              rollback:
+                description: When to go back to the last good revision without being
+                  asked.
+                properties:
+                  onFailure:
+                    description: Goes back when a revision has failed for good, as
+                      by a crash loop or a failed Job.
+                    type: boolean
+                  onTimeout:
+                    description: Goes back when a revision is not ready in time.
+                    type: boolean
+                  timeout:
+                    description: That time. Defaults to a Component's timeout, and
+                      to 10m for a deployer.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                    type: string
                 type: object
               suspend:
                 description: Stops all work on this object until it is unset.
@@ -2168,6 +2476,99 @@ spec:
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
                 type: array
+              history:
+                description: The last revisions, oldest first.
+                items:
+                  description: One revision.
+                  properties:
+                    approvedBy:
+                      description: Who approved its plan.
+                      type: string
+                    chart:
+                      description: Name and version of the chart.
+                      type: string
+                    content:
+                      description: Where its manifests and values are; absent if they
+                        could not be stored.
+                      properties:
+                        digest:
+                          description: The start of the content's SHA-256.
+                          type: string
+                        namespace:
+                          description: Namespace of the Secrets, for an owner that
+                            has none.
+                          type: string
+                        parts:
+                          description: Number of Secrets.
+                          format: int32
+                          type: integer
+                        slot:
+                          description: Tells the Secrets from the owner's others.
+                          format: int32
+                          type: integer
+                      required:
+                      - digest
+                      - parts
+                      - slot
+                      type: object
+                    diagnosis:
+                      description: What it was waiting for when it failed or was superseded.
+                      type: string
+                    generation:
+                      description: The owner's generation.
+                      format: int64
+                      type: integer
+                    inputs:
+                      description: Equal for revisions with the same source, spec
+                        and Secrets.
+                      type: string
+                    objects:
+                      description: Equal for revisions with the same objects.
+                      type: string
+                    outcome:
+                      description: Succeeded once it has been ready. Superseded if
+                        the next one came before any other outcome.
+                      enum:
+                      - Progressing
+                      - Succeeded
+                      - Failed
+                      - TimedOut
+                      - Superseded
+                      type: string
+                    pastNoReturn:
+                      description: It has reached a wave that is marked as a point
+                        of no return.
+                      type: boolean
+                    rejected:
+                      description: A rollback has left it.
+                      type: boolean
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    rollbackTo:
+                      description: The revision whose manifests it delivered again.
+                      format: int64
+                      type: integer
+                    sourceDigest:
+                      description: Digest of what the source offered.
+                      type: string
+                    sourceRevision:
+                      description: The source's own name for what it offered, such
+                        as a commit.
+                      type: string
+                    startedAt:
+                      description: When it was taken on.
+                      format: date-time
+                      type: string
+                    startedBy:
+                      description: The user or the change that started it.
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
               inheritedHealthCheckExprs:
                 description: Those of the operator's own health rules that are for
                   one of the objects.
@@ -2271,6 +2672,10 @@ spec:
                         - version
                         type: object
                       type: array
+                    mayBeDestroyed:
+                      description: The plan that was last approved deletes or recreates
+                        the object.
+                      type: boolean
                     name:
                       description: Name of the object.
                       type: string
@@ -2325,6 +2730,103 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              pendingPlan:
+                description: The plan that waits for approval.
+                properties:
+                  approvalNamespace:
+                    description: Where the Approval belongs.
+                    type: string
+                  content:
+                    description: Where the whole plan is; absent if it could not be
+                      stored.
+                    properties:
+                      digest:
+                        description: The start of the content's SHA-256.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets, for an owner that has
+                          none.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                      slot:
+                        description: Tells the Secrets from the owner's others.
+                        format: int32
+                        type: integer
+                    required:
+                    - digest
+                    - parts
+                    - slot
+                    type: object
+                  destroys:
+                    description: The first 20 objects that it deletes or recreates.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  id:
+                    description: An Approval of this name lets it through.
+                    type: string
+                  inputs:
+                    description: As in the history.
+                    type: string
+                  revision:
+                    description: The number that the revision has, or will have.
+                    format: int64
+                    type: integer
+                  sourceRevision:
+                    description: The source's own name for what it offers.
+                    type: string
+                  storedRender:
+                    description: The revision's objects, if they cannot be rendered
+                      again.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  summary:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: The number of objects for each action.
+                    type: object
+                required:
+                - approvalNamespace
+                - id
+                - inputs
+                - revision
+                type: object
               revision:
                 description: Rises by one for each new set of objects or settings.
                 format: int64
@@ -2333,6 +2835,52 @@ spec:
                 description: Digest of the objects and settings that the current revision
                   stands for.
                 type: string
+              rollback:
+                description: Set while an earlier revision is kept in the place of
+                  what the source offers.
+                properties:
+                  allowDataLoss:
+                    description: Claims, volumes, CRDs and Namespaces are taken back
+                      too.
+                    type: boolean
+                  automatic:
+                    description: It answers a failure, and nobody asked for it.
+                    type: boolean
+                  from:
+                    description: The revision that was left.
+                    format: int64
+                    type: integer
+                  rejectedInputs:
+                    description: These inputs are not delivered while it holds.
+                    items:
+                      type: string
+                    type: array
+                  requestedBy:
+                    description: Who the request says it is from.
+                    type: string
+                  revision:
+                    description: The number under which they are delivered.
+                    format: int64
+                    type: integer
+                  to:
+                    description: The revision whose manifests are delivered.
+                    format: int64
+                    type: integer
+                required:
+                - from
+                - revision
+                - to
+                type: object
+              rollbackRequest:
+                description: What became of the last annotation tidewright.dev/rollback.
+                properties:
+                  refusal:
+                    description: Why it was refused.
+                    type: string
+                  value:
+                    description: The annotation's value, until the annotation is gone.
+                    type: string
+                type: object
               storedInventory:
                 description: Takes the place of `inventory` when that would not fit.
                 properties:
@@ -2451,6 +2999,10 @@ spec:
                             - version
                             type: object
                           type: array
+                        mayBeDestroyed:
+                          description: The plan that was last approved deletes or
+                            recreates the object.
+                          type: boolean
                         name:
                           description: Name of the object.
                           type: string
@@ -2589,6 +3141,14 @@ spec:
                 description: Accepts a Resource with no objects, which prunes everything.
                   Otherwise that is an error.
                 type: boolean
+              approval:
+                description: 'Which revisions wait for an Approval: none, which is
+                  the default, those that delete or recreate something, or all.'
+                enum:
+                - Never
+                - Destructive
+                - Always
+                type: string
               deletionPolicy:
                 default: Background
                 description: How the objects are deleted. Orphan keeps them when the
@@ -2689,6 +3249,30 @@ spec:
                 x-kubernetes-validations:
                 - message: resourceRef.name must be set
                   rule: self.name != ''
+              revisionHistoryLimit:
+                description: How many revisions are kept, with their manifests in
+                  Secrets. Defaults to 10; with 0 no manifests are stored.
+                format: int32
+                maximum: 50
+                minimum: 0
+                type: integer
+              rollback:
+                description: When to go back to the last good revision without being
+                  asked.
+                properties:
+                  onFailure:
+                    description: Goes back when a revision has failed for good, as
+                      by a crash loop or a failed Job.
+                    type: boolean
+                  onTimeout:
+                    description: Goes back when a revision is not ready in time.
+                    type: boolean
+                  timeout:
+                    description: That time. Defaults to a Component's timeout, and
+                      to 10m for a deployer.
+                    pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                    type: string
+                type: object
               serviceAccountName:
                 description: The service account whose rights are used. Defaults to
                   the one named default.
@@ -2817,6 +3401,99 @@ spec:
                       ''Component'', ''Resource'', ''Replication''] && has(self.apiVersion)
                       && self.apiVersion == ''delivery.ocm.software/v1alpha1'''
                 type: array
+              history:
+                description: The last revisions, oldest first.
+                items:
+                  description: One revision.
+                  properties:
+                    approvedBy:
+                      description: Who approved its plan.
+                      type: string
+                    chart:
+                      description: Name and version of the chart.
+                      type: string
+                    content:
+                      description: Where its manifests and values are; absent if they
+                        could not be stored.
+                      properties:
+                        digest:
+                          description: The start of the content's SHA-256.
+                          type: string
+                        namespace:
+                          description: Namespace of the Secrets, for an owner that
+                            has none.
+                          type: string
+                        parts:
+                          description: Number of Secrets.
+                          format: int32
+                          type: integer
+                        slot:
+                          description: Tells the Secrets from the owner's others.
+                          format: int32
+                          type: integer
+                      required:
+                      - digest
+                      - parts
+                      - slot
+                      type: object
+                    diagnosis:
+                      description: What it was waiting for when it failed or was superseded.
+                      type: string
+                    generation:
+                      description: The owner's generation.
+                      format: int64
+                      type: integer
+                    inputs:
+                      description: Equal for revisions with the same source, spec
+                        and Secrets.
+                      type: string
+                    objects:
+                      description: Equal for revisions with the same objects.
+                      type: string
+                    outcome:
+                      description: Succeeded once it has been ready. Superseded if
+                        the next one came before any other outcome.
+                      enum:
+                      - Progressing
+                      - Succeeded
+                      - Failed
+                      - TimedOut
+                      - Superseded
+                      type: string
+                    pastNoReturn:
+                      description: It has reached a wave that is marked as a point
+                        of no return.
+                      type: boolean
+                    rejected:
+                      description: A rollback has left it.
+                      type: boolean
+                    revision:
+                      description: Its number.
+                      format: int64
+                      type: integer
+                    rollbackTo:
+                      description: The revision whose manifests it delivered again.
+                      format: int64
+                      type: integer
+                    sourceDigest:
+                      description: Digest of what the source offered.
+                      type: string
+                    sourceRevision:
+                      description: The source's own name for what it offered, such
+                        as a commit.
+                      type: string
+                    startedAt:
+                      description: When it was taken on.
+                      format: date-time
+                      type: string
+                    startedBy:
+                      description: The user or the change that started it.
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
               inheritedHealthCheckExprs:
                 description: Those of the operator's own health rules that are for
                   one of the objects.
@@ -2920,6 +3597,10 @@ spec:
                         - version
                         type: object
                       type: array
+                    mayBeDestroyed:
+                      description: The plan that was last approved deletes or recreates
+                        the object.
+                      type: boolean
                     name:
                       description: Name of the object.
                       type: string
@@ -2974,6 +3655,103 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              pendingPlan:
+                description: The plan that waits for approval.
+                properties:
+                  approvalNamespace:
+                    description: Where the Approval belongs.
+                    type: string
+                  content:
+                    description: Where the whole plan is; absent if it could not be
+                      stored.
+                    properties:
+                      digest:
+                        description: The start of the content's SHA-256.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets, for an owner that has
+                          none.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                      slot:
+                        description: Tells the Secrets from the owner's others.
+                        format: int32
+                        type: integer
+                    required:
+                    - digest
+                    - parts
+                    - slot
+                    type: object
+                  destroys:
+                    description: The first 20 objects that it deletes or recreates.
+                    items:
+                      description: 'What makes an object the same object. The API
+                        version is left out: it only chooses a view.'
+                      properties:
+                        group:
+                          description: API group; empty for the core group.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - group
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  id:
+                    description: An Approval of this name lets it through.
+                    type: string
+                  inputs:
+                    description: As in the history.
+                    type: string
+                  revision:
+                    description: The number that the revision has, or will have.
+                    format: int64
+                    type: integer
+                  sourceRevision:
+                    description: The source's own name for what it offers.
+                    type: string
+                  storedRender:
+                    description: The revision's objects, if they cannot be rendered
+                      again.
+                    properties:
+                      id:
+                        description: Tells this content from the owner's others.
+                        type: string
+                      namespace:
+                        description: Namespace of the Secrets.
+                        type: string
+                      parts:
+                        description: Number of Secrets.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    - parts
+                    type: object
+                  summary:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: The number of objects for each action.
+                    type: object
+                required:
+                - approvalNamespace
+                - id
+                - inputs
+                - revision
+                type: object
               revision:
                 description: Rises by one for each new set of objects or settings.
                 format: int64
@@ -2982,6 +3760,52 @@ spec:
                 description: Digest of the objects and settings that the current revision
                   stands for.
                 type: string
+              rollback:
+                description: Set while an earlier revision is kept in the place of
+                  what the source offers.
+                properties:
+                  allowDataLoss:
+                    description: Claims, volumes, CRDs and Namespaces are taken back
+                      too.
+                    type: boolean
+                  automatic:
+                    description: It answers a failure, and nobody asked for it.
+                    type: boolean
+                  from:
+                    description: The revision that was left.
+                    format: int64
+                    type: integer
+                  rejectedInputs:
+                    description: These inputs are not delivered while it holds.
+                    items:
+                      type: string
+                    type: array
+                  requestedBy:
+                    description: Who the request says it is from.
+                    type: string
+                  revision:
+                    description: The number under which they are delivered.
+                    format: int64
+                    type: integer
+                  to:
+                    description: The revision whose manifests are delivered.
+                    format: int64
+                    type: integer
+                required:
+                - from
+                - revision
+                - to
+                type: object
+              rollbackRequest:
+                description: What became of the last annotation tidewright.dev/rollback.
+                properties:
+                  refusal:
+                    description: Why it was refused.
+                    type: string
+                  value:
+                    description: The annotation's value, until the annotation is gone.
+                    type: string
+                type: object
               storedInventory:
                 description: Takes the place of `inventory` when that would not fit.
                 properties:
@@ -3100,6 +3924,10 @@ spec:
                             - version
                             type: object
                           type: array
+                        mayBeDestroyed:
+                          description: The plan that was last approved deletes or
+                            recreates the object.
+                          type: boolean
                         name:
                           description: Name of the object.
                           type: string
@@ -3463,3 +4291,53 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: approvals.tidewright.dev
+spec:
+  group: tidewright.dev
+  names:
+    kind: Approval
+    listKind: ApprovalList
+    plural: approvals
+    singular: approval
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.approvedBy
+      name: By
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Lets the pending plan through whose id is its name. The operator
+          deletes it once it has been used.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who approves.
+            properties:
+              approvedBy:
+                description: The user's name, as the API server knows it. It goes
+                  into the history.
+                maxLength: 512
+                minLength: 1
+                type: string
+            required:
+            - approvedBy
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true

@@ -78,6 +78,13 @@ subjects:
 - apiGroups: [""]
   resources: [secrets, configmaps, serviceaccounts]
   verbs: [get, list, watch]
+# The history, which lies beside its owner.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create, patch, delete]
+- apiGroups: [tidewright.dev]
+  resources: [approvals]
+  verbs: [get, list, watch, delete]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]

@@ -12,6 +12,9 @@ rules:
   - apiGroups: [delivery.ocm.software]
     resources: [repositories, components, resources, deployers, namespaceddeployers, replications]
     verbs: [get, list, watch]
+  - apiGroups: [tidewright.dev]
+    resources: [approvals]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

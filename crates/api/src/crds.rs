@@ -1,4 +1,4 @@
-//! The CustomResourceDefinitions of both APIs.
+//! The CustomResourceDefinitions of both APIs, and our own.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceColumnDefinition as Column, CustomResourceDefinition, JSON, JSONSchemaProps, JSONSchemaPropsOrArray,
@@ -32,6 +32,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         as_apply_set_parent(with_optional_spec(define::<delivery::Deployer>(deployer_columns.clone()))),
         as_apply_set_parent(define::<delivery::NamespacedDeployer>(deployer_columns)),
         define::<delivery::Replication>(with_readiness(&[("Version", ".status.lastTransferredVersion")])),
+        define::<crate::Approval>(vec![text("By", ".spec.approvedBy"), age()]),
     ]
 }
 

@@ -5,7 +5,9 @@
 //! reported. That is why durations are text, to be read with [`duration::parse`].
 
 mod condition;
+mod conduct;
 pub mod core;
+mod course;
 mod crds;
 pub mod delivery;
 pub mod go_json;
@@ -13,6 +15,8 @@ mod schema;
 mod stored;
 
 pub use condition::ConditionStatus;
+pub use conduct::{Approval, ApprovalPolicy, ApprovalSpec, Conduct, LONGEST_HISTORY, RollbackPolicy};
+pub use course::{Course, HandledRequest, HistoryEntry, PendingPlan, RevisionOutcome, Rollback, Shelved};
 pub use crds::crds;
 pub use stored::{Blob, StoredInventory};
 pub use tidewright_engine::{Entry as InventoryEntry, ManagedType, duration};

@@ -32,8 +32,12 @@ pub trait Ledger: Send {
     type Error;
 
     /// Asked before each round of writes to members. Once it returns, a restart must find what is vital in `inventory`.
-    /// It says whether it has stored it.
-    fn prepare_writes(&mut self, inventory: &Inventory) -> impl Future<Output = Result<bool, Self::Error>> + Send;
+    /// It says whether it has stored it. `next` tells how far the goal has come.
+    fn prepare_writes(
+        &mut self,
+        inventory: &Inventory,
+        next: &Next,
+    ) -> impl Future<Output = Result<bool, Self::Error>> + Send;
 
     fn listener(&mut self) -> &mut dyn Listener;
 }
@@ -145,7 +149,9 @@ impl Delivery {
             if planned.steps.is_empty() {
                 break planned;
             }
-            if !planned.steps.iter().all(Step::only_reads) && ledger.prepare_writes(situation.inventory()).await? {
+            if !planned.steps.iter().all(Step::only_reads)
+                && ledger.prepare_writes(situation.inventory(), &planned.next).await?
+            {
                 situation.mark_stored();
             }
             let mut steps = planned.steps;

@@ -96,8 +96,7 @@ impl Inquiry {
         let open = self.0.get_or_insert_with(new);
         let left = PATIENCE.saturating_sub(open.since.elapsed());
         if !left.is_zero() && wait.is_some_and(|wait| wait.trouble() == Trouble::None) {
-            report.wake_after = Some(report.wake_after.map_or(left, |other| other.min(left)));
-            return;
+            return report.wake_within(Some(left));
         }
         open.posts.follow(&members, target, &Arc::downgrade(inbox));
         open.told.retain(|(told, _)| members.iter().any(|(key, _)| *key == told));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tidewright_engine::{Action, Goal, Next, Note, ObjectKey, Wait};
+use tidewright_engine::{Action, Blocker, Goal, Next, Note, ObjectKey, Stage, Trouble, Wait};
 
 use crate::diagnosis::Cause;
 
@@ -46,6 +46,24 @@ pub struct Report {
 }
 
 impl Report {
+    /// For a revision that did not get as far as the planner.
+    pub fn of_refusal(detail: String, retry_after: Duration) -> Self {
+        let on = vec![Blocker { key: None, detail, trouble: Trouble::Failed }];
+        Self {
+            next: Next::Refused(Wait { stage: Stage::Checks, on }),
+            unready: None,
+            notes: Vec::new(),
+            wake_after: Some(retry_after),
+            causes: Vec::new(),
+            has_new_cause: false,
+            is_stricter: false,
+        }
+    }
+
+    pub fn wake_within(&mut self, time: Option<Duration>) {
+        self.wake_after = self.wake_after.into_iter().chain(time).min();
+    }
+
     /// What to add to a message, so that nobody is left blocked without knowing the way out.
     pub fn way_out(&self) -> &'static str {
         if self.is_stricter { "; to judge custom resources leniently, set spec.readiness: kstatus" } else { "" }

@@ -24,6 +24,10 @@ pub const ABANDON_CLUSTER: &str = "tidewright.dev/abandon-cluster";
 pub const SKIP_DELETE_HOOKS: &str = "tidewright.dev/skip-delete-hooks";
 /// On a Component: `true` has its deletion keep every member. The operator sets it for `--cascade=orphan`.
 pub const ORPHAN_MEMBERS: &str = "tidewright.dev/orphan-members";
+/// On an owner: asks for a rollback, or lifts one. The operator removes it once it has stored the answer.
+pub const ROLLBACK: &str = "tidewright.dev/rollback";
+/// On a member: once its wave is reached, nothing is rolled back automatically.
+pub const POINT_OF_NO_RETURN: &str = "tidewright.dev/point-of-no-return";
 pub const HOOK: &str = "tidewright.dev/hook";
 pub const DELETE_ON_FAILURE: &str = "tidewright.dev/delete-on-failure";
 

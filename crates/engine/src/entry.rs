@@ -92,6 +92,9 @@ pub struct Entry {
     /// Whether the object comes from a chart's `crds/`. A CRD without it was recorded before that was told apart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_crds_folder: Option<bool>,
+    /// The plan that was last approved deletes or recreates the object.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_destroyed: bool,
 }
 
 impl Entry {
@@ -125,6 +128,7 @@ impl Entry {
             finished: false,
             hook: None,
             in_crds_folder: None,
+            may_be_destroyed: false,
         }
     }
 
@@ -202,6 +206,11 @@ impl Entry {
         matches!(self.phase, Phase::ScheduledForCompletion | Phase::Completing | Phase::Completed)
     }
 
+    /// A chart replaces and removes its hooks all the time, so that needs nobody's approval.
+    pub fn is_expendable(&self) -> bool {
+        self.hook.is_some() && !self.key.holds_data() && !self.key.is_container()
+    }
+
     /// Whether it is a Job or Pod that has succeeded, or anything that was purged.
     pub fn has_run(&self) -> bool {
         self.is_purged() || (self.finished && self.status == Some(Readiness::Current))
@@ -231,6 +240,7 @@ impl Entry {
             || self.shared != stored.shared
             || self.hook.is_some() != stored.hook.is_some()
             || self.in_crds_folder != stored.in_crds_folder
+            || self.may_be_destroyed != stored.may_be_destroyed
             || self.finished != stored.finished
             || self.is_purged() != stored.is_purged()
             || (self.key.runs_to_completion()

@@ -24,6 +24,7 @@ pub(crate) struct History {
     pub check_requested_at: Option<Timestamp>,
     /// Jobs that failed and are gone get another run as soon as the goal is taken on.
     pub owes_retries: bool,
+    pub consent: crate::Consent,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -112,6 +113,7 @@ impl History {
             warnings: Vec::new(),
             check_requested_at: None,
             owes_retries: false,
+            consent: Default::default(),
         }
     }
 

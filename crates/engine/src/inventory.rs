@@ -96,6 +96,12 @@ impl Inventory {
         self.start_over(|it| it.has_run_in_vain() && it.hook.is_some() && it.status == Some(Readiness::Failed));
     }
 
+    pub fn revoke_consent(&mut self) {
+        self.keys_of(|entry| entry.may_be_destroyed)
+            .iter()
+            .for_each(|key| self.edit(key, |it| it.may_be_destroyed = false));
+    }
+
     /// Returns the entries as they were.
     pub(crate) fn start_over(&mut self, is_meant: impl Fn(&Entry) -> bool) -> Vec<Entry> {
         let before: Vec<_> = self.iter().filter(|entry| is_meant(entry)).cloned().collect();

@@ -29,6 +29,11 @@ impl ObjectKey {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    /// An older manifest of one of these may lose what is stored.
+    pub fn holds_data(&self) -> bool {
+        self.is_crd() || self.is("", "PersistentVolumeClaim") || self.is("", "PersistentVolume")
+    }
+
     pub fn is_api_service(&self) -> bool {
         self.is("apiregistration.k8s.io", "APIService")
     }

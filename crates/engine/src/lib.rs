@@ -4,6 +4,7 @@
 //! [`Situation`] for the next steps, carries them out, tells it what happened, and plans again until no step is left.
 
 pub mod annotations;
+mod consent;
 mod desired;
 mod entry;
 mod fields;
@@ -30,6 +31,7 @@ mod wait;
 mod wish;
 pub mod write;
 
+pub use consent::Consent;
 pub use desired::{Desired, Hook, InputError, MOST_OBJECTS, Member, Scope, Scopes, Settings, kinds_to_resolve};
 pub use entry::{Entry, Phase};
 pub use health::{Health, HealthCheckExpr, HealthSpec, Judge, Readiness, ReadinessMode, Rules};

@@ -1,4 +1,6 @@
-//! What an owner does next, and what counts as a new revision. Every kind of owner asks here.
+//! What counts as a new revision, and how the work on one starts. Every kind of owner asks here.
+
+const ROLLBACK: &str = "rollback-to-";
 
 /// Tells an owner's revisions apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +17,20 @@ impl RevisionId {
         Self { number: self.number + i64::from(is_forced || self.digest != digest), digest: digest.to_owned() }
     }
 
+    /// The revision that takes the manifests of revision `to` again.
+    pub fn of_rollback(number: i64, to: i64) -> Self {
+        Self { number, digest: format!("{ROLLBACK}{to}") }
+    }
+
+    pub fn is_rollback(&self) -> bool {
+        self.digest.starts_with(ROLLBACK)
+    }
+
+    /// Whether it is still what its inputs make. A rollback takes the number that a waiting revision had.
+    pub fn may_follow(&self, current: &Self) -> bool {
+        !current.is_rollback() || self == current || self.number > current.number
+    }
+
     /// A restart is no reason to run a Job again, and neither is doubt.
     pub fn start_after(&self, current: &Self) -> Start {
         if self == current || current.digest.is_empty() { Start::Afresh } else { Start::WithRetries }
@@ -25,24 +41,12 @@ impl RevisionId {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Offer {
     Revision(RevisionId),
-    /// The source is out of reach, or does not render.
     #[default]
     Nothing,
     Removal {
         keep_all: bool,
         foreground: bool,
     },
-}
-
-/// Where an owner stands.
-#[derive(Clone, Copy, Debug)]
-pub struct Past<'a> {
-    /// The revision that the inventory stands for.
-    pub current: &'a RevisionId,
-    /// The last revision or removal that this process has worked on.
-    pub tried: &'a Offer,
-    /// The planner has just refused `tried`.
-    pub is_refused: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,28 +58,19 @@ pub enum Start {
     WithRetries,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Decision {
-    Deliver(Start),
-    /// Keep the current revision in repair, and do nothing else.
-    Hold,
-    Remove(Start),
-}
-
-pub fn decide(past: Past, offer: &Offer) -> Decision {
-    let is_tried = past.tried == offer;
-    match offer {
-        Offer::Nothing => Decision::Hold,
-        Offer::Removal { .. } => Decision::Remove(if is_tried { Start::CarryOn } else { Start::WithRetries }),
-        Offer::Revision(_) if is_tried && past.is_refused => Decision::Hold,
-        Offer::Revision(_) if is_tried => Decision::Deliver(Start::CarryOn),
-        Offer::Revision(id) => Decision::Deliver(id.start_after(past.current)),
+impl Offer {
+    /// `current` is the revision that the inventory stands for, and `tried` what this process has last worked on.
+    pub fn start(&self, current: &RevisionId, tried: &Self) -> Start {
+        match self {
+            Self::Revision(id) if self != tried => id.start_after(current),
+            Self::Removal { .. } if self != tried => Start::WithRetries,
+            _ => Start::CarryOn,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Decision::*;
     use super::Start::*;
     use super::*;
 
@@ -92,27 +87,25 @@ mod tests {
     }
 
     #[test]
-    fn each_past_and_offer_has_its_decision() {
+    fn each_past_and_offer_has_its_start() {
         let (current, unknown, nothing) = (id(1, "a"), id(0, ""), Offer::Nothing);
         let [same, next, forced] = [id(1, "a"), id(2, "b"), id(2, "a")].map(Offer::Revision);
         let [removal, orphaning] = [false, true].map(|keep_all| Offer::Removal { keep_all, foreground: false });
         let cases = [
-            ("a restart", &current, &nothing, false, &same, Deliver(Afresh)),
-            ("a change while no process ran", &current, &nothing, false, &next, Deliver(WithRetries)),
-            ("a stored revision without a digest", &unknown, &nothing, false, &next, Deliver(Afresh)),
-            ("a wake", &current, &same, false, &same, Deliver(CarryOn)),
-            ("a change", &current, &same, false, &next, Deliver(WithRetries)),
-            ("a forced revision", &current, &same, false, &forced, Deliver(WithRetries)),
-            ("a refusal", &current, &next, true, &next, Hold),
-            ("a wake after a refusal", &current, &next, false, &next, Deliver(CarryOn)),
-            ("a refused change is taken back", &current, &next, false, &same, Deliver(Afresh)),
-            ("a broken source", &current, &same, false, &nothing, Hold),
-            ("a deletion", &current, &same, false, &removal, Remove(WithRetries)),
-            ("a wake in a deletion", &current, &removal, true, &removal, Remove(CarryOn)),
-            ("another policy in a deletion", &current, &removal, false, &orphaning, Remove(WithRetries)),
+            ("a restart", &current, &nothing, &same, Afresh),
+            ("a change while no process ran", &current, &nothing, &next, WithRetries),
+            ("a stored revision without a digest", &unknown, &nothing, &next, Afresh),
+            ("a wake", &current, &same, &same, CarryOn),
+            ("a change", &current, &same, &next, WithRetries),
+            ("a forced revision", &current, &same, &forced, WithRetries),
+            ("a wake after a refusal", &current, &next, &next, CarryOn),
+            ("a refused change is taken back", &current, &next, &same, Afresh),
+            ("a deletion", &current, &same, &removal, WithRetries),
+            ("a wake in a deletion", &current, &removal, &removal, CarryOn),
+            ("another policy in a deletion", &current, &removal, &orphaning, WithRetries),
         ];
-        for (what, current, tried, is_refused, offer, decision) in cases {
-            assert_eq!(decide(Past { current, tried, is_refused }, offer), decision, "{what}");
+        for (what, current, tried, offer, start) in cases {
+            assert_eq!(offer.start(current, tried), start, "{what}");
         }
     }
 }

@@ -15,6 +15,15 @@ impl Manifest {
         hooks.as_str().is_some_and(|hooks| !hooks.trim().is_empty())
     }
 
+    /// Whether it is a chart's hook for an install or an upgrade.
+    pub fn is_revision_hook(&self) -> bool {
+        let (annotations, folder) = (&self.body["metadata"]["annotations"], self.chart_folder());
+        annotations[crate::annotations::HELM_HOOK].is_string()
+            && annotations[crate::annotations::RECONCILE_POLICY].is_string()
+            && folder != Some(ChartFolder::Crds)
+            && !self.is_delete_hook()
+    }
+
     /// Whether the object comes from `templates/` or `crds/`, if it comes from a chart. A chart's origins have no line.
     pub(crate) fn chart_folder(&self) -> Option<ChartFolder> {
         let has_line = self.origin.rsplit('/').next().is_some_and(|file| file.contains(':'));

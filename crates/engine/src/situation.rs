@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::lifecycle::Start;
 use crate::plan::{Memo, plan};
 use crate::record::record;
-use crate::{Action, Goal, History, Inventory, Live, ObjectKey, Observed, Outcome, Plan, Seen, Step};
+use crate::{Action, Consent, Goal, History, Inventory, Live, ObjectKey, Observed, Outcome, Plan, Seen, Step};
 
 #[derive(Clone, Debug)]
 pub struct Situation {
@@ -53,6 +53,12 @@ impl Situation {
         if start != Start::CarryOn {
             self.history.start_afresh(&self.inventory, start == Start::WithRetries);
             self.memo = Memo::default();
+        }
+    }
+
+    pub fn set_consent(&mut self, consent: Consent) {
+        if self.history.consent != consent {
+            (self.history.consent, self.memo) = (consent, Memo::default());
         }
     }
 

@@ -22,7 +22,7 @@ impl Next {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Stage {
     /// The checks before the first write, or before the first deletion.
     Checks,
@@ -38,6 +38,8 @@ pub enum Trouble {
     None,
     /// Going on would destroy something of other people's.
     Guarded,
+    /// Going on would destroy a member, and nobody has allowed that.
+    Unapproved,
     /// A request failed for a cause that ends without anyone's help, such as a webhook that does not answer.
     FailedForNow,
     Failed,
@@ -86,6 +88,11 @@ impl Wait {
     pub(crate) fn new(stage: Stage, mut on: Vec<Blocker>) -> Self {
         on.sort_by_key(|blocker| std::cmp::Reverse(blocker.trouble));
         Self { stage, on }
+    }
+
+    /// Otherwise all members are ready, and only pruning is left.
+    pub fn is_in_the_waves(&self) -> bool {
+        matches!(self.stage, Stage::Apply(_) | Stage::Purge(_))
     }
 
     pub fn trouble(&self) -> Trouble {

@@ -16,6 +16,7 @@ pub struct Context {
     pub rollouts: tidewright_owner::Rollouts,
     pub secrets: Secrets,
     pub chain: Chain,
+    pub approvals: Arc<Store<tidewright_api::Approval>>,
     pub components: Arc<Store<Component>>,
     pub blueprints: Arc<Store<Blueprint>>,
     /// Without their files.

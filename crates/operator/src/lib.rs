@@ -8,6 +8,7 @@ mod delivery;
 mod metrics;
 mod object;
 mod options;
+mod revisions;
 mod runtime;
 mod scope;
 mod server;
@@ -15,7 +16,7 @@ mod service;
 mod start;
 mod tenancy;
 
-pub use crate::component::{ClusterAccess, Preview, StandIns, mask_without_source, preview};
+pub use crate::component::{ClusterAccess, Preview, StandIns, footing, mask_without_source, preview};
 use crate::context::Context;
 pub use crate::delivery::offer::OfferedResource;
 pub use crate::delivery::{Intent, preview_chain};

@@ -21,7 +21,8 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
     let cluster_id = cluster.id().await.with_context(|| format!("cannot identify the cluster at {server}"))?.to_owned();
     cluster.discovery.all().await.context("cannot discover the cluster's APIs")?;
     let (client, namespace) = (&cluster.client, options.scope.namespace.as_deref());
-    let (components, blueprints, blueprint_versions) = tokio::try_join!(
+    let (approvals, components, blueprints, blueprint_versions) = tokio::try_join!(
+        Store::start(client, namespace, |_| Vec::new(), |_| {}),
         Store::start(client, namespace, component::references, |_| {}),
         Store::start(client, namespace, |_| Vec::new(), |_| {}),
         Store::start(client, namespace, blueprint::of_version, |version: &mut BlueprintVersion| version
@@ -54,6 +55,7 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
         rollouts: Default::default(),
         secrets,
         chain,
+        approvals,
         components,
         blueprints,
         blueprint_versions,

@@ -29,7 +29,7 @@ pub(crate) const RELEASE_LABEL: &str = "tidewright.dev/release";
 pub(crate) const RELEASE_PART_LABEL: &str = "tidewright.dev/release-part";
 pub(crate) const RELEASE_KEY: &str = "content.gz";
 /// A Secret holds 1 MiB.
-const PART_BYTES: usize = 900 << 10;
+pub(crate) const PART_BYTES: usize = 900 << 10;
 const LARGEST_UNPACKED: u64 = 512 << 20;
 
 pub fn pack(value: &impl Serialize) -> Result<Vec<u8>, ApiError> {
@@ -43,7 +43,18 @@ pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
     serde_json::from_reader(BufReader::new(json_of(packed))).ok()
 }
 
-pub fn json_of(packed: &[u8]) -> impl Read {
+/// As [`unpack`], but off the runtime's threads, and within the budget of the work that asks.
+pub async fn unpack_large<T: DeserializeOwned + Send + 'static>(packed: Vec<u8>) -> Option<T> {
+    let unpack = move || {
+        let mut json = tidewright_fetch::Buffer::default();
+        std::io::copy(&mut json_of(&packed), &mut json).ok()?;
+        tidewright_budget::take(json.as_ref().len() + tidewright_yaml::json_weight(json.as_ref())).ok()?;
+        serde_json::from_slice(json.as_ref()).ok()
+    };
+    tidewright_budget::blocking(unpack).await.ok().flatten()
+}
+
+fn json_of(packed: &[u8]) -> impl Read {
     GzDecoder::new(packed).take(LARGEST_UNPACKED)
 }
 
@@ -172,7 +183,7 @@ pub async fn sweep_strays(client: &Client, namespace: &str, known_uids: &HashSet
     Ok(())
 }
 
-async fn parts(client: &Client, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError> {
+pub(crate) async fn parts(client: &Client, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError> {
     let mut parts = Vec::new();
     let take = |mut secret: Value| {
         secret["metadata"]["managedFields"].take();
@@ -184,7 +195,7 @@ async fn parts(client: &Client, namespace: &str, selector: &str) -> Result<Vec<V
     Ok(parts)
 }
 
-async fn delete(client: &Client, namespace: &str, part: &Value) -> Result<(), ApiError> {
+pub(crate) async fn delete(client: &Client, namespace: &str, part: &Value) -> Result<(), ApiError> {
     let path = format!("{}/{}", secrets_in(namespace), encode(part["name"].as_str().unwrap_or_default()));
     client
         .delete(&path, &json!({}))

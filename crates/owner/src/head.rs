@@ -1,41 +1,60 @@
 //! The one object whose write changes what an owner has stored: a status, or a release's record.
 
-use tidewright_api::Blob;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tidewright_api::{ApprovalPolicy, Blob, Course};
+use tidewright_budget::Budget;
 use tidewright_cluster::{ApiError, Listener};
 use tidewright_engine::lifecycle::RevisionId;
-use tidewright_engine::{Desired, Inventory, Mask};
+use tidewright_engine::{Inventory, Settings};
 
-use crate::{Blobs, Listing, Room};
-
-/// One set of inputs, rendered and checked.
-pub struct Revision {
-    pub id: RevisionId,
-    pub desired: Desired,
-    /// The secret values that went into the objects.
-    pub mask: Mask,
-    pub warnings: Vec<String>,
-    /// Where its manifests are kept, if they could not be made again.
-    pub render: Option<Blob>,
-    /// Last, so that the memory is free by the time it is given back.
-    pub memory: tidewright_budget::Kept,
-}
-
-impl Revision {
-    pub fn new(id: RevisionId, desired: Desired, mask: Mask) -> Self {
-        Self { id, desired, mask, warnings: Vec::new(), render: None, memory: Default::default() }
-    }
-}
+use crate::{Blobs, Listing, Revision, Room};
 
 #[derive(Clone, Debug, Default)]
 pub struct Head {
     pub revision: RevisionId,
     pub render: Option<Blob>,
     pub listing: Listing,
+    pub course: Course,
 }
 
 impl Head {
     pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
-        self.render.iter().chain(self.listing.stored.iter().map(|stored| &stored.base))
+        let pending = self.course.pending_plan.iter().flat_map(|plan| &plan.stored_render);
+        self.render.iter().chain(pending).chain(self.listing.stored.iter().map(|stored| &stored.base))
+    }
+}
+
+/// What an owner says, at this moment, about history, rollback and approval.
+#[derive(Clone)]
+pub struct Terms {
+    pub history_limit: usize,
+    pub approval: ApprovalPolicy,
+    pub rolls_back_on_failure: bool,
+    pub rolls_back_on_timeout: bool,
+    /// For a revision to become ready.
+    pub timeout: Duration,
+    /// The value of the annotation that asks for a rollback.
+    pub request: Option<String>,
+    /// Of what the source offers, if that is known though it has not been rendered.
+    pub offered_inputs: Option<String>,
+    /// For unpacking a stored revision, and whose share it takes.
+    pub budget: Option<(Budget, Arc<str>)>,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self {
+            history_limit: 10,
+            approval: ApprovalPolicy::Never,
+            rolls_back_on_failure: false,
+            rolls_back_on_timeout: false,
+            timeout: Duration::from_secs(600),
+            request: None,
+            offered_inputs: None,
+            budget: None,
+        }
     }
 }
 
@@ -58,7 +77,7 @@ pub enum StoreError {
 
 /// What each kind of owner does in its own way.
 pub trait HeadStore: Send {
-    /// As it is stored, but for a drafted revision.
+    /// As it is stored, but for a drafted revision and course.
     fn head(&self) -> Head;
 
     /// Changes whenever anyone writes the head.
@@ -66,6 +85,18 @@ pub trait HeadStore: Send {
 
     /// Has the next commit name this revision.
     fn draft_revision(&mut self, revision: &Revision);
+
+    fn draft_course(&mut self, course: &Course);
+
+    fn terms(&self) -> Terms;
+
+    /// What holds today for the manifests of an earlier revision.
+    fn settings(&self) -> Settings;
+
+    /// Who has approved the plan with this id. The owner is woken when that changes.
+    fn approver(&self, _plan: &str) -> Option<String> {
+        None
+    }
 
     /// Fails if someone else has written the head. Once it returns `Ok`, a restart must find `listing`.
     fn commit(

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use tidewright_api::{Blob, StoredInventory};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use tidewright_api::{Blob, HistoryEntry, StoredInventory};
 use tidewright_engine::{Inventory, Situation};
 
 use crate::blobs::pack;
+use crate::chronicle::Chronicle;
+use crate::history;
 use crate::listing::summary;
 use crate::{Blobs, HeadStore, Listing, Moment, Revision, StoreError};
 
@@ -14,6 +17,13 @@ pub(crate) struct Keeper {
     clock: fn() -> Timestamp,
     /// The newest revision that the inventory took on, if its manifests are at hand.
     pub current: Option<Arc<Revision>>,
+    pub chronicle: Chronicle,
+    /// What `current` was last waiting for, if it has never been ready.
+    pub last_wait: String,
+    /// Of the plan that is being tried: its id, and who approved it.
+    pub approval: Option<Box<(String, String)>>,
+    /// The id of a plan that has been taken on.
+    pub spent_approval: Option<String>,
     /// The head does not name `current` yet.
     pub is_revision_unsaved: bool,
     /// The head points at an inventory that is gone. Until another is found, that pointer is all that tells of members.
@@ -39,6 +49,10 @@ impl Keeper {
             clock,
             must_sweep,
             current: None,
+            chronicle: Chronicle::default(),
+            last_wait: String::new(),
+            approval: None,
+            spent_approval: None,
             is_revision_unsaved: false,
             is_inventory_lost: false,
             version: None,
@@ -65,12 +79,14 @@ impl Keeper {
                 self.stored = head.listing.stored.filter(|_| stored.is_some());
                 situation.rebase(stored.unwrap_or_default());
             }
+            self.chronicle.rebase(head.course);
             // Whoever wrote the head may have swept.
             (self.version, self.unclaimed) = (Some(version), None);
         }
         if let Some(current) = self.current.as_ref().filter(|_| self.is_revision_unsaved) {
             store.draft_revision(current);
         }
+        store.draft_course(self.chronicle.course());
         Ok(())
     }
 
@@ -79,6 +95,30 @@ impl Keeper {
         self.must_sweep |= head.render.is_some() && head.render != revision.render;
         self.is_revision_unsaved |= head.revision != revision.id || head.render != revision.render;
         store.draft_revision(self.current.insert(revision.clone()));
+
+        let (Revision { id, origin, .. }, last) = (&**revision, self.chronicle.course().history.last());
+        let is_new = last.is_none_or(|last| last.revision != id.number);
+        if is_new
+            || self.approval.is_some()
+            || last.is_some_and(|it| (&it.objects, &it.inputs) != (&origin.objects, &origin.inputs))
+        {
+            let (plan, approved_by) = self.approval.take().map(|approval| *approval).unzip();
+            let started_at = Timestamp::from_second((self.clock)().as_second()).ok().map(Time);
+            let approved_by = approved_by.unwrap_or_default();
+            let entry = HistoryEntry { revision: id.number, started_at, approved_by, ..(**origin).clone() };
+            let (limit, last_wait) = (store.terms().history_limit, std::mem::take(&mut self.last_wait));
+            self.chronicle.edit(|course| history::record(course, entry, limit, &last_wait));
+            self.spent_approval = plan.or(self.spent_approval.take());
+        }
+    }
+
+    pub async fn shelve(&mut self, store: &mut impl HeadStore) {
+        let is_due = self.current.as_ref().is_some_and(|it| it.unshelved.lock().is_some());
+        if is_due || self.chronicle.unshelved_plan.is_some() || self.chronicle.failure().is_some() {
+            let (blobs, keeps_manifests) = (store.blobs(), store.terms().history_limit > 0);
+            self.chronicle.shelve(self.current.as_deref(), || blobs.clone().into(), keeps_manifests).await;
+        }
+        store.draft_course(self.chronicle.course());
     }
 
     pub async fn store_blob(&mut self, blobs: Blobs, what: &str, packed: &[u8]) -> Result<Blob, StoreError> {
@@ -96,6 +136,7 @@ impl Keeper {
         store: &mut impl HeadStore,
         moment: Moment,
     ) -> Result<(), StoreError> {
+        self.shelve(store).await;
         let (room, before) = (store.room(), store.head().listing);
         let listing = if self.is_inventory_lost {
             before.clone()
@@ -116,6 +157,7 @@ impl Keeper {
         store.commit(listing, inventory, moment).await?;
         (self.stored, self.version) = (stored, Some(store.version().map(str::to_owned)));
         (self.is_revision_unsaved, self.unclaimed) = (false, None);
+        self.chronicle.mark_stored();
         Ok(())
     }
 

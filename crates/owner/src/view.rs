@@ -6,12 +6,13 @@ use futures::future::try_join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tidewright_api::Course;
 use tidewright_cluster::{ApiError, Cluster, View};
 use tidewright_engine::{DriftPolicy, Entry, HealthSpec, Inventory, Judge, ObjectKey, Rules};
 
 use crate::fields::{drift_policy, is_observed, ready_condition, source_name, text};
 use crate::release::{Record, Release, State};
-use crate::{Blobs, Kind, Listing};
+use crate::{Blobs, Kind, Listing, Shelf};
 
 #[derive(Clone, PartialEq, Serialize)]
 pub struct OwnerName {
@@ -59,6 +60,8 @@ pub struct OwnerView {
     pub kind: Kind,
     #[serde(skip)]
     pub listing: Listing,
+    #[serde(skip)]
+    pub course: Course,
     /// Its message tells of something that its members do not show.
     #[serde(skip)]
     pub is_troubled: bool,
@@ -96,8 +99,14 @@ impl OwnerView {
     pub async fn list(cluster: &Arc<Cluster>, namespace: Option<&str>) -> Result<(Vec<Self>, Vec<String>), ApiError> {
         let of_kind = async |kind: Kind| {
             let mut owners = Vec::new();
-            let mut keep =
-                |owner: Self| owners.push(Self { listing: Listing::default(), object: Value::Null, ..owner });
+            let mut keep = |owner: Self| {
+                owners.push(Self {
+                    listing: Listing::default(),
+                    course: Course::default(),
+                    object: Value::Null,
+                    ..owner
+                })
+            };
             let listed = match kind.resource() {
                 Some(resource) => {
                     let take = |object| keep(Self::of_object(kind, object));
@@ -129,11 +138,19 @@ impl OwnerView {
         Ok((owners, warnings.into_iter().flatten().collect()))
     }
 
-    /// That of a large custom resource takes the right to read Secrets in the operator's namespace.
-    pub async fn inventory(&self, cluster: &Cluster) -> Result<Inventory, ApiError> {
+    fn blobs(&self, cluster: &Cluster) -> Blobs {
         let (client, namespace) = (cluster.client.clone(), self.name.namespace.clone().unwrap_or_default());
         let (owner, uid) = (self.name.name.clone(), text(&self.object["metadata"]["uid"]).to_owned());
-        let loaded = self.listing.load(&Blobs { client, namespace, kind: self.kind, owner, uid }).await;
+        Blobs { client, namespace, kind: self.kind, owner, uid }
+    }
+
+    pub fn shelf(&self, cluster: &Cluster) -> Shelf {
+        self.blobs(cluster).into()
+    }
+
+    /// That of a large custom resource takes the right to read Secrets in the operator's namespace.
+    pub async fn inventory(&self, cluster: &Cluster) -> Result<Inventory, ApiError> {
+        let loaded = self.listing.load(&self.blobs(cluster)).await;
         let loaded = loaded.and_then(|it| it.ok_or_else(|| ApiError::other("it has just been replaced, or is lost")));
         loaded.map_err(|error| ApiError::other(format!("cannot read the stored inventory: {error}")))
     }
@@ -186,6 +203,7 @@ impl OwnerView {
             updated_at: Some(record.updated_at).filter(|_| record.revision > 0),
             kind: Kind::Release,
             listing: record.head().listing,
+            course: record.course.clone(),
             is_troubled: record.is_troubled,
             drift: Some(record.policies.drift),
             object: Value::Null,
@@ -205,6 +223,7 @@ impl OwnerView {
             }
             ("Ready", _) | ("", "True") => ("Ready", text(&ready["message"])),
             ("Processing", _) => ("Processing", text(&ready["message"])),
+            _ if ready["reason"] == "AwaitingApproval" => ("Pending", text(&ready["message"])),
             ("", "False") if is_waiting => ("Processing", text(&ready["message"])),
             ("Error", _) | ("", "False") => ("Error", text(&ready["message"])),
             _ => ("Pending", text(&ready["message"])),
@@ -226,6 +245,7 @@ impl OwnerView {
             updated_at: text(&ready["lastTransitionTime"]).parse().ok(),
             kind,
             listing,
+            course: Course::deserialize(status).unwrap_or_default(),
             is_troubled: state == "Error",
             drift: drift_policy(&object),
             object,

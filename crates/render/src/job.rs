@@ -34,7 +34,7 @@ impl Job {
     }
 
     pub fn finish(&self, manifests: Vec<Manifest>) -> Rendered {
-        Rendered { manifests, mask: self.secrets.to_mask(), ..self.outcome.lock().clone() }
+        Rendered { manifests, values: self.values.clone(), mask: self.secrets.to_mask(), ..self.outcome.lock().clone() }
     }
 
     pub fn revision(&self) -> i64 {

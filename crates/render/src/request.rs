@@ -107,6 +107,11 @@ pub struct Rendered {
     pub manifests: Vec<Manifest>,
     /// A chart's test hooks, with their waves and policies. One that is another kind of hook too is in `manifests` also.
     pub tests: Vec<Manifest>,
+    pub rollback_hooks: Vec<Manifest>,
+    /// `NAME-VERSION`; empty for what is no chart.
+    pub chart: String,
+    /// The request's layers of values, merged.
+    pub values: Value,
     /// A chart's `NOTES.txt`, without those of its subcharts. It is not masked.
     pub notes: Option<String>,
     /// False for a chart, and for templates that used randomness, the clock or a lookup. Such a result must be kept.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result};
-use tidewright_cluster::{Cluster, Kubeconfig};
+use tidewright_cluster::{Cluster, Kubeconfig, View};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -41,6 +41,13 @@ fn namespace_name(text: &str) -> Result<String, String> {
 pub struct Connection {
     pub cluster: Arc<Cluster>,
     pub namespace: String,
+}
+
+/// Our user, as the API server knows it.
+pub async fn user_name(cluster: &Cluster) -> Result<String> {
+    let review = serde_json::json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+    let review = cluster.client.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review, View::Whole).await?;
+    review["status"]["userInfo"]["username"].as_str().map(str::to_owned).context("the API server names no user")
 }
 
 impl Args {

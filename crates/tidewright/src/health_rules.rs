@@ -7,13 +7,15 @@ use tidewright_engine::{Judge, ReadinessMode, Rules};
 
 use crate::source::input;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 enum Mode {
+    #[default]
     Auto,
     Kstatus,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
 #[command(next_help_heading = "Readiness")]
 #[group(id = "health")]
 pub struct Args {
@@ -25,6 +27,7 @@ pub struct Args {
     health_rules: Option<PathBuf>,
     /// The file is read once, since it may be a pipe.
     #[arg(skip)]
+    #[serde(skip)]
     read: tokio::sync::OnceCell<Rules>,
 }
 

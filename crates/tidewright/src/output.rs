@@ -39,21 +39,6 @@ pub fn yaml_text(value: &Value) -> String {
     format!("---\n{}", tidewright_yaml::to_string_escaping(value, text::steers))
 }
 
-pub const VERBS: [Verb; 7] =
-    [Verb::Create, Verb::Update, Verb::Adopt, Verb::Recreate, Verb::Prune, Verb::Orphan, Verb::Blocked];
-
-pub fn word(verb: Verb) -> &'static str {
-    match verb {
-        Verb::Create => "create",
-        Verb::Update => "update",
-        Verb::Adopt => "adopt",
-        Verb::Recreate => "recreate",
-        Verb::Prune => "prune",
-        Verb::Orphan => "orphan",
-        Verb::Blocked => "blocked",
-    }
-}
-
 pub fn blocker(blocker: &Blocker) -> Value {
     without_nulls(json!({"object": blocker.key, "message": blocker.detail}))
 }
@@ -66,8 +51,7 @@ pub fn without_nulls(mut fields: Value) -> Value {
 }
 
 pub fn plan(owner: &OwnerName, preview: &Preview) -> Value {
-    let count = |verb| preview.changes.iter().filter(|change| change.verb == verb).count();
-    let mut summary = BTreeMap::from(VERBS.map(|verb| (word(verb), count(verb))));
+    let mut summary = BTreeMap::from(Verb::ALL.map(|verb| (verb.word(), preview.count(verb))));
     summary.insert("unchanged", preview.unchanged);
     let changes: Vec<_> = preview.changes.iter().map(change).collect();
     json!({"owner": owner, "summary": summary, "changes": changes, "warnings": preview.notes})
@@ -85,7 +69,7 @@ pub fn stage(stage: Stage) -> (&'static str, i16) {
 fn change(change: &Change) -> Value {
     let (stage, wave) = stage(change.stage);
     without_nulls(json!({
-        "action": word(change.verb),
+        "action": change.verb.word(),
         "object": change.key,
         "stage": stage,
         "wave": wave,

@@ -108,6 +108,8 @@ pub struct ComponentSpec {
     /// When objects of given kinds are ready. These come before all other rules.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub health_check_exprs: Vec<HealthCheckExpr>,
+    #[serde(flatten)]
+    pub conduct: crate::Conduct,
 }
 
 optional_spec!(ComponentSpec);

@@ -76,6 +76,8 @@ pub struct ComponentStatus {
     /// Where the current revision's objects are kept, if they cannot be rendered again.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub stored_render: Option<Blob>,
+    #[serde(flatten)]
+    pub course: crate::Course,
 }
 
 /// A cluster that objects were delivered to.

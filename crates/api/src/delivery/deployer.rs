@@ -40,6 +40,8 @@ pub struct DeployerSpec {
     /// When objects of given kinds are ready. These come before all other rules.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub health_check_exprs: Vec<HealthCheckExpr>,
+    #[serde(flatten)]
+    pub conduct: crate::Conduct,
 }
 
 optional_spec!(DeployerSpec);
@@ -79,6 +81,8 @@ pub struct NamespacedDeployerSpec {
     /// When objects of given kinds are ready. These come before all other rules.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub health_check_exprs: Vec<HealthCheckExpr>,
+    #[serde(flatten)]
+    pub conduct: crate::Conduct,
 }
 
 const NAME_MISSING: &str = "resourceRef.name must be set";
@@ -136,6 +140,8 @@ pub struct DeployerStatus {
     /// Those of the operator's own health rules that are for one of the objects.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub inherited_health_check_exprs: Vec<HealthCheckExpr>,
+    #[serde(flatten)]
+    pub course: crate::Course,
 }
 
 /// An applied object.

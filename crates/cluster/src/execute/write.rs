@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tidewright_engine::{Live, Member, Outcome, UpdatePolicy, Why, write};
+use tidewright_engine::{Live, Member, Outcome, Trouble, UpdatePolicy, Why, write};
 
 use super::Executor;
 use crate::error::Cause;
@@ -76,6 +76,10 @@ impl Executor<'_> {
         if let Some(wish) = wishes.find(|wish| !is_of_its_manifest(wish)) {
             error.message = format!("its annotation {wish} forbids recreating it, and {}", error.message);
             return Err(error);
+        }
+        if member.must_not_be_recreated {
+            let message = "has to be recreated, which has not been approved".to_owned();
+            return Ok(Outcome::Failed { message, trouble: Trouble::Unapproved });
         }
         // Only what is ours may be deleted, so an adoption marks the object first and recreates it in a later step.
         if why == Why::Adopt {

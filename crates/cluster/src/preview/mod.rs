@@ -6,6 +6,7 @@ mod lifting;
 mod present;
 mod recorded;
 mod rehearsal;
+pub mod stored;
 
 use jiff::Timestamp;
 use tidewright_engine::lifecycle::Start;

@@ -8,7 +8,7 @@ use tidewright_engine::{Mask, Scheme};
 use super::Change;
 
 /// Hiding anything shorter would shred every object, and give the value away by the gaps.
-const SHORTEST_SECRET: usize = 4;
+pub(super) const SHORTEST_SECRET: usize = 4;
 /// It holds a copy of the object, a Secret's values included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -46,19 +46,23 @@ pub(super) fn narrow(object: &mut Value, manifest: &Value) {
     }
 }
 
+/// What a Secret holds, if it is long enough to be hidden elsewhere.
+pub(super) fn contents(secret: &Value) -> impl Iterator<Item = Vec<u8>> {
+    let texts = |field| {
+        secret.get(field).and_then(Value::as_object).into_iter().flat_map(Map::values).filter_map(Value::as_str)
+    };
+    let decoded = texts("data").filter_map(|value| STANDARD.decode(value).ok());
+    decoded.chain(texts("stringData").map(|text| text.as_bytes().to_vec())).filter(|it| it.len() >= SHORTEST_SECRET)
+}
+
 pub(super) fn learn(mask: &mut Mask, secret: &Value) {
-    let values = secret["data"].as_object().into_iter().flat_map(Map::values).filter_map(Value::as_str);
-    for value in values.filter_map(|value| STANDARD.decode(value).ok()) {
-        if value.len() >= SHORTEST_SECRET {
-            mask.add(&value);
-        }
-    }
+    contents(secret).for_each(|value| mask.add(&value));
 }
 
 pub(super) fn hide(change: &mut Change, mask: &Mask) {
     let Change { before, after, .. } = change;
     let hide = |key: &str, text: &str| match key {
-        "data" if change.key.is_secret() => "***".to_owned(),
+        "data" | "stringData" if change.key.is_secret() => "***".to_owned(),
         _ => mask.apply(text),
     };
     // The name is shown in any case.

@@ -17,17 +17,9 @@ pub(super) fn compare(preview: &mut Preview, desired: &Desired, inventory: &Inve
         let policy = (entry.is_wanted() && entry.delete_policy != member.delete)
             .then(|| format!("changes its delete policy from {:?} to {:?}", entry.delete_policy, member.delete));
         let Some(change) = places.get(&member.key).map(|at| &mut preview.changes[*at]) else {
-            added.extend(policy.map(|policy| Change {
-                key: member.key.clone(),
-                version: member.version.clone(),
-                stage: Stage::Apply(member.apply_order),
-                verb: Verb::Update,
-                detail: Some(policy),
-                unchecked: None,
-                before: None,
-                after: None,
-                is_rerun: false,
-            }));
+            let change =
+                || Change::new(&member.key, member.version.clone(), Stage::Apply(member.apply_order), Verb::Update);
+            added.extend(policy.map(|policy| Change { detail: Some(policy), ..change() }));
             continue;
         };
         change.is_rerun = change.detail.is_none()

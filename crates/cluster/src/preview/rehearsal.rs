@@ -394,17 +394,7 @@ impl<'a> Rehearsal<'a> {
             (None, Some(entry), _) => Stage::Delete(entry.delete_order),
             (None, None, stage) => stage,
         };
-        let new = || Change {
-            key: key.clone(),
-            version: version.cloned().unwrap_or_else(|| "v1".into()),
-            stage,
-            verb,
-            detail: None,
-            unchecked: None,
-            before: None,
-            after: None,
-            is_rerun: false,
-        };
+        let new = || Change::new(key, version.cloned().unwrap_or_else(|| "v1".into()), stage, verb);
         let is_first_in_wave = |(_, change): &(usize, Change)| change.key != *key || change.stage != stage;
         if matches!(verb, Verb::Create | Verb::Update | Verb::Recreate)
             && let Some((_, first)) = self.changes.get(key).filter(|first| is_first_in_wave(first))

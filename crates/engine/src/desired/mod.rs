@@ -10,6 +10,8 @@ mod settings;
 
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 use crate::Manifest;
 
 pub use error::InputError;
@@ -33,6 +35,8 @@ pub struct Desired {
     pub post_delete: Vec<Arc<Member>>,
     /// Some kind was not served yet, so whether it is namespaced was taken from its manifest.
     pub guessed_a_scope: bool,
+    /// The first wave with a member that is marked so.
+    pub point_of_no_return: Option<i16>,
 }
 
 impl Desired {
@@ -61,14 +65,28 @@ impl Desired {
             }
         }
         let [members, pre_delete, post_delete] = [members, pre_delete, post_delete].map(order::arrange);
-        let guessed_a_scope = resolver.guessed;
+        let (members, guessed_a_scope) = (members?, resolver.guessed);
+        let point_of_no_return = members.iter().find(|it| it.is_point_of_no_return).map(|it| it.apply_order);
         Ok(Self {
             settings,
-            members: members?.into(),
+            members: members.into(),
+            point_of_no_return,
             pre_delete: pre_delete?,
             post_delete: post_delete?,
             guessed_a_scope,
         })
+    }
+
+    /// The same for two sets that would write the same. It tells no more of a Secret than an inventory does.
+    pub fn fingerprint(&self) -> String {
+        let mut hasher = Sha256::new();
+        for Member { key, digest, .. } in
+            self.members.iter().chain(&self.pre_delete).chain(&self.post_delete).map(|it| &**it)
+        {
+            let parts = [&*key.group, &key.kind, key.namespace.as_deref().unwrap_or_default(), &key.name, digest];
+            parts.iter().for_each(|part| hasher.update(format!("{part}\0")));
+        }
+        hex::encode(&hasher.finalize()[..16])
     }
 
     /// About the memory that an owner needs to keep this delivered, with an entry and a summary for each member.

@@ -30,6 +30,8 @@ pub struct Settings {
     pub is_upgrade: bool,
     /// A chart's install and upgrade hooks do not run.
     pub skips_hooks: bool,
+    /// For a rollback: claims, volumes and CRDs that exist stay as they are, and no Namespace is deleted.
+    pub spares_data: bool,
     /// Whether a deleted member stays until its own dependents are gone.
     pub foreground: bool,
     /// A Namespace that holds the owner's own record. A deletion leaves it in the inventory, for the caller to remove.
@@ -55,6 +57,7 @@ impl Settings {
             revision_digest: String::new(),
             is_upgrade: false,
             skips_hooks: false,
+            spares_data: false,
             foreground: false,
             record_namespace: None,
         }

@@ -45,8 +45,14 @@ impl Planner<'_> {
                 let may_exist = matches!(self.observed.get(&member.key), Some(Seen::Unreachable(_) | Seen::Present(_)));
                 self.inventory.insert(Entry { shared: may_exist && member.key.is_namespace(), ..Entry::new(member) });
             }
+            let is_spared = self.spares(&member.key);
             self.inventory.edit(&member.key, |entry| {
+                let (digest, phase, status) = (entry.digest.clone(), entry.phase, entry.status);
+                let stays = is_spared && entry.is_wanted() && entry.is_delivered();
                 entry.follow(member);
+                if stays {
+                    (entry.digest, entry.phase, entry.status) = (digest, phase, status);
+                }
                 if entry.hook.is_none() && !self.settings.is_upgrade {
                     entry.hook = member.hook.as_ref().map(|hook| hook.run.clone());
                 }

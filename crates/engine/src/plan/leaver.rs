@@ -24,6 +24,8 @@ impl Occasion {
 pub(super) struct Leaver<'a> {
     pub entry: Entry,
     pub keep: bool,
+    /// It is kept only because this is a rollback.
+    pub is_spared: bool,
     /// Absent for an object that is kept and has no marks to remove, which needs no look.
     pub live: Verdict<Option<&'a Arc<Live>>>,
     /// It is a Namespace with other leavers in it.

@@ -20,11 +20,15 @@ impl<'a> Planner<'a> {
             _ => self.look(key, &member.version)?,
         };
         let Some(live) = live else {
+            let is_delivered = !self.stop_sparing(member) && is_delivered;
             return if is_delivered { self.missing(member) } else { self.create(member, all, false) };
         };
         if live.terminating {
             return self.terminating(member, live);
+        } else if self.spares_present(member, live) {
+            return self.leave_as_it_is(member, live);
         }
+        let is_delivered = !self.stop_sparing(member) && is_delivered;
         match self.holder(key, live)? {
             Holder::Us if live.holder.as_ref().is_some_and(|claim| claim.id != self.settings.marks.id) => {
                 return self.write(member, Step::Mark { member: member.clone(), live: live.clone() });

@@ -13,6 +13,7 @@ mod memo;
 mod planner;
 mod readiness;
 mod remove;
+mod restraint;
 mod teardown;
 #[cfg(test)]
 mod tests;

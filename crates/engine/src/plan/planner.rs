@@ -141,6 +141,7 @@ impl<'a> Planner<'a> {
         self.refuse_if_emptied(desired)?;
         self.admit(due)?;
         self.mark_dropped(desired, due);
+        self.record_consent();
         Ok(())
     }
 
@@ -173,10 +174,13 @@ impl<'a> Planner<'a> {
     pub fn attempt(&mut self, key: &ObjectKey, rank: Rank, step: Step) -> Blocker {
         match self.history_of(key).and_then(|history| history.failure.as_deref()) {
             Some(failure) if self.is_ahead(failure.retry_at) => Blocker::new(key, &failure.message, failure.trouble),
-            _ => {
-                self.steps.push((rank, step));
-                Blocker::new(key, String::new(), Trouble::None)
-            }
+            _ => match self.restrained(step) {
+                Ok(step) => {
+                    self.steps.push((rank, step));
+                    Blocker::new(key, String::new(), Trouble::None)
+                }
+                Err(blocker) => blocker,
+            },
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::leaver::{Leaver, Occasion, in_order};
 use super::planner::{Holder, Planner, Progress, Rank, Verdict, wait_for};
+use super::restraint::SPARED;
 use crate::{Blocker, Entry, Live, ObjectKey, Stage, Step, Trouble};
 
 impl<'a> Planner<'a> {
@@ -68,13 +69,20 @@ impl<'a> Planner<'a> {
         let mut leavers = Vec::new();
         for key in keys {
             let Some(entry) = self.inventory.get(key).cloned() else { continue };
-            let leaver =
-                Leaver { keep: occasion.keeps(entry.delete_policy), entry, live: Ok(None), holds_leavers: false };
+            let leaver = Leaver {
+                keep: occasion.keeps(entry.delete_policy),
+                entry,
+                is_spared: false,
+                live: Ok(None),
+                holds_leavers: false,
+            };
             let Some(mut leaver) = self.still_ours(leaver, wanted_uids) else { continue };
             // The inventory may be older than a wish on the object or its owner. The object's own overrules its owner's.
             if let Ok(Some(live)) = leaver.live {
                 leaver.keep |= occasion.keeps(live.wish.map_or(self.settings.delete, |wish| wish.policy));
             }
+            leaver.is_spared = !leaver.keep && occasion == Occasion::Prune && self.spares_dropped(key);
+            leaver.keep |= leaver.is_spared;
             leavers.push(leaver);
         }
         if self.steps.iter().any(|(rank, _)| *rank == Rank::Look) {
@@ -134,7 +142,7 @@ impl<'a> Planner<'a> {
         let rank = Rank::Write(key.delete_rank());
         let live = match leaver.live.clone()? {
             Some(live) if !leaver.keep => live,
-            live => return Err(self.release(&leaver.entry, live, None)),
+            live => return Err(self.release(&leaver.entry, live, leaver.is_spared.then(|| SPARED.to_owned()))),
         };
         if live.terminating && live.has_type_finalizer {
             return Err(self.attempt(key, rank, Step::Unblock { key: key_, version, live: live.clone() }));

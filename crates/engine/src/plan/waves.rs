@@ -105,7 +105,8 @@ impl Planner<'_> {
                 entry.phase = Phase::ScheduledForCompletion;
             }
         });
-        let Some(live) = self.look(key, &member.version)?.filter(|live| !live.is_protected()) else {
+        let live = self.look(key, &member.version)?;
+        let Some(live) = live.filter(|live| !live.is_protected() && !self.spares_present(member, live)) else {
             self.inventory.edit(key, |entry| {
                 entry.enter(Phase::Completed, None);
                 (entry.uid, entry.fingerprint, entry.applied_version) = (None, None, None);

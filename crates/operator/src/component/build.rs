@@ -8,9 +8,9 @@ use tidewright_api::core::{Component, ComponentStatus};
 use tidewright_budget::Refusal;
 use tidewright_cluster::{ApiError, Target};
 use tidewright_engine::lifecycle::RevisionId;
-use tidewright_engine::{Desired, Manifest, Settings, steady};
-use tidewright_owner::Revision;
+use tidewright_engine::{Manifest, Settings, steady};
 use tidewright_owner::blobs::pack;
+use tidewright_owner::{Revision, Snapshot};
 use tidewright_render::ErrorKind;
 use tidewright_source::lend_images;
 
@@ -75,12 +75,17 @@ impl Order {
         let current = if status.revision == 0 && status.last_applied_at.is_some() { 1 } else { status.revision };
         let current = RevisionId { number: current, digest: status.last_processing_digest.clone() };
         let number = current.followed_by(&digest, false).number;
-        let stored = status.stored_render.clone();
+        // A rollback leaves the render of the revision that it rejects.
+        let stored = status.stored_render.clone().filter(|_| !current.is_rollback());
+        let pending = status.course.pending_plan.as_ref().filter(|plan| plan.revision == number && !is_current);
+        let pending = pending.filter(|plan| plan.inputs == inputs.essence(component, &offer.artifact()));
+        let stored = pending.and_then(|plan| plan.stored_render.clone()).or(stored);
         let status = ComponentStatus {
             revision: number,
             last_processing_digest: digest.clone(),
             inventory: Arc::default(),
             stored_inventory: None,
+            course: Default::default(),
             ..status.clone()
         };
         let component =
@@ -165,6 +170,10 @@ impl Order {
     async fn check(&self, render: Render, stored: Option<Blob>, settings: Settings) -> Result<Built, Failure> {
         let mut built = check(render, stored, settings, &self.destination.target).await?;
         built.revision.id.digest.clone_from(&self.digest);
+        let (origin, artifact) = (&mut built.revision.origin, self.offer.artifact());
+        origin.inputs = self.inputs.essence(&self.component, &artifact);
+        origin.generation = self.component.metadata.generation.unwrap_or_default();
+        (origin.source_revision, origin.source_digest) = (artifact.revision, artifact.digest);
         Ok(built)
     }
 
@@ -189,6 +198,9 @@ impl Order {
             namespace,
             manifests: rendered.manifests,
             tests: Some(rendered.tests),
+            rollback_hooks: rendered.rollback_hooks,
+            chart: rendered.chart,
+            values: rendered.values,
             warnings: [content.warnings, rendered.warnings].concat(),
             mask: rendered.mask,
             lookups: access.take_lookups(),
@@ -218,12 +230,28 @@ impl Order {
 
 /// Checks the objects of a render, which overrules what `settings` says about its digest and namespace.
 pub async fn check(render: Render, stored: Option<Blob>, settings: Settings, target: &Target) -> Result<Built, String> {
-    let Render { digest, number, namespace, manifests, tests, warnings, mask, lookups, .. } = render;
+    let Render {
+        digest,
+        number,
+        namespace,
+        manifests,
+        tests,
+        rollback_hooks,
+        chart,
+        values,
+        warnings,
+        mask,
+        lookups,
+        ..
+    } = render;
     let settings =
         Settings { revision_digest: digest.clone(), default_namespace: namespace, is_upgrade: number > 1, ..settings };
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| mask.apply(&error.message))?;
-    let desired = Desired::new(manifests, settings, &scopes).map_err(|error| mask.apply(&error.to_string()))?;
-    let memory = tidewright_budget::keep(desired.size()).map_err(|refusal| refusal.to_string())?;
-    let revision = Revision { id: RevisionId { number, digest }, desired, mask, warnings, render: stored, memory };
+    let mut snapshot = Snapshot::new(manifests, mask);
+    (snapshot.rollback_hooks, snapshot.tests, snapshot.values) = (rollback_hooks, tests.clone(), values);
+    let mut revision = snapshot.seal(RevisionId { number, digest }, settings, &scopes).map_err(|it| it.to_string())?;
+    revision.memory = tidewright_budget::keep(revision.desired.size()).map_err(|refusal| refusal.to_string())?;
+    (revision.render, revision.origin.chart) = (stored, chart);
+    revision.warnings.extend(warnings);
     Ok(Built { revision, packed: None, lookups, tests })
 }

@@ -69,8 +69,11 @@ impl Reconciler<Component> for Components {
         };
         let subject =
             Subject { context, services: &self.1, waker, component, intervals: Intervals::of(&component.spec) };
-        let mut pass =
-            Pass { subject, memory, status: StatusWriter { context, handle, draft: draft_of(component), journal } };
+        let mut pass = Pass {
+            subject,
+            memory,
+            status: StatusWriter { subject, handle, draft: draft_of(component), journal, offered_inputs: None },
+        };
         let cause = match work_on(&mut pass).await {
             Ok(again_after) => return Ok(again_after),
             Err(StoreError::Head(error)) => return Err(error),
@@ -95,9 +98,13 @@ async fn work_on(pass: &mut Pass<'_>) -> Result<Option<Duration>, StoreError> {
         None => Some(pass.deliver().await?),
     };
     let Some(outcome) = outcome else { return Ok(None) };
-    if outcome.is_old_news {
-        return Ok(outcome.again_after);
-    }
-    let (news, again_after) = pass.status.conclude(outcome, subject.intervals.timeout);
-    Ok(sooner(again_after, pass.memory.driver.publish(&mut pass.status, news, subject.waker.backlog()).await?))
+    let (driver, status) = (&mut pass.memory.driver, &mut pass.status);
+    let (news, again_after) = match outcome.is_old_news {
+        true if driver.is_course_stored() => return Ok(outcome.again_after),
+        true => (News::None, outcome.again_after),
+        false => status.conclude(outcome, subject.intervals.timeout),
+    };
+    let pause = driver.publish(status, news, subject.waker.backlog()).await?;
+    crate::revisions::tidy_up(subject.context, &mut status.handle, driver).await?;
+    Ok(sooner(again_after, pause))
 }

@@ -9,14 +9,14 @@ use tidewright_api::core::State;
 use tidewright_cluster::Target;
 use tidewright_engine::annotations::RECONCILE_REQUESTED_AT;
 use tidewright_engine::{Next, Note};
-use tidewright_owner::{Revision, StoreError, Wish};
+use tidewright_owner::{HeadStore, Revision, StoreError, Wish, history};
 
 use super::OPERATOR;
 use super::build::Order;
 use super::handover::take_over;
 use super::inputs::Inputs;
 use super::outcome::Outcome;
-use super::pass::Pass;
+use super::pass::{Holding, Pass};
 use super::source::Offer;
 
 /// A failing revision that had to guess whether a kind is namespaced is checked anew at this age.
@@ -56,7 +56,19 @@ impl Pass<'_> {
                 return Ok(outcome);
             }
         };
-        let revision = match self.gather().await {
+        self.memory.revisions.follow(&self.status.head().revision);
+        let gathered = self.gather().await;
+        if self
+            .status
+            .offered_inputs
+            .as_ref()
+            .is_some_and(|inputs| history::rejects(self.memory.driver.course(), inputs))
+        {
+            self.memory.revisions.stop_rendering();
+            let (_, holding) = self.step(&destination.target, Wish::Hold).await?;
+            return Ok(self.of_detour(holding));
+        }
+        let revision = match gathered {
             Ok((inputs, offer, digest)) => {
                 let (gathered, destination) = ((inputs, offer, digest.clone()), destination.clone());
                 let (subject, status, memory) = (self.subject, &self.status.draft, &mut *self.memory);
@@ -80,6 +92,7 @@ impl Pass<'_> {
         let inputs = self.subject.input_reader().all().await?;
         let offer = self.memory.links.resolve(self.subject, &self.status.draft, &inputs).await?;
         let (digest, artifact) = (inputs.digest(self.subject.component, &offer.status), offer.artifact());
+        self.status.offered_inputs = Some(inputs.essence(self.subject.component, &artifact));
         let draft = &mut self.status.draft;
         draft.source_ref = Some(offer.status.clone());
         if draft.processing_digest != digest {
@@ -102,7 +115,18 @@ impl Pass<'_> {
             return Ok(outcome);
         }
         let (report, holding) = self.step(target, Wish::Deliver(&revision)).await?;
-        let Some(mut report) = report else { return Ok(Outcome::error("the revision was not tried")) };
+        let mut report = match report {
+            Some(report)
+                if self.memory.driver.course().pending_plan.is_none() || matches!(report.next, Next::Refused(_)) =>
+            {
+                report
+            }
+            Some(stopped) => return Ok(self.of_detour(Holding::Repairs(stopped))),
+            None => {
+                let is_outdated = !revision.id.may_follow(&self.status.head().revision);
+                return Ok(self.of_detour(holding).again_within(is_outdated.then_some(Duration::ZERO)));
+            }
+        };
         let stale =
             self.memory.revisions.lookup_failure().map(|cause| format!("the lookups are not up to date: {cause}"));
         report.notes.extend(revision.warnings.iter().cloned().chain(stale).map(Note::Warning));

@@ -108,14 +108,21 @@ impl Inputs {
         component.digest(&refs)
     }
 
-    /// The digest of what a render is made from: without annotations, generations, `suspend` and the rules of readiness.
+    /// The digest of what a render is made from: without annotations, generations, `suspend` and the rules of readiness,
+    /// history, rollback and approval.
     pub fn substance(&self, component: &Component, artifact: &Artifact) -> String {
         let mut bare = Component { metadata: Default::default(), spec: component.spec.clone(), status: None };
         let request = component.metadata.annotations.iter().flatten().filter(|(key, _)| *key == annotations::RERENDER);
         bare.metadata.annotations = Some(request.map(|(key, value)| (key.clone(), value.clone())).collect());
-        (bare.spec.suspend, bare.spec.readiness, bare.spec.health_check_exprs) = Default::default();
+        (bare.spec.suspend, bare.spec.readiness, bare.spec.health_check_exprs, bare.spec.conduct) = Default::default();
         let digest = go_json::digest(&(&artifact.digest, &artifact.revision));
         self.digest(&bare, &SourceStatus { artifact: None, digest })
+    }
+
+    /// What a rollback holds against. Suspending, resuming or annotating a Component must not end one.
+    pub fn essence(&self, component: &Component, artifact: &Artifact) -> String {
+        let rules = (&component.spec.readiness, &component.spec.health_check_exprs);
+        go_json::digest(&(self.substance(component, artifact), rules))[..32].to_owned()
     }
 
     /// All of a request that the spec and the Secrets decide.

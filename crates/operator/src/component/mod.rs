@@ -28,7 +28,7 @@ mod teardown;
 pub use self::access::ClusterAccess;
 pub use self::controller::run;
 pub use self::dependencies::references;
-pub use self::preview::{Preview, StandIns, mask_without_source, preview};
+pub use self::preview::{Preview, StandIns, footing, mask_without_source, preview};
 
 /// The field manager, the finalizer and the source of events.
 pub const OPERATOR: &str = tidewright_engine::Scheme::OWNER_ID.field_manager;

@@ -85,7 +85,7 @@ impl Outcome {
         let wait = report.next.wait()?;
         let outcome = match wait.trouble() {
             Trouble::None => Self::new(State::Deleting, "DeletionProcessing", wait.to_string()),
-            Trouble::Guarded => Self::new(State::Deleting, "DeletionBlocked", wait.to_string()),
+            Trouble::Guarded | Trouble::Unapproved => Self::new(State::Deleting, "DeletionBlocked", wait.to_string()),
             _ => Self::error(wait),
         };
         Some(Self { notes: report.notes, again_after: report.wake_after, ..outcome })

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::ResourceExt;
-use tidewright_api::core::{Component, TargetCluster};
+use tidewright_api::core::{Component, State, TargetCluster};
 use tidewright_cluster::{ApiError, Report, Target};
 use tidewright_engine::{Entry, Note, annotations};
-use tidewright_owner::{Driver, Revision, StoreError, Wish};
+use tidewright_owner::{Driver, HeadStore, Revision, StoreError, Wish, history};
 
 use super::connection::{is_same_cluster, label_of};
 use super::outcome::Outcome;
@@ -17,6 +17,7 @@ use super::services::Destination;
 use super::status::StatusWriter;
 use super::subject::Subject;
 use crate::Context;
+use crate::revisions::{AWAITING_APPROVAL, ROLLED_BACK};
 use crate::runtime::{Name, error_backoff};
 
 /// A remote cluster may hang for a minute with each request, and a correction must not wait for that.
@@ -62,7 +63,7 @@ pub struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    /// Returns the report on the wish, and what a repair of the current revision adds to the outcome.
+    /// Returns the report on the wish, and what the work on the current revision adds to the outcome.
     pub async fn step(&mut self, target: &Target, wish: Wish<'_>) -> Result<(Option<Report>, Holding), StoreError> {
         let (subject, Memory { driver, revisions, .. }) = (self.subject, &mut *self.memory);
         let (stored, mut holding) = (self.status.draft.stored_render.clone(), Holding::NothingToRepair);
@@ -79,20 +80,62 @@ impl Pass<'_> {
                 return Err(ApiError::other("it changed while its remote cluster was being waited for").into());
             }
         };
-        Ok((stepped.report, stepped.held.map_or(holding, Holding::Repairs)))
+        let holding = match (stepped.rollback, stepped.held) {
+            (Some(rollback), held) => Holding::RollsBack(Box::new(rollback), held.and_then(|it| it.wake_after)),
+            (None, held) => held.map_or(holding, Holding::Repairs),
+        };
+        Ok((stepped.report, holding))
     }
 
     /// Reports `outcome`, and meanwhile repairs what the last usable revision delivered.
     pub async fn hold(&mut self, outcome: Outcome, target: &Target) -> Result<Outcome, StoreError> {
-        if self.subject.check_dependencies(None).is_err() || self.memory.driver.is_inventory_lost() {
+        // A bad commit may have broken a dependency too, and that must not stand in the way back.
+        let goes_back = self.status.terms().request.is_some() || self.memory.driver.course().rollback.is_some();
+        if (self.subject.check_dependencies(None).is_err() && !goes_back) || self.memory.driver.is_inventory_lost() {
             return Ok(outcome);
         }
         let (_, holding) = self.step(target, Wish::Hold).await?;
         Ok(self.while_holding(outcome, holding))
     }
 
+    /// For a pass in which the offered revision was not tried, or was stopped: it waits for approval, or is held back.
+    pub fn of_detour(&self, holding: Holding) -> Outcome {
+        let (driver, owner) = (&self.memory.driver, self.subject.reference());
+        match (&driver.course().pending_plan, holding) {
+            (Some(plan), holding) => self.while_holding(
+                Outcome::new(State::Pending, AWAITING_APPROVAL, history::describe_pending(plan, &owner)),
+                holding,
+            ),
+            (None, Holding::RollsBack(report, wake_after)) => {
+                let outcome = Outcome::of_delivery(*report, driver.inventory()).again_within(wake_after);
+                let message = format!(
+                    "{}; {}",
+                    outcome.message,
+                    history::describe_rollback(driver.course(), &owner).unwrap_or_default()
+                );
+                match (outcome.state, driver.course().rollback.as_ref().is_some_and(|it| it.automatic)) {
+                    // Whoever waits for the revision that has failed must not take this for its success.
+                    (State::Ready, true) => Outcome { state: State::Error, reason: ROLLED_BACK, message, ..outcome },
+                    (State::Ready, false) => Outcome { reason: ROLLED_BACK, message, ..outcome },
+                    _ => Outcome { message, ..outcome },
+                }
+            }
+            // The rollback has just been lifted.
+            (None, holding) => self
+                .while_holding(Outcome::busy(false, "following the source again"), holding)
+                .again_within(Some(Duration::ZERO)),
+        }
+    }
+
     pub fn while_holding(&self, mut outcome: Outcome, holding: Holding) -> Outcome {
         match holding {
+            Holding::RollsBack(report, wake_after) => {
+                outcome
+                    .notes
+                    .extend(report.next.wait().map(|wait| Note::Warning(format!("the rollback waits: {wait}"))));
+                outcome.notes.extend(report.notes);
+                outcome.again_within(report.wake_after).again_within(wake_after)
+            }
             Holding::Repairs(report) => Outcome { notes: report.notes, ..outcome }.again_within(report.wake_after),
             Holding::NothingToRepair => {
                 if self.memory.driver.inventory().iter().any(Entry::is_delivered) && !outcome.is_busy {
@@ -173,6 +216,8 @@ pub fn how_to_abandon(cluster: &TargetCluster) -> String {
 
 pub enum Holding {
     Repairs(Report),
+    /// With when the revision before it needs another look, if the rollback is refused.
+    RollsBack(Box<Report>, Option<Duration>),
     NothingToRepair,
     /// The stored render cannot be read.
     Unreadable(String),

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use tidewright_api::core::{Blueprint, Component};
 use tidewright_cluster::{Cluster, Resource, Target, View};
-use tidewright_engine::{Desired, Manifest, Mask};
+use tidewright_engine::{Desired, Manifest, Mask, Settings};
 
 use super::build::{Built, Order};
 use super::inputs::InputReader;
 use super::outcome::Outcome;
 use super::services::Services;
+use super::settings;
 use super::source::{self, Offer, Source};
 use super::stored::Render;
 use crate::Tenancy;
@@ -41,13 +42,7 @@ pub struct StandIns {
 /// Give the Component the UID, generation and status that it has or would have in the cluster: they decide the
 /// revision, and whether the stored render is taken. Dependencies, `sticky` and `suspend` are disregarded.
 pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &StandIns) -> Result<Preview> {
-    let services = Arc::new(Services::new(
-        cluster,
-        cluster.id().await?,
-        Tenancy::default(),
-        None,
-        &crate::SourceOptions::unbounded(),
-    ));
+    let services = services(cluster).await?;
     let explain = |outcome: Outcome| anyhow!(outcome.message);
     let secrets = Secrets::new(&cluster.client, None);
     let inputs = InputReader { secrets: &secrets, component, waker: None }.all().await.map_err(explain)?;
@@ -66,10 +61,33 @@ pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &
         unreadable = Render::load(component, &cluster.client, stored).await.err();
     }
     status.stored_render.take_if(|_| unreadable.is_some());
+    status.course.pending_plan = None;
     let order = Order::new(&services, (component, &status), (inputs, offer, digest), destination);
     let Built { mut revision, tests, .. } = order.build().await.map_err(|failure| anyhow!(failure.message))?;
     revision.warnings.extend(unreadable.map(|cause| format!("generated values may differ here only: {cause}")));
     Ok(Preview { target, desired: revision.desired, tests, mask: revision.mask, warnings: revision.warnings })
+}
+
+/// Where, as whom and under which settings a Component would deliver a stored revision. It needs no source.
+pub async fn footing(cluster: &Arc<Cluster>, component: &Component) -> Result<(Target, Settings)> {
+    let (services, secrets) = (services(cluster).await?, Secrets::new(&cluster.client, None));
+    let kubeconfig = InputReader { secrets: &secrets, component, waker: None }.kubeconfig().await;
+    let kubeconfig = kubeconfig.map_err(|outcome| anyhow!(outcome.message))?;
+    let destination = services.destination(component, kubeconfig.as_ref().map(|entry| entry.bytes()));
+    Ok((
+        destination.map_err(|cause| anyhow!(cause))?.target,
+        settings::for_stored(component, &services.cluster_ids, ""),
+    ))
+}
+
+async fn services(cluster: &Arc<Cluster>) -> Result<Arc<Services>> {
+    Ok(Arc::new(Services::new(
+        cluster,
+        cluster.id().await?,
+        Tenancy::default(),
+        None,
+        &crate::SourceOptions::unbounded(),
+    )))
 }
 
 /// The secret values of a Component that can be told without its source: those of its Secrets and its stored render.

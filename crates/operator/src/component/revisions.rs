@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use tidewright_api::Blob;
 use tidewright_cluster::Target;
+use tidewright_engine::lifecycle::RevisionId;
 use tidewright_owner::{Driver, Revision};
 
 use super::access::Lookup;
@@ -56,6 +57,13 @@ impl Revisions {
     pub fn stop_rendering(&mut self) {
         self.attempt = None;
         self.lookups.iter_mut().for_each(|lookups| lookups.task = None);
+    }
+
+    /// What was rendered has a number that a rollback has passed.
+    pub fn follow(&mut self, current: &RevisionId) {
+        if self.rendered.take_if(|(rendered, _)| !rendered.id.may_follow(current)).is_some() {
+            self.lookups = None;
+        }
     }
 
     pub fn is_rendering(&self) -> bool {
@@ -176,8 +184,7 @@ impl Revisions {
             let Some(render) = Render::load(component, &subject.context.cluster.client, &stored).await? else {
                 return Ok(None);
             };
-            let settings = settings::for_delivery(component, cluster_ids, &render.digest);
-            let settings = settings.unwrap_or_else(|_| settings::for_deletion(component, cluster_ids));
+            let settings = settings::for_stored(component, cluster_ids, &render.digest);
             Ok(Some(Arc::new(build::check(render, Some(stored.clone()), settings, target).await?.revision)))
         };
         let recalled = subject.within_budget(recall).await?;

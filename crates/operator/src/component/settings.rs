@@ -87,3 +87,8 @@ pub fn for_delivery(component: &Component, cluster_ids: &ClusterIds, digest: &st
     settings.read_annotations(|key| component.annotations().get(key).map(String::as_str))?;
     Ok(settings)
 }
+
+/// For a revision that was good once. A mistake in today's spec must not stand in its way.
+pub fn for_stored(component: &Component, cluster_ids: &ClusterIds, digest: &str) -> Settings {
+    for_delivery(component, cluster_ids, digest).unwrap_or_else(|_| for_deletion(component, cluster_ids))
+}

@@ -2,27 +2,32 @@
 
 use std::time::Duration;
 
+use tidewright_api::Course;
 use tidewright_api::core::{Component, ComponentStatus, Condition, ConditionStatus, State};
 use tidewright_cluster::{ApiError, Listener};
 use tidewright_engine::lifecycle::RevisionId;
-use tidewright_engine::{Inventory, Note, some_of};
+use tidewright_engine::{Inventory, Note, Settings, some_of};
 use tidewright_notation::text::visible;
-use tidewright_owner::{Blobs, Head, HeadStore, Listing, Moment, News, Revision};
+use tidewright_owner::{Blobs, Head, HeadStore, Listing, Moment, News, Revision, Terms, history};
 
 use super::outcome::Outcome;
+use super::settings;
 use super::stored::blobs_of;
-use crate::Context;
+use super::subject::Subject;
+use crate::revisions::{self, AWAITING_APPROVAL, ROLLED_BACK};
 use crate::runtime::{Handle, Journal, now, sooner};
 
 const READY: &str = "Ready";
 const DRIFTED: &str = "Drifted";
 
 pub struct StatusWriter<'a> {
-    pub context: &'a Context,
+    pub subject: Subject<'a>,
     pub handle: Handle<'a, Component>,
     /// What the next write will say.
     pub draft: ComponentStatus,
     pub journal: &'a mut Journal,
+    /// Once this pass has found out.
+    pub offered_inputs: Option<String>,
 }
 
 impl HeadStore for StatusWriter<'_> {
@@ -32,6 +37,7 @@ impl HeadStore for StatusWriter<'_> {
             revision: RevisionId { number: status.revision, digest: status.last_processing_digest.clone() },
             render: status.stored_render.clone(),
             listing: Listing { entries: status.inventory.clone(), stored: status.stored_inventory.clone() },
+            course: status.course.clone(),
         }
     }
 
@@ -41,8 +47,30 @@ impl HeadStore for StatusWriter<'_> {
 
     fn draft_revision(&mut self, Revision { id, render, .. }: &Revision) {
         let draft = &mut self.draft;
+        draft.processing_since.take_if(|_| id.is_rollback() && id.number != draft.revision);
         (draft.revision, draft.last_processing_digest, draft.stored_render) =
             (id.number, id.digest.clone(), render.clone());
+    }
+
+    fn draft_course(&mut self, course: &Course) {
+        self.draft.course.clone_from(course);
+    }
+
+    fn terms(&self) -> Terms {
+        let Subject { context, component, intervals, .. } = self.subject;
+        let terms = revisions::terms(context, component, &component.spec.conduct, Some(intervals.timeout));
+        Terms { offered_inputs: self.offered_inputs.clone(), ..terms }
+    }
+
+    fn settings(&self) -> Settings {
+        let Subject { component, services, .. } = self.subject;
+        let mut settings = settings::for_stored(component, &services.cluster_ids, "");
+        settings.judge.inherited = services.health_rules.clone();
+        settings
+    }
+
+    fn approver(&self, plan: &str) -> Option<String> {
+        revisions::approver(self.subject.context, self.subject.waker, plan)
     }
 
     async fn commit(&mut self, listing: Listing, inventory: &Inventory, moment: Moment) -> Result<(), ApiError> {
@@ -62,10 +90,11 @@ impl HeadStore for StatusWriter<'_> {
         }
         let draft = &mut self.draft;
         draft.inherited_health_check_exprs =
-            self.context.options.health_rules.texts_for(inventory.iter().map(|entry| &entry.key));
+            self.subject.context.options.health_rules.texts_for(inventory.iter().map(|entry| &entry.key));
         (draft.inventory, draft.stored_inventory, draft.last_observed_at) =
             (listing.entries, listing.stored, Some(now()));
         self.handle.set_status(ComponentStatus { observed_generation, ..draft.clone() }).await?;
+        revisions::announce(self.journal, &written.course, &self.draft.course);
         if moment == Moment::Report {
             self.announce(&written);
         }
@@ -73,7 +102,7 @@ impl HeadStore for StatusWriter<'_> {
     }
 
     fn blobs(&self) -> Blobs {
-        blobs_of(&self.handle.latest, &self.context.cluster.client, &self.context.options.namespace)
+        blobs_of(&self.handle.latest, &self.subject.context.cluster.client, &self.subject.context.options.namespace)
     }
 
     fn listener(&mut self) -> &mut dyn Listener {
@@ -113,8 +142,13 @@ impl StatusWriter<'_> {
                 draft.last_applied_at = Some(now());
             }
             draft.applied_generation = draft.observed_generation;
-            draft.last_applied_digest.clone_from(&draft.last_attempted_digest);
-            draft.last_applied_revision.clone_from(&draft.last_attempted_revision);
+            let restored = draft.course.history.last().filter(|_| reason == ROLLED_BACK);
+            (draft.last_applied_digest, draft.last_applied_revision) = match restored {
+                Some(restored) => (restored.source_digest.clone(), restored.source_revision.clone()),
+                None => (draft.last_attempted_digest.clone(), draft.last_attempted_revision.clone()),
+            };
+        } else if [ROLLED_BACK, AWAITING_APPROVAL].contains(&reason) {
+            draft.processing_since = None;
         } else if is_unfinished {
             draft.processing_since.get_or_insert_with(now);
         }
@@ -132,6 +166,10 @@ impl StatusWriter<'_> {
         match some_of(notes.iter().filter(|note| matches!(note, Note::Drift(_))), "; ") {
             drift if drift.is_empty() => self.draft.conditions.retain(|condition| condition.type_ != DRIFTED),
             drift => self.set_condition(DRIFTED, ConditionStatus::True, "DriftDetected", drift),
+        }
+        match history::describe_rollback(&self.draft.course, &self.subject.reference()) {
+            Some(message) => self.set_condition(ROLLED_BACK, ConditionStatus::True, ROLLED_BACK, message),
+            None => self.draft.conditions.retain(|condition| condition.type_ != ROLLED_BACK),
         }
         again_after
     }
@@ -167,7 +205,7 @@ impl StatusWriter<'_> {
     /// Progress is left to the status: an event for each step would double the writes.
     fn announce(&mut self, before: &ComponentStatus) {
         let is_new_revision = self.is_new_revision(before);
-        for condition in &self.draft.conditions {
+        for condition in self.draft.conditions.iter().filter(|condition| condition.type_ != ROLLED_BACK) {
             let earlier = before.conditions.iter().find(|earlier| earlier.type_ == condition.type_);
             let is_progress = matches!(condition.reason.as_str(), "Processing" | "DeletionProcessing");
             let is_news = earlier.is_none_or(|earlier| {

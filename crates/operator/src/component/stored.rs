@@ -7,7 +7,7 @@ use tidewright_api::Blob;
 use tidewright_api::core::Component;
 use tidewright_cluster::Client;
 use tidewright_engine::{Manifest, Mask};
-use tidewright_owner::blobs::json_of;
+use tidewright_owner::blobs::unpack_large;
 use tidewright_owner::{Blobs, Kind};
 
 use super::access::Lookup;
@@ -26,6 +26,12 @@ pub struct Render {
     pub manifests: Vec<Manifest>,
     /// A chart's test hooks. Absent from a render that was stored before they were kept.
     pub tests: Option<Vec<Manifest>>,
+    #[serde(default)]
+    pub rollback_hooks: Vec<Manifest>,
+    #[serde(default)]
+    pub chart: String,
+    #[serde(default)]
+    pub values: serde_json::Value,
     pub warnings: Vec<String>,
     pub mask: Mask,
     pub lookups: Vec<Lookup>,
@@ -44,14 +50,9 @@ impl Render {
         let packed =
             blobs_of(component, client, &blob.namespace).load(blob).await.map_err(|error| fail(&error.message))?;
         let Some(packed) = packed else { return Ok(None) };
-        let render = tidewright_budget::blocking(move || Self::unpack(&packed)).await.ok().flatten();
-        render.map(Some).ok_or_else(|| fail("it is damaged; change the Component to render it anew"))
-    }
-
-    fn unpack(packed: &[u8]) -> Option<Self> {
-        let mut json = tidewright_fetch::Buffer::default();
-        std::io::copy(&mut json_of(packed), &mut json).ok()?;
-        tidewright_budget::take(json.as_ref().len() + tidewright_yaml::json_weight(json.as_ref())).ok()?;
-        serde_json::from_slice(json.as_ref()).ok()
+        unpack_large(packed)
+            .await
+            .map(Some)
+            .ok_or_else(|| fail("it is damaged; change the Component to render it anew"))
     }
 }

@@ -24,6 +24,11 @@ impl<'a> Subject<'a> {
         InputReader { secrets: &self.context.secrets, component: self.component, waker: Some(self.waker) }
     }
 
+    /// How a command names it.
+    pub fn reference(self) -> String {
+        format!("component/{} -n {}", self.waker.name().name, self.waker.name().namespace)
+    }
+
     pub fn is_switched_on(self, annotation: &str) -> bool {
         self.component.annotations().get(annotation).is_some_and(|it| it == "true")
     }

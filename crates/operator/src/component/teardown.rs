@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{Namespace, ObjectReference};
 use tidewright_api::core::State;
 use tidewright_cluster::{ApiError, Resource, Target, View};
 use tidewright_engine::{Manifest, Trouble, annotations, some_of};
-use tidewright_owner::{Revision, StoreError, Wish};
+use tidewright_owner::{HeadStore, Revision, StoreError, Wish};
 
 use super::outcome::Outcome;
 use super::pass::{Pass, how_to_abandon};
@@ -133,6 +133,9 @@ impl Pass<'_> {
             return Ok(hooks.clone());
         }
         let mut last = self.memory.driver.current().cloned();
+        if last.is_none() && self.status.head().revision.is_rollback() {
+            last = self.memory.driver.recall(target, (&self.status.terms(), &mut self.status)).await;
+        }
         if let Some(stored) = self.status.draft.stored_render.clone().filter(|_| last.is_none()) {
             let lost = "the stored render is lost, and with it any delete hooks";
             let load = || Render::load(self.subject.component, &self.subject.context.cluster.client, &stored);

@@ -36,8 +36,12 @@ pub struct Definitions {
 
 impl Definitions {
     pub fn new(client: &Client, scope: &Scope) -> Self {
-        let is_needed =
-            |group: &str| if group == "core.cs.sap.com" { scope.runs(Role::Component) } else { scope.serves_ocm() };
+        let is_needed = |group: &str| match group {
+            "core.cs.sap.com" => scope.runs(Role::Component),
+            "delivery.ocm.software" => scope.serves_ocm(),
+            // Without Approvals, only the owners that ask for one have to wait.
+            _ => false,
+        };
         let needed = tidewright_api::crds().into_iter().filter(|crd| is_needed(&crd.spec.group)).filter_map(|crd| {
             let (version, mut fields) = (crd.spec.versions.first()?, Vec::new());
             collect_fields(&serde_json::to_value(&version.schema).ok()?["openAPIV3Schema"], "", &mut fields);

@@ -7,7 +7,7 @@ use tidewright_cluster::{ApiError, Client, Cluster, Patch, Target, View, encode,
 use tidewright_engine::{Marks, Member, write};
 
 use crate::blobs::{RELEASE_LABEL, RELEASE_PART_LABEL, secrets_in};
-use crate::{Blobs, Kind};
+use crate::{Blobs, Kind, Shelf};
 
 #[derive(Clone)]
 pub struct Release {
@@ -67,6 +67,16 @@ impl Release {
     pub fn blobs(&self) -> Blobs {
         let (client, namespace) = (self.client().clone(), self.namespace.clone());
         Blobs { client, namespace, kind: Kind::Release, owner: self.name.clone(), uid: String::new() }
+    }
+
+    pub fn shelf(&self) -> Shelf {
+        self.blobs().into()
+    }
+
+    /// Deletes all that it has stored beside its record.
+    pub async fn clear(&self) -> Result<(), ApiError> {
+        self.blobs().sweep(&[]).await?;
+        self.shelf().clear().await
     }
 
     pub(super) fn client(&self) -> &Client {

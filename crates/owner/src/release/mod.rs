@@ -2,11 +2,10 @@
 
 mod address;
 mod lock;
-mod patience;
 mod record;
 mod run;
 
 pub use address::Release;
 pub use lock::Lock;
 pub use record::{Policies, Record, State};
-pub use run::{End, Observer, Run};
+pub use run::{End, Observer, Run, Stop};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tidewright_api::{Blob, StoredInventory};
+use tidewright_api::{Blob, Course, StoredInventory};
 use tidewright_cluster::{ApiError, Cluster, View, encode};
 use tidewright_engine::lifecycle::RevisionId;
 use tidewright_engine::{
@@ -40,6 +40,8 @@ pub struct Policies {
     pub delete: DeletePolicy,
     #[serde(default)]
     pub drift: DriftPolicy,
+    #[serde(default)]
+    pub recreate_on_immutable: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +69,10 @@ pub struct Record {
     /// This revision runs no install or upgrade hook.
     #[serde(default)]
     pub skips_hooks: bool,
+    #[serde(default)]
+    pub course: Course,
+    #[serde(default)]
+    pub history_limit: Option<u16>,
     pub render: Option<Blob>,
     pub inventory: Arc<Vec<Entry>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -83,15 +89,17 @@ impl Record {
             revision: RevisionId { number: self.revision, digest: self.inputs.clone() },
             render: self.render.clone(),
             listing,
+            course: self.course.clone(),
         }
     }
 }
 
 impl Release {
     /// The digest of the inputs stays in the record: on a member it would let anyone test guesses at a password.
-    pub fn settings(&self, Policies { adoption, update, delete, drift }: Policies, revision: i64) -> Settings {
-        let revision_digest = revision.to_string();
-        Settings { adoption, update, delete, drift, revision_digest, ..Settings::new(self.marks(), &self.namespace) }
+    pub fn settings(&self, policies: Policies, revision: i64) -> Settings {
+        let Policies { adoption, update, delete, drift, recreate_on_immutable } = policies;
+        let (revision_digest, bare) = (revision.to_string(), Settings::new(self.marks(), &self.namespace));
+        Settings { adoption, update, delete, drift, recreate_on_immutable, revision_digest, ..bare }
     }
 
     /// `None` if there is no such release.

@@ -1,15 +1,18 @@
 //! Passes over a release until it settles, keeping its record in step.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use tidewright_api::{Course, RevisionOutcome};
 use tidewright_cluster::{ApiError, Listener, Report, Target};
-use tidewright_engine::{Inventory, Next, Trouble, Wait};
+use tidewright_engine::{Inventory, Next, ObjectKey, Settings, Trouble, Wait};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
-use super::patience::Patience;
 use super::{Lock, Record, Release, State};
-use crate::{Blobs, Driver, Head, HeadStore, Listing, Moment, News, Revision, Room, StoreError, Wish};
+use crate::patience::Patience;
+use crate::{Blobs, Driver, Head, HeadStore, Listing, Moment, News, Revision, Room, StoreError, Terms, Wish};
 
 const LAST_SAVE: Duration = Duration::from_secs(5);
 
@@ -17,6 +20,12 @@ const LAST_SAVE: Duration = Duration::from_secs(5);
 pub trait Observer: Listener + Send {
     /// May ask to hear again after some time, even without news.
     fn passed(&mut self, report: &Report, inventory: &Inventory) -> Option<Duration>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Timeout,
+    Interrupt,
 }
 
 #[derive(Debug)]
@@ -28,7 +37,7 @@ pub enum End {
     /// Waiting longer would not help.
     Failed(Wait),
     /// The caller ended it.
-    Stopped(Option<Wait>),
+    Stopped(Option<Wait>, Stop),
 }
 
 /// One `apply`, `delete` or `test`.
@@ -65,6 +74,19 @@ impl<O: Observer> HeadStore for RecordStore<'_, O> {
         (self.record.revision, self.record.inputs, self.record.render) = (id.number, id.digest.clone(), render.clone());
     }
 
+    fn draft_course(&mut self, course: &Course) {
+        self.record.course.clone_from(course);
+    }
+
+    fn terms(&self) -> Terms {
+        let (usual, limit) = (Terms::default(), if self.is_kept { self.record.history_limit } else { Some(0) });
+        Terms { history_limit: limit.map_or(usual.history_limit, usize::from), ..usual }
+    }
+
+    fn settings(&self) -> Settings {
+        self.release.settings(self.record.policies, self.record.revision)
+    }
+
     async fn commit(&mut self, listing: Listing, _: &Inventory, _: Moment) -> Result<(), ApiError> {
         (self.record.inventory, self.record.stored_inventory) = (listing.entries, listing.stored);
         self.message = Some(self.record.message.clone());
@@ -93,6 +115,11 @@ impl<'a, O: Observer> Run<'a, O> {
         run.driver.open(&mut run.store).await.map(|()| run)
     }
 
+    /// Has the revision stop before it deletes or recreates any other member.
+    pub fn destroy_only(&mut self, keys: BTreeSet<ObjectKey>) {
+        self.driver.limit = Some(Arc::new(keys));
+    }
+
     /// For objects that no record lists. `release` is never read or written.
     pub fn unrecorded(release: &'a Release, target: Target, observer: &'a mut O) -> Self {
         Self::over(release, target, false, observer)
@@ -107,7 +134,12 @@ impl<'a, O: Observer> Run<'a, O> {
     }
 
     /// Works under `lock` until the wish is fulfilled, cannot be, or `stop` comes. A finished deletion erases the record.
-    pub async fn finish(&mut self, lock: &Lock, wish: Wish<'_>, stop: impl Future) -> Result<End, StoreError> {
+    pub async fn finish(
+        &mut self,
+        lock: &Lock,
+        wish: Wish<'_>,
+        stop: impl Future<Output = Stop>,
+    ) -> Result<End, StoreError> {
         let stored = self.store.head();
         let end = lock.guard(self.until(wish, stop)).await?;
         let (is_deletion, release) = (matches!(wish, Wish::Remove { .. }), self.store.release);
@@ -119,13 +151,13 @@ impl<'a, O: Observer> Run<'a, O> {
                 return Ok(end);
             }
             // No pass has come far enough to tell whether the revision would be refused.
-            End::Stopped(None) if self.store.message.is_none() => return Ok(end),
+            End::Stopped(None, _) if self.store.message.is_none() => return Ok(end),
             End::Settled(_) if is_deletion => {
                 lock.guard(release.erase(&self.store.record)).await?;
-                return Ok(lock.guard(release.blobs().sweep(&[])).await.map(|()| end)?);
+                return Ok(lock.guard(release.clear()).await.map(|()| end)?);
             }
             End::Settled(None) => (State::Ready, None),
-            End::Settled(wait) | End::Stopped(wait) => (State::Processing, wait.as_ref()),
+            End::Settled(wait) | End::Stopped(wait, _) => (State::Processing, wait.as_ref()),
             End::Failed(wait) => (State::Error, Some(wait)),
         };
         self.store.record.state = if is_deletion { State::Deleting } else { state };
@@ -133,16 +165,24 @@ impl<'a, O: Observer> Run<'a, O> {
             self.store.record.ready_revision = self.store.record.revision;
         }
         self.describe(wait);
+        match end {
+            _ if is_deletion => {}
+            End::Failed(_) => self.driver.conclude(RevisionOutcome::Failed, &self.store.record.message),
+            End::Stopped(_, Stop::Timeout) => {
+                self.driver.conclude(RevisionOutcome::TimedOut, &self.store.record.message)
+            }
+            _ => {}
+        }
         let save = lock.guard(self.driver.publish(&mut self.store, News::Outcome, 0));
         match end {
             // All that must not be lost is stored already.
-            End::Stopped(_) => drop(tokio::time::timeout(LAST_SAVE, save).await),
+            End::Stopped(..) => drop(tokio::time::timeout(LAST_SAVE, save).await),
             _ => drop(save.await?),
         }
         Ok(end)
     }
 
-    pub async fn until(&mut self, wish: Wish<'_>, stop: impl Future) -> Result<End, StoreError> {
+    pub async fn until(&mut self, wish: Wish<'_>, stop: impl Future<Output = Stop>) -> Result<End, StoreError> {
         if self.store.record.state == State::Ready {
             self.store.record.ready_revision = self.store.record.revision;
         }
@@ -150,7 +190,7 @@ impl<'a, O: Observer> Run<'a, O> {
         self.describe(None);
         tokio::select! {
             end = self.steps(wish) => end,
-            _ = stop => Ok(End::Stopped(self.waiting_for.take())),
+            stop = stop => Ok(End::Stopped(self.waiting_for.take(), stop)),
         }
     }
 
@@ -166,7 +206,7 @@ impl<'a, O: Observer> Run<'a, O> {
                 Next::Refused(wait) => return Ok(End::Refused(wait)),
                 Next::Wait(wait) => wait,
             };
-            if grace_left == Some(Duration::ZERO) {
+            if grace_left == Some(Duration::ZERO) || wait.on.iter().any(|it| it.trouble == Trouble::Unapproved) {
                 return Ok(End::Failed(wait));
             }
             self.describe(Some(&wait));

@@ -18,6 +18,8 @@ const EVERY_REVISION: &str = "on-object-or-component-change";
 const HOOK: &str = "helm.sh/hook";
 const EVENTS: [&str; 6] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete"];
 
+const ROLLBACK_EVENTS: [&str; 2] = ["pre-rollback", "post-rollback"];
+
 /// Whether the object is a hook only for tests or rollbacks.
 pub fn is_never_delivered(body: &Value) -> bool {
     list(body, HOOK).is_some_and(|events| !events.iter().any(|event| EVENTS.contains(&event.as_str())))
@@ -25,6 +27,10 @@ pub fn is_never_delivered(body: &Value) -> bool {
 
 pub fn is_test(body: &Value) -> bool {
     list(body, HOOK).is_some_and(|events| events.iter().any(|event| event == "test" || event == "test-success"))
+}
+
+pub fn is_for_rollbacks(body: &Value) -> bool {
+    list(body, HOOK).is_some_and(|events| events.iter().any(|event| ROLLBACK_EVENTS.contains(&event.as_str())))
 }
 
 /// An annotation that the object already has is kept. An object comes out once for each time that it runs: before the
@@ -73,6 +79,27 @@ pub fn translate_tests(tests: Vec<Manifest>) -> Vec<Manifest> {
         hook
     };
     tests.into_iter().map(translate).collect()
+}
+
+/// In a rollback these take the place of the hooks for installs and upgrades.
+pub fn translate_rollback_hooks(hooks: Vec<Manifest>) -> Vec<Manifest> {
+    let waves = Waves::new(hooks.iter().map(|hook| weight(&hook.body)).collect());
+    let mut translated = Vec::new();
+    for mut manifest in hooks {
+        translate_resource_policy(&mut manifest);
+        let (events, (before, after)) =
+            (list(&manifest.body, HOOK).unwrap_or_default(), waves.of(weight(&manifest.body)));
+        for (event, (apply_order, purge_order)) in
+            ROLLBACK_EVENTS.iter().zip([(before, LAST_BEFORE), (after, waves.last())])
+        {
+            if events.iter().any(|listed| listed == event) {
+                let mut hook = as_hook(&manifest, apply_order, purge_order);
+                annotate(&mut hook, RECONCILE_POLICY, EVERY_REVISION);
+                translated.push(hook);
+            }
+        }
+    }
+    translated
 }
 
 fn translate_resource_policy(manifest: &mut Manifest) {

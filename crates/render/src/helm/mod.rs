@@ -36,13 +36,25 @@ pub fn find_chart(files: &Files, path: &str) -> Option<String> {
     is_packaged.then(|| first.to_owned())
 }
 
-/// Applies the post-build steps to what [`render`] gave, sets the tests aside, and translates the hooks.
+/// Applies the post-build steps to what [`render`] gave, sets tests and rollback hooks aside, and translates the hooks.
 pub async fn finish(job: &Arc<Job>, mut manifests: Vec<Manifest>) -> Result<Vec<Manifest>, Error> {
-    let tests = manifests.iter().filter(|manifest| hooks::is_test(&manifest.body)).cloned().collect();
+    let those = |all: &[Manifest], is_meant: fn(&serde_json::Value) -> bool| {
+        all.iter().filter(|manifest| is_meant(&manifest.body)).cloned().collect()
+    };
+    let aside = those(&manifests, |body| hooks::is_test(body) || hooks::is_for_rollbacks(body));
     manifests.retain(|manifest| !hooks::is_never_delivered(&manifest.body));
-    let (manifests, tests) = post_build::apply(job, manifests, tests).await?;
-    job.outcome.lock().tests = hooks::translate_tests(tests);
+    let (manifests, aside) = post_build::apply(job, manifests, aside).await?;
+    let mut outcome = job.outcome.lock();
+    outcome.tests = hooks::translate_tests(those(&aside, hooks::is_test));
+    outcome.rollback_hooks = hooks::translate_rollback_hooks(those(&aside, hooks::is_for_rollbacks));
     Ok(hooks::translate_hooks(manifests, job.revision()))
+}
+
+/// As Helm shows it: `NAME-VERSION`.
+fn chart_name(files: &Files, directory: &str) -> Option<String> {
+    let chart = tidewright_yaml::value(files.get(&path::join(directory, "Chart.yaml"))?).ok()?;
+    let version = chart["version"].as_str().map_or_else(|| chart["version"].to_string(), str::to_owned);
+    Some(format!("{}-{version}", chart["name"].as_str()?))
 }
 
 /// The chart's objects with their `helm.sh/` annotations still untranslated.
@@ -50,6 +62,7 @@ pub async fn render(job: &Arc<Job>, files: &Files, directory: &str) -> Result<Ve
     {
         let mut outcome = job.outcome.lock();
         (outcome.repeatable, outcome.uses_revision) = (false, true);
+        outcome.chart = chart_name(files, directory).unwrap_or_default();
     }
     // Before the turn is taken, so that a cluster that hangs holds up nobody else.
     let discovery = if job.request.cluster.is_some() { Some(job.discovery().await?) } else { None };

@@ -13,8 +13,8 @@ use crate::job::{Job, blocking};
 use crate::{Error, ErrorKind};
 use patches::Patcher;
 
-/// Changes the objects to deliver, and a chart's tests. Tests that cannot be changed are left out with a warning, since
-/// no delivery depends on them.
+/// Changes the objects to deliver, and a chart's tests and rollback hooks. If those cannot be changed they are left out
+/// with a warning, since no delivery depends on them.
 pub async fn apply(
     job: &Arc<Job>,
     manifests: Vec<Manifest>,
@@ -43,7 +43,7 @@ async fn substituted(job: &Arc<Job>, mut manifests: Vec<Manifest>) -> Result<Vec
 fn without_faulty_tests(job: &Job, tests: Result<Vec<Manifest>, Error>) -> Result<Vec<Manifest>, Error> {
     match tests {
         Err(error) if error.kind == ErrorKind::Invalid => {
-            job.warn(format!("the chart's tests are left out: {error}"));
+            job.warn(format!("the chart's rollback hooks and tests are left out: {error}"));
             Ok(Vec::new())
         }
         tests => tests,

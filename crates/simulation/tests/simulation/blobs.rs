@@ -31,6 +31,11 @@ impl Secrets {
                 self.0.insert(name, secret);
                 Some(json!({}))
             }
+            ("PATCH", Some(name)) => {
+                self.0
+                    .insert(name.split('?').next().unwrap().to_owned(), serde_json::from_slice(&request.body).unwrap());
+                Some(json!({}))
+            }
             ("DELETE", Some(name)) => self.0.remove(name),
             ("GET", Some(name)) => self.0.get(name).cloned(),
             _ => {
@@ -46,6 +51,13 @@ impl Secrets {
     fn content(&self, owner: usize, blob: &Blob) -> Option<Vec<u8>> {
         let secret = self.0.get(&format!("tidewright-render-{}-{}-0", key_of(owner).name, blob.id))?;
         BASE64_STANDARD.decode(secret["data"]["part"].as_str()?).ok()
+    }
+
+    /// Whether `path` is that of a Secret with some of the history in `head`.
+    pub fn is_shelved_for(owner: usize, head: &Head, path: &str) -> bool {
+        let plan = head.course.pending_plan.iter().map(|plan| &plan.content);
+        let mut contents = head.course.history.iter().map(|entry| &entry.content).chain(plan).flatten();
+        contents.any(|content| path.contains(&format!("/tidewright.history.{}.{}.", key_of(owner).name, content.slot)))
     }
 
     pub fn lacks_blob_of(&self, owner: usize, head: &Head) -> bool {

@@ -25,6 +25,9 @@ pub enum Offence {
     Forgot,
     LostBlob,
     JumpedWave,
+    Unapproved,
+    RejectedReturned,
+    LostData,
     DidNotConverge,
     WrongReason,
     NotQuiet,
@@ -85,6 +88,9 @@ pub fn ever_since(store: &Store, began: usize, key: Key, holds: impl Fn(&Object)
 #[derive(Default)]
 struct Record {
     about: Wish,
+    /// The pass is about a rollback that leaves the CRD as it is.
+    spares_data: bool,
+    has_spared_data: bool,
     /// The length of the log when the present pass began.
     began: usize,
     /// The delete policies that may be in force: several, until a revision is known to have been taken on.
@@ -106,8 +112,17 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn begin_pass(&mut self, owner: usize, about: Wish, store: &Store) {
+    pub fn revision_of_pass(&self, owner: usize) -> Option<&Revision> {
+        if let Wish::Deliver(revision) | Wish::Hold(revision) = &self.records[owner].about {
+            Some(revision)
+        } else {
+            None
+        }
+    }
+
+    pub fn begin_pass(&mut self, owner: usize, about: Wish, spares_data: bool, store: &Store) {
         let record = &mut self.records[owner];
+        (record.spares_data, record.has_spared_data) = (spares_data, record.has_spared_data || spares_data);
         if let Wish::Deliver(revision) = &about {
             for (item, _) in &revision.items {
                 record.policies.entry(item.key).or_default().insert(item.delete);
@@ -191,6 +206,7 @@ impl Checker {
     fn await_waves(&self, owner: usize, revision: &Revision, key: Key, comes_first: impl Fn(&Item) -> bool) -> Verdict {
         revision.items.iter().filter(|(item, _)| comes_first(item)).try_for_each(|(item, stamp)| {
             let was_ready = self.was_ready.contains(&(item.key, *stamp))
+                || (item.key == Key::CRD && self.records[owner].spares_data)
                 || (item.reconcile == "once" && self.records[owner].was_ready.contains(&item.key));
             ensure(was_ready, Offence::JumpedWave, || {
                 format!("owner {owner} wrote {key:?} before {:?} was ready", item.key)
@@ -259,7 +275,9 @@ impl Checker {
             Wish::Deliver(revision) => {
                 self.await_waves(owner, revision, key, |_| awaits_last_wave(owner))?;
                 let is_applied = |(item, stamp): &(Item, u32)| {
-                    item.reconcile == "once" || self.was_applied.contains(&(item.key, *stamp))
+                    item.reconcile == "once"
+                        || (item.key == Key::CRD && record.spares_data)
+                        || self.was_applied.contains(&(item.key, *stamp))
                 };
                 ensure(revision.items.iter().all(is_applied), Offence::JumpedWave, || {
                     format!("owner {owner} pruned {key:?} before all was applied")
@@ -319,6 +337,7 @@ impl Checker {
                 .is_some_and(|object| is_marked_by(owner, object) && claims(object).count() == 1);
             // A Component's orphans keep its label.
             let may_be_orphan = key.kind == Kind::Namespace
+                || (key == Key::CRD && record.has_spared_data)
                 || matches!(record.about, Wish::Remove { keep_all: true })
                 || record.policies[&key].iter().any(|policy| !policy.is_empty())
                 || store.objects.get(&key).is_some_and(|object| own_policy(object).starts_with("orphan"));

@@ -27,13 +27,13 @@ fn is_a_components(object: &Object) -> bool {
 }
 
 fn wanted_by(world: &World, owner: usize) -> Option<Vec<Item>> {
-    let Wish::Deliver(revision) = &world.owners[owner].wish else { return None };
-    Some(revision.items.iter().map(|(item, _)| item.clone()).collect())
+    Some(world.aim(owner)?.0.items.iter().map(|(item, _)| item.clone()).collect())
 }
 
 fn is_settled(world: &World) -> bool {
     world.owners.iter().all(|owner| {
         !owner.is_busy
+            && (owner.governance.request.is_none() || !matches!(owner.wish, Wish::Deliver(_)))
             && matches!((&owner.wish, &owner.standing), (Wish::Nothing, _) | (_, Some((Ok(Next::Settled), _))))
     })
 }
@@ -58,13 +58,19 @@ fn reconciled_wishes(world: &World) -> Vec<Action> {
 
 /// What a person would do on reading why an owner waits. Fails if the reason is untrue.
 fn remedies(world: &World, owner: usize) -> Result<Vec<Action>, Violation> {
+    if world.owners[owner].head.course.pending_plan.is_some() {
+        return Ok(vec![Action::Approve(owner)]);
+    }
     let Some((Ok(Next::Wait(wait) | Next::Refused(wait)), began)) = &world.owners[owner].standing else {
         return Ok(Vec::new());
     };
     let mut items = wanted_by(world, owner).unwrap_or_default();
     let mut actions = Vec::new();
     let is_wanted = |key| (0..OWNERS).filter_map(|owner| wanted_by(world, owner)).flatten().any(|item| item.key == key);
-    for Blocker { key, detail, trouble } in &wait.on {
+    // These tell of a request that failed, and are tried again. One that lasts keeps the owner from converging.
+    let is_passing =
+        |it: &&Blocker| ["cannot roll back", "no plan can be made"].iter().any(|start| it.detail.starts_with(start));
+    for Blocker { key, detail, trouble } in wait.on.iter().filter(|it| !is_passing(it)) {
         let is_named = |known: &Key| {
             key.as_ref().is_some_and(|key| {
                 (known.kind.name(), known.namespace, known.name)
@@ -122,7 +128,7 @@ fn another_asks_to_keep(owner: usize, object: &serde_json::Value) -> bool {
 }
 
 fn check_converged(world: &World, owner: usize) -> Verdict {
-    let Wish::Deliver(revision) = &world.owners[owner].wish else { return Ok(()) };
+    let Some((revision, spares_data)) = world.aim(owner) else { return Ok(()) };
     let stored = &world.owners[owner].stored;
     let is_exact = KEYS.into_iter().all(|key| entry_of(stored, key).is_some() == revision.find(key).is_some());
     ensure(is_exact, Offence::DidNotConverge, || {
@@ -134,6 +140,7 @@ fn check_converged(world: &World, owner: usize) -> Verdict {
         let is_as_wanted = match object.filter(|object| is_marked_by(owner, object)) {
             held if item.purged => once || held.is_none_or(|object| another_asks_to_keep(owner, object)),
             _ if !item.drift.is_empty() => true,
+            Some(_) if spares_data && key == Key::CRD => true,
             // A Job that has finished is no longer followed, and a `once` member that was purged stays so.
             None => {
                 (key.kind == Kind::Job && entry_of(stored, key).unwrap().finished)
@@ -176,6 +183,9 @@ impl Run {
                 let actions = remedies(&self.world.lock(), owner)?;
                 actions.iter().for_each(|action| self.act(action));
             }
+            // A rollback that was still on its way may have changed what is wanted.
+            let revisions = reconciled_wishes(&self.world.lock());
+            revisions.iter().for_each(|action| self.act(action));
         }
         let world = self.world.lock();
         let standings: Vec<_> = world.owners.iter().map(|owner| &owner.standing).collect();
@@ -186,6 +196,9 @@ impl Run {
     /// Returns the members, without what differs from run to run.
     pub async fn converge(&mut self) -> Result<Vec<String>, Violation> {
         self.world.lock().weather = Weather::default();
+        for rule in self.world.lock().owners.iter_mut().filter_map(|owner| owner.governance.rule.as_mut()) {
+            rule.goes_back_by_itself = false;
+        }
         KEYS.into_iter().for_each(|key| self.world.lock().meddle(key, Meddling::LiftFinalizer(FINALIZER)));
         let revisions = reconciled_wishes(&self.world.lock());
         revisions.iter().for_each(|action| self.act(action));

@@ -22,6 +22,10 @@ pub enum Guard {
     NamespaceCensus,
     /// Waiting for readiness: every Gadget seems to have no status, and so to be ready.
     Readiness,
+    /// Storing that a rollback holds.
+    Hold,
+    /// Every plan seems to have been approved.
+    Approval,
 }
 
 impl Guard {

@@ -1,8 +1,10 @@
 //! Random histories, and smaller ones like them.
 
 use fastrand::Rng;
+use tidewright_api::ApprovalPolicy::{Always, Destructive, Never};
 
 use crate::api::{Key, Kind};
+use crate::governance::Rule;
 use crate::manifests::{Item, KEYS};
 use crate::world::FINALIZER;
 
@@ -46,6 +48,12 @@ pub enum Action {
         owner: usize,
         keep_all: bool,
     },
+    /// Before the owner exists.
+    Govern(usize, Rule),
+    /// Sets the annotation for a rollback.
+    Ask(usize, &'static str),
+    /// The plan that waits, if any.
+    Approve(usize),
     Recheck,
     Meddle(Key, Meddling),
     /// Spoils `count` requests, after `after` good ones.
@@ -209,6 +217,36 @@ pub fn random(seed: u64) -> Vec<Turn> {
     (0..rng.u8(4..20)).for_each(|_| author.next());
     let turn = |action| Turn { action, moves: pick(&mut rng, &[0, 3, 10, 25, 60, 150, 150]), seed: rng.u64(..) };
     author.actions.into_iter().map(turn).collect()
+}
+
+/// A random history whose owners keep their revisions, go back to them, and ask for approval.
+pub fn governed(seed: u64) -> Vec<Turn> {
+    let rng = &mut Rng::with_seed(!seed);
+    let turn = |rng: &mut Rng, action| Turn { action, moves: pick(rng, &[0, 10, 25, 60, 150, 150]), seed: rng.u64(..) };
+    let govern = |owner| {
+        let rule = Rule { approval: pick(rng, &[Never, Never, Destructive, Always]), goes_back_by_itself: rng.bool() };
+        Turn { action: Action::Govern(owner, rule), moves: 0, seed: 0 }
+    };
+    let (mut turns, mut owners) = (Vec::from_iter((0..OWNERS).map(govern)), Vec::new());
+    for next in random(seed) {
+        let publisher = if let Action::Publish { owner, .. } = next.action { Some(owner) } else { None };
+        owners.extend(publisher);
+        turns.push(next);
+        if rng.u8(..4) > 0 {
+            let owner = publisher.unwrap_or_else(|| pick(rng, &owners));
+            turns.push(turn(rng, Action::Approve(owner)));
+        }
+        if rng.u8(..4) == 0 {
+            let requests = ["previous", "previous", "previous,allow-data-loss", "1", "2", "3", "lift"];
+            let action = Action::Ask(pick(rng, &owners), pick(rng, &requests));
+            turns.push(turn(rng, action));
+        }
+    }
+    turns
+}
+
+pub fn of(seed: u64) -> Vec<Turn> {
+    if seed % 2 == 1 { governed(seed) } else { random(seed) }
 }
 
 /// Histories with one thing less: a turn, an object, or the peculiarities of an object.

@@ -27,7 +27,7 @@ struct Stores {
 impl Ledger for Stores {
     type Error = ApiError;
 
-    async fn prepare_writes(&mut self, inventory: &Inventory) -> Result<bool, ApiError> {
+    async fn prepare_writes(&mut self, inventory: &Inventory, _: &tidewright_engine::Next) -> Result<bool, ApiError> {
         self.count += usize::from(inventory.unsaved() == Unsaved::Vital);
         Ok(inventory.unsaved() == Unsaved::Vital)
     }

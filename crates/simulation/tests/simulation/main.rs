@@ -8,6 +8,7 @@ mod cases;
 mod checker;
 mod conformance;
 mod ending;
+mod governance;
 mod guards;
 mod history;
 mod input;
@@ -54,17 +55,18 @@ fn fail(seed: u64, history: Vec<Turn>, offence: Offence) -> ! {
 
 #[test]
 fn no_random_history_breaks_a_promise() {
-    let (seeds, totals) = (seeds(), parking_lot::Mutex::new([0; 4]));
+    let (seeds, totals) = (seeds(), parking_lot::Mutex::new([0; 6]));
     let (next, failure) = (AtomicU64::new(seeds.start), parking_lot::Mutex::new(None));
     let work = || {
         while let Some(seed) =
             Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seeds.contains(seed) && failure.lock().is_none())
         {
-            let run::Outcome { verdict, counts, .. } = play(&history::random(seed), None, false);
+            let run::Outcome { verdict, counts, .. } = play(&history::of(seed), None, false);
             if let Err(violation) = verdict {
                 *failure.lock() = Some((seed, violation.offence));
             }
-            let counts = [counts.requests, counts.writes, counts.faults, counts.crashes];
+            let counts =
+                [counts.requests, counts.writes, counts.faults, counts.crashes, counts.rollbacks, counts.plans];
             totals.lock().iter_mut().zip(counts).for_each(|(total, count)| *total += count);
         }
     };
@@ -72,10 +74,11 @@ fn no_random_history_breaks_a_promise() {
         (0..std::thread::available_parallelism().map_or(1, usize::from)).for_each(|_| drop(scope.spawn(work)))
     });
     if let Some((seed, offence)) = failure.into_inner() {
-        fail(seed, history::random(seed), offence);
+        fail(seed, history::of(seed), offence);
     }
-    let [requests, writes, faults, crashes] = totals.into_inner();
+    let [requests, writes, faults, crashes, rollbacks, plans] = totals.into_inner();
     println!("seeds {seeds:?}: {requests} requests, {writes} writes, {faults} spoiled requests, {crashes} crashes");
+    println!("{rollbacks} rollbacks, and {plans} plans that waited for approval");
 }
 
 #[test]
@@ -98,6 +101,10 @@ fn a_crash_after_any_write_ends_in_the_same_objects() {
                 items.push(manifests::Item::plain(api::Key::CRD));
             }
         }
+        // It ends with a rollback, to be crashed at each of its writes too.
+        let rule = governance::Rule { approval: Default::default(), goes_back_by_itself: false };
+        calm.insert(0, Turn { action: Action::Govern(first, rule), moves: 0, seed });
+        calm.push(Turn { action: Action::Ask(first, "previous"), moves: 2000, seed });
         let undisturbed = play(&calm, None, false);
         for writes in 1..=undisturbed.writes as u32 {
             let crash = Turn { action: Action::CrashAfter { writes, times: 1 }, moves: 0, seed };
@@ -123,7 +130,7 @@ fn a_crash_after_any_write_ends_in_the_same_objects() {
 #[test]
 fn a_seed_goes_the_same_way_each_time() {
     for seed in 0..20 {
-        let [first, second] = [(); 2].map(|()| play(&history::random(seed), None, true).trace);
+        let [first, second] = [(); 2].map(|()| play(&history::of(seed), None, true).trace);
         assert!(first.len() > 10);
         assert_eq!(first, second, "seed {seed}");
     }
@@ -131,13 +138,23 @@ fn a_seed_goes_the_same_way_each_time() {
 
 /// Finds a history that is clean with the guard and commits `offence` without it.
 fn caught_without(guard: Guard, offence: Offence) -> Vec<Turn> {
-    let is_caught = |seed: &u64| {
-        play(&history::random(*seed), Some(guard), false).verdict.is_err_and(|found| found.offence == offence)
-    };
+    let history = if matches!(guard, Guard::Hold | Guard::Approval) { history::governed } else { history::random };
+    let is_caught =
+        |seed: &u64| play(&history(*seed), Some(guard), false).verdict.is_err_and(|found| found.offence == offence);
     let seed = (0..10_000).find(is_caught).unwrap_or_else(|| panic!("nothing notices that {guard:?} is gone"));
     println!("without {guard:?}, seed {seed} is the first to show {offence:?}");
-    assert_eq!(play(&history::random(seed), None, false).verdict, Ok(()));
-    history::random(seed)
+    assert_eq!(play(&history(seed), None, false).verdict, Ok(()));
+    history(seed)
+}
+
+#[test]
+fn without_its_hold_a_rejected_revision_is_caught_returning() {
+    caught_without(Guard::Hold, Offence::RejectedReturned);
+}
+
+#[test]
+fn with_forged_approvals_an_unapproved_write_is_caught() {
+    caught_without(Guard::Approval, Offence::Unapproved);
 }
 
 #[test]

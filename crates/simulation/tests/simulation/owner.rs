@@ -6,17 +6,20 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tidewright_api::Course;
 use tidewright_cluster::{ApiError, Client, Cluster, Listener, Target};
 use tidewright_engine::lifecycle::RevisionId;
 use tidewright_engine::{Action, Desired, Goal, Inventory, Manifest, Marks, Next, ObjectKey, OwnerLink, Settings};
 use tidewright_owner::{
-    self as driven, Blobs, Driver, Head, HeadStore, Listing, Moment, News, Rollouts, Room, StoreError,
+    self as driven, Blobs, Driver, Head, HeadStore, Listing, Moment, News, Rollouts, Room, Snapshot, StoreError, Terms,
 };
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use crate::api::{Key, Kind, Request};
 use crate::blobs::NAMESPACE;
+use crate::governance::Governance;
+use crate::guards::Guard;
 use crate::manifests::{HOME, Item};
 use crate::world::Shared;
 
@@ -57,6 +60,7 @@ pub struct Owner {
     pub version: u64,
     /// What the head and its blob add up to.
     pub stored: Inventory,
+    pub governance: Governance,
     pub recheck: bool,
     pub wake: Arc<Notify>,
     /// How the last pass for the present wish ended, and how long the log was when it began.
@@ -118,6 +122,8 @@ struct Status {
     blobs: Blobs,
     draft: Head,
     version: String,
+    terms: Terms,
+    settings: Settings,
 }
 
 impl HeadStore for Status {
@@ -131,6 +137,24 @@ impl HeadStore for Status {
 
     fn draft_revision(&mut self, revision: &driven::Revision) {
         (self.draft.revision, self.draft.render) = (revision.id.clone(), revision.render.clone());
+    }
+
+    fn draft_course(&mut self, course: &Course) {
+        self.draft.course.clone_from(course);
+    }
+
+    fn terms(&self) -> Terms {
+        self.terms.clone()
+    }
+
+    fn settings(&self) -> Settings {
+        self.settings.clone()
+    }
+
+    fn approver(&self, plan: &str) -> Option<String> {
+        let world = self.world.lock();
+        let is_approved = world.owners[self.owner].governance.approved_plans.contains(plan);
+        (is_approved || world.without == Some(Guard::Approval)).then(|| "someone".to_owned())
     }
 
     async fn commit(&mut self, listing: Listing, _: &Inventory, _: Moment) -> Result<(), ApiError> {
@@ -170,7 +194,8 @@ impl Listener for Status {
             Goal::Hold(desired) => Wish::Hold(revision(desired)),
             Goal::Remove { keep_all, .. } => Wish::Remove { keep_all },
         };
-        world.begin_pass(self.owner, about);
+        let settings = goal.settings();
+        world.begin_pass(self.owner, about, settings.revision_digest.contains('<').then_some(settings.spares_data));
     }
 
     fn member_changed(&mut self, _: &ObjectKey, _: &str, _: Option<&str>, _: Action) {}
@@ -214,7 +239,8 @@ pub async fn run(world: Shared, cluster: Arc<Cluster>, rollouts: Arc<Rollouts>, 
             let state = &mut world.lock().owners[owner];
             state.is_busy = true;
             let (draft, version) = (state.head.clone(), state.version.to_string());
-            Status { world: world.clone(), owner, blobs: blobs_of(owner, cluster.client.clone()), draft, version }
+            let (blobs, terms) = (blobs_of(owner, cluster.client.clone()), state.governance.terms());
+            Status { world: world.clone(), owner, blobs, draft, version, terms, settings: controller.settings.clone() }
         };
         let again = controller.reconcile(&mut status).await.unwrap_or(Some(Duration::from_secs(1)));
         let is_gone = {
@@ -245,7 +271,13 @@ impl Controller {
             (world.owners[owner].wish.clone(), world.store.log.len())
         };
         let offered = match &wish {
-            Wish::Deliver(revision) => self.offer(revision, status).await,
+            Wish::Deliver(revision) => {
+                status.terms.offered_inputs = Some(revision.number.to_string());
+                match driven::history::rejects(self.driver.course(), &revision.number.to_string()) {
+                    true => Err(String::new()),
+                    false => self.offer(revision, status).await,
+                }
+            }
             _ => Err(String::new()),
         };
         let asked = match (&wish, &offered) {
@@ -258,13 +290,17 @@ impl Controller {
         let Head { revision: id, render, .. } = status.head();
         let recall = async {
             let stored = render.as_ref().map(|_| world.lock().revision(&id.digest))?;
-            let recalled = rendered(&self.target, &self.settings, &stored, id).await.ok()?;
-            Some(Arc::new(driven::Revision { render, ..recalled }))
+            let mut recalled = rendered(&self.target, &self.settings, &stored, id).await.ok()?;
+            recalled.render = render;
+            Some(Arc::new(recalled))
         };
         let stepped = self.driver.step(&self.target, asked, status, recall).await?;
-        let again = [&stepped.report, &stepped.held].into_iter().flatten().filter_map(|report| report.wake_after);
-        let again = again.chain(stepped.report.is_none().then_some(RETRY)).min();
-        let next = stepped.report.map(|report| report.next).ok_or_else(|| offered.err().unwrap_or_default());
+        let is_held =
+            status.terms.offered_inputs.as_ref().is_some_and(|it| driven::history::rejects(self.driver.course(), it));
+        let retry = (offered.is_err() && !is_held).then_some(RETRY);
+        let again = stepped.reports().filter_map(|report| report.wake_after).chain(retry).min();
+        let next = stepped.report.or(stepped.rollback.filter(|_| is_held)).map(|report| report.next);
+        let next = next.ok_or_else(|| offered.err().unwrap_or_default());
         if matches!((&wish, &next), (Wish::Remove { .. }, Ok(Next::Settled))) {
             let had_render = status.draft.render.take().is_some();
             self.driver.vacate(status, had_render).await?;
@@ -274,6 +310,9 @@ impl Controller {
         let pause = self.driver.publish(status, News::None, 0).await?;
 
         let mut world = world.lock();
+        if world.owners[owner].governance.request.take_if(|it| status.terms.request.as_ref() == Some(it)).is_some() {
+            world.owners[owner].wake.notify_one();
+        }
         if matches!(next, Ok(Next::Settled | Next::Wait(_))) {
             world.checker.revision_is_taken(owner);
         }
@@ -288,13 +327,19 @@ impl Controller {
 
     async fn offer(&mut self, revision: &Revision, status: &Status) -> Result<Arc<driven::Revision>, String> {
         let digest = revision.number.to_string();
-        if let Some(known) = self.rendered.as_ref().filter(|known| known.id.digest == digest) {
+        if let Some(known) = self
+            .rendered
+            .as_ref()
+            .filter(|known| known.id.digest == digest && known.id.may_follow(&status.draft.revision))
+        {
             return Ok(known.clone());
         }
         let id = status.draft.revision.followed_by(&digest, false);
         let mut offered = rendered(&self.target, &self.settings, revision, id).await?;
         if offered.id == status.draft.revision {
             offered.render.clone_from(&status.draft.render);
+        } else if let Some(plan) = status.draft.course.pending_plan.as_ref().filter(|plan| plan.inputs == digest) {
+            offered.render.clone_from(&plan.stored_render);
         } else if !is_roomy(status.owner) {
             let stored = self.driver.store_render(status.blobs(), digest.as_bytes()).await;
             offered.render = Some(stored.map_err(|error| error.to_string())?);
@@ -313,6 +358,8 @@ async fn rendered(
     let manifests: Vec<_> = revision.items.iter().map(manifest).collect();
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| error.message)?;
     let settings = Settings { revision_digest: id.digest.clone(), ..settings.clone() };
-    let desired = Desired::new(manifests, settings, &scopes).map_err(|error| error.to_string())?;
-    Ok(driven::Revision::new(id, desired, Default::default()))
+    let mut sealed =
+        Snapshot::new(manifests, Default::default()).seal(id, settings, &scopes).map_err(|it| it.to_string())?;
+    sealed.origin.inputs = revision.number.to_string();
+    Ok(sealed)
 }

@@ -101,6 +101,9 @@ impl Run {
         match *action {
             Action::Publish { owner, ref items } => world.publish(owner, items.clone()),
             Action::Remove { owner, keep_all } => world.remove(owner, keep_all),
+            Action::Govern(owner, rule) => world.owners[owner].governance.rule = Some(rule),
+            Action::Ask(owner, request) => world.ask(owner, request),
+            Action::Approve(owner) => world.approve(owner),
             Action::Recheck => world.recheck(),
             Action::Meddle(key, meddling) => world.meddle(key, meddling),
             Action::Fail { after, count, fault } => world.weather.failing = Some((after, count, fault)),

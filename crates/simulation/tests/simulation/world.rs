@@ -39,6 +39,8 @@ pub struct Counts {
     pub writes: u64,
     pub crashes: u64,
     pub faults: u64,
+    pub rollbacks: u64,
+    pub plans: u64,
 }
 
 #[derive(Default)]
@@ -78,13 +80,14 @@ impl World {
         self.violation = self.violation.take().or(verdict.err());
     }
 
-    pub fn begin_pass(&mut self, owner: usize, about: Wish) {
-        self.checker.begin_pass(owner, about, &self.store);
+    pub fn begin_pass(&mut self, owner: usize, about: Wish, going_back: Option<bool>) {
+        self.owners[owner].governance.going_back = going_back;
+        self.checker.begin_pass(owner, about, going_back == Some(true), &self.store);
     }
 
-    /// `digest` is its number.
+    /// `digest` is its number, or ends in that.
     pub fn revision(&self, digest: &str) -> Arc<Revision> {
-        self.revisions[digest.parse::<usize>().unwrap() - 1].clone()
+        self.revisions[digest.rsplit('<').next().unwrap().parse::<usize>().unwrap() - 1].clone()
     }
 
     pub fn publish(&mut self, owner: usize, mut items: Vec<Item>) {
@@ -113,9 +116,13 @@ impl World {
     }
 
     fn wish(&mut self, owner: usize, wish: Wish) {
-        let owner = &mut self.owners[owner];
-        (owner.wish, owner.standing) = (wish, None);
-        owner.wake.notify_one();
+        self.owners[owner].wish = wish;
+        self.rouse(owner);
+    }
+
+    pub fn rouse(&mut self, owner: usize) {
+        self.owners[owner].standing = None;
+        self.owners[owner].wake.notify_one();
     }
 
     pub fn recheck(&mut self) {
@@ -131,7 +138,7 @@ impl World {
         self.note(|| format!("  owner {owner} is gone"));
         self.store.remove(key_of(owner));
         let state = &mut self.owners[owner];
-        (state.wish, state.head, state.stored) = Default::default();
+        (state.wish, state.head, state.stored, state.governance.request) = Default::default();
     }
 
     /// It may well be refused, as anyone's request may.
@@ -247,11 +254,17 @@ impl World {
         self.counts.requests += u64::from(owner.is_some());
         self.counts.writes += u64::from(request.is_write());
         self.writes_since_start += u32::from(request.is_write());
-        if let (Some(owner), Some(head)) = (*owner, head.take()) {
+        if let (Some(owner), Some(mut head)) = (*owner, head.take()) {
+            head.course.rollback.take_if(|_| self.without == Some(Guard::Hold));
+            let Owner { governance, head: old, .. } = &mut self.owners[owner];
+            let verdict = governance.judge_store(owner, old, &head);
+            self.counts.rollbacks += u64::from(head.revision.is_rollback() && head.revision != old.revision);
+            self.counts.plans += u64::from(head.course.pending_plan.is_some() && old.course.pending_plan.is_none());
+            self.judge(verdict);
             self.judge_blobs(owner, &head);
             let inventory = self.secrets.inventory(owner, &head).unwrap_or_default();
             self.judge(self.checker.judge_store(owner, &self.owners[owner].stored, &inventory, &self.store));
-            self.note(|| format!("  owner {owner} stores {}", summary(&inventory)));
+            self.note(|| format!("  owner {owner} stores {} for {}", summary(&inventory), head.revision.digest));
             if self.without != Some(Guard::RecordFirst) {
                 let state = &mut self.owners[owner];
                 (state.head, state.stored, state.version) = (head, inventory, state.version + 1);
@@ -263,6 +276,9 @@ impl World {
         }
         if let Some(reply) = self.secrets.serve(request) {
             self.note(|| format!("  {} {}", request.method, request.path));
+            let is_in_use = |owner: usize| Secrets::is_shelved_for(owner, &self.owners[owner].head, &request.path);
+            let is_kept = request.method != "PATCH" || !(0..OWNERS).any(is_in_use);
+            self.judge(ensure(is_kept, Offence::LostBlob, || format!("{} was in use", request.path)));
             if request.method == "DELETE" {
                 (0..OWNERS).for_each(|owner| self.judge_blobs(owner, &self.owners[owner].head.clone()));
             }
@@ -285,6 +301,10 @@ impl World {
                     &self.store,
                 );
                 self.judge(verdict);
+                let (state, change) =
+                    (&self.owners[owner], (self.store.log.last().unwrap(), request.method == "DELETE"));
+                let judge = |revision| state.governance.judge_write(owner, change, revision, &state.head);
+                self.judge(self.checker.revision_of_pass(owner).map_or(Ok(()), judge));
             }
         }
         reply

@@ -93,6 +93,8 @@ impl Peer {
 pub enum Contestant {
     Floor,
     Tidewright,
+    /// With `revisionHistoryLimit: 0`
+    WithoutHistory,
     TidewrightApply,
     Kubectl,
     Helm,
@@ -105,11 +107,11 @@ impl Contestant {
     pub const PEERS: [Self; 3] = [Self::ComponentOperator, Self::KustomizeController, Self::OcmController];
 
     pub fn is_ours(self) -> bool {
-        matches!(self, Self::Tidewright | Self::TidewrightApply)
+        matches!(self, Self::Tidewright | Self::WithoutHistory | Self::TidewrightApply)
     }
 
     pub fn is_operator(self) -> bool {
-        self == Self::Tidewright || Self::PEERS.contains(&self)
+        matches!(self, Self::Tidewright | Self::WithoutHistory) || Self::PEERS.contains(&self)
     }
 }
 
@@ -152,7 +154,7 @@ impl Scenario {
             Self::Objects => {
                 &[Floor, Tidewright, TidewrightApply, Kubectl, Helm, ComponentOperator, KustomizeController]
             }
-            Self::Fleet => &[Floor, Tidewright, ComponentOperator, KustomizeController],
+            Self::Fleet => &[Floor, Tidewright, WithoutHistory, ComponentOperator, KustomizeController],
             Self::Ocm => &[Floor, Tidewright, OcmController],
             Self::Waves => &[Tidewright, ComponentOperator],
             Self::Large => &[Floor, Tidewright, TidewrightApply],

@@ -52,10 +52,10 @@ pub async fn run(args: Args) -> Result<()> {
     let release = Release::new(&connection.cluster, &connection.namespace, &args.name);
     let Some(removal) = session.interruptibly(propose(&args, &release)).await? else {
         // A kill can leave a render without a record.
-        if !release.blobs().parts().await?.is_empty() {
+        if !release.blobs().parts().await?.is_empty() || !release.shelf().parts().await?.is_empty() {
             let lock = session.lock(&release).await?;
             if release.read().await?.is_none() {
-                lock.guard(release.blobs().sweep(&[])).await?;
+                lock.guard(release.clear()).await?;
             }
             lock.release().await;
         }
@@ -134,8 +134,9 @@ async fn remove(args: &Args, session: &Session<'_>, release: &Release, lock: Loc
     if let (End::Settled(_), Some(home)) = (&end, home) {
         // The record is gone, so no later command could finish this.
         let stop = async {
-            session.stop().await;
+            let stop = session.stop().await;
             tokio::time::sleep(TIME_FOR_HOME).await;
+            stop
         };
         let mut run = Run::unrecorded(release, release.target(), &mut progress);
         run.driver.inventory_mut().insert(home);

@@ -1,64 +1,49 @@
 //! `tidewright diff`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
 use tidewright_cluster::preview::Preview;
 use tidewright_owner::release::Release;
 
 use crate::output::{self, Format, OwnerName};
-use crate::owner::changed;
-use crate::terminal::{Line, Screen, Tone, plan};
+use crate::owner::{Kind, Reference, changed};
+use crate::revision::saved::{SavedPlan, is_fit_to_save};
+use crate::terminal::{self, Line, Screen, Tone, plan};
 use crate::{connection, revision, source};
 
-/// An owner in a file brings its own values and policies.
-const RELEASE_FLAGS: &[&str] = &[
-    "set",
-    "set_string",
-    "set_json",
-    "set_file",
-    "set_literal",
-    "skip_crds",
-    "path",
-    "template",
-    "no_template",
-    "decryption_key",
-    "allow_empty",
-    "resource",
-    "reference",
-    "verify",
-    "adoption_policy",
-    "update_policy",
-    "delete_policy",
-    "drift",
-    "recreate_on_immutable",
-    "no_create_namespaces",
-    "rerender",
-    "no_hooks",
-];
-
 #[derive(clap::Args)]
-#[command(override_usage = "tidewright diff [OPTIONS] <NAME> <SOURCE>\n       tidewright diff [OPTIONS] -f <FILE>")]
+#[command(
+    override_usage = "tidewright diff [OPTIONS] <NAME> <SOURCE>\n       tidewright diff [OPTIONS] -f <FILE>\n       tidewright diff [OPTIONS] <OWNER>"
+)]
 #[command(
     after_help = "Without NAME and SOURCE, -f names a file of Components or deployers, and the plan is the operator's.
+With an OWNER alone, it is the plan that waits for approval.
 Exits with 0 if nothing would change, 1 if something would, and 2 after an error.
 
 Examples:
   tidewright diff shop ./chart -f prod.yaml --set replicas=3
   tidewright diff shop ./manifests -o json | jq .summary
+  tidewright diff shop ./chart --out shop.plan
+  tidewright diff component/shop
   tidewright diff -f clusters/prod/shop.yaml"
 )]
-#[command(group = clap::ArgGroup::new("of_a_release").multiple(true).requires("name").args(RELEASE_FLAGS))]
+#[command(group = clap::ArgGroup::new("of_a_release").multiple(true).requires("source").args(revision::FLAGS).arg("out"))]
 #[command(mut_group("ocm_rules", |group| group.conflicts_with("name")))]
 pub struct Args {
-    /// The name of the release
-    #[arg(value_parser = super::session::release_name, requires = "source", required_unless_present = "values")]
+    /// The name of the release, or an OWNER
+    #[arg(required_unless_present = "values")]
     name: Option<String>,
     #[arg(help = source::HELP)]
     source: Option<String>,
     /// List the objects that change, without their fields
     #[arg(long)]
     summary: bool,
+    /// Also save the plan, for `apply --plan`
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
     /// The format of the plan
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
     output: Format,
@@ -76,6 +61,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut previews = Vec::new();
     if let (Some(name), Some(location)) = (&args.name, &args.source) {
         previews.push(of_release(&args, name, location).await?);
+    } else if let Some(owner) = &args.name {
+        anyhow::ensure!(args.inputs.values.is_empty(), "-f with a NAME gives values, and needs a SOURCE");
+        return pending(&args, &owner.parse().map_err(|cause: String| anyhow!(cause))?).await;
     } else {
         let connection = args.connection.connect().await?;
         for file in &args.inputs.values {
@@ -92,9 +80,56 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 async fn of_release(args: &Args, name: &str, location: &str) -> Result<(OwnerName, Preview)> {
+    let name =
+        super::session::release_name(name).map_err(|cause| anyhow!("invalid value {name:?} for NAME: {cause}"))?;
     let source = args.inputs.load(location).await?;
     let connection = args.connection.connect().await?;
-    let release = Release::new(&connection.cluster, &connection.namespace, name);
-    let revision = args.policies.revise(&release, release.read().await?.unwrap_or_default(), &source).await?;
-    Ok(((&release).into(), revision.preview(&release).await?))
+    let release = Release::new(&connection.cluster, &connection.namespace, &name);
+    let proposal = args.policies.revise(&release, release.read().await?.unwrap_or_default(), &source).await?;
+    let preview = proposal.preview(&release).await?;
+    if let Some(path) = &args.out {
+        let mut saved = SavedPlan::new(&release, &source, &proposal, &preview).await?;
+        let is_secret = proposal.has_secret_values && args.inputs.has_inline_values();
+        if !is_secret && args.inputs.places().chain([location.to_owned()]).all(|place| is_fit_to_save(&place)) {
+            saved.arguments = json!((location, &args.inputs, &args.policies));
+        }
+        saved.write(path)?;
+    }
+    Ok(((&release).into(), preview))
+}
+
+async fn pending(args: &Args, owner: &Reference) -> Result<ExitCode> {
+    let connection = args.connection.connect().await?;
+    let found = owner.find(&connection, &Kind::MANAGED).await.ok().filter(|owner| owner.kind != Kind::Release);
+    let owner = match found {
+        Some(owner) => owner,
+        None => owner
+            .find(&connection, &Kind::ALL)
+            .await
+            .and_then(|_| Err(anyhow!("a release needs a SOURCE to compare with")))?,
+    };
+    let Some(pending) = &owner.course.pending_plan else {
+        let text =
+            || Screen::stdout().show([Line::of(Tone::Plain, format!("No plan of {} waits for approval.", owner.name))]);
+        return args
+            .output
+            .print("Plan", || output::plan(&owner.name, &Preview::default()), text)
+            .map(|()| ExitCode::SUCCESS);
+    };
+    let outline = || format!("cannot show the whole plan; {}", owner.message);
+    let content = pending.content.as_ref().context("it could not be stored").with_context(outline)?;
+    let preview: Preview =
+        owner.shelf(&connection.cluster).get(content).await.map_err(anyhow::Error::msg).with_context(outline)?;
+    let fields = || {
+        let mut fields = output::plan(&owner.name, &preview);
+        (fields["id"], fields["revision"]) = (json!(pending.id), json!(pending.revision));
+        fields
+    };
+    let namespace = owner.name.namespace.as_ref().map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
+    let hint = format!("To let it through: tidewright approve {}{namespace} --plan {}", owner.reference(), pending.id);
+    let lines = plan::lines(&preview, !args.summary).into_iter().chain([Line::of(Tone::Active, hint)]);
+    if owner.suspended {
+        terminal::warn("it is suspended, so nothing happens until it is resumed");
+    }
+    args.output.print("Plan", fields, || Screen::stdout().show(lines)).map(|()| ExitCode::FAILURE)
 }

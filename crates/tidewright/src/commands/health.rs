@@ -83,6 +83,9 @@ fn collect(mut value: Value, objects: &mut Vec<(ObjectKey, Value)>) -> Result<()
             .with_context(|| format!("expected an object with {field}"))
     };
     let (group, metadata) = (required("apiVersion")?.split_once('/').unwrap_or_default().0, &value["metadata"]);
+    if !required("kind")?.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        bail!("kind {:?} is not the name of a kind", required("kind")?);
+    }
     let namespace = metadata["namespace"].as_str().filter(|name| !name.is_empty());
     objects.push((ObjectKey::new(group, required("kind")?, namespace, text(&metadata["name"])), value));
     Ok(())

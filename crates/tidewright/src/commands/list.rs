@@ -58,18 +58,10 @@ fn table(owners: &[OwnerView], with_namespace: bool) -> Vec<Line> {
             Line::of(Tone::Faint, message),
         ]
     };
-    let rows: Vec<_> = std::iter::once(heading).chain(owners.iter().map(row)).collect();
-    let widths: [usize; 5] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let rows = std::iter::once(heading).chain(owners.iter().map(row));
+    let rows = rows.map(|row| row.into_iter().skip(usize::from(!with_namespace)).collect());
     let columns = Screen::stdout().size.map_or(usize::MAX, |(columns, _)| columns);
-    let join = |row: [Line; 6]| {
-        let cells = row.into_iter().enumerate().skip(usize::from(!with_namespace)).map(|(column, cell)| {
-            let gap = widths.get(column).map_or(0, |width| width + 2 - cell.width());
-            cell.and(Tone::Plain, " ".repeat(gap))
-        });
-        cells.fold(Line::default(), Line::then).clipped(columns)
-    };
-    rows.into_iter().map(join).collect()
+    terminal::table(rows.collect()).into_iter().map(|line| line.clipped(columns)).collect()
 }
 
 fn age(time: Timestamp) -> String {

@@ -1,14 +1,19 @@
 //! One module for each command.
 
 mod apply;
+mod approve;
 mod completion;
 mod crds;
 mod delete;
+mod delivering;
 mod diff;
+mod get;
 mod health;
+mod history;
 mod list;
 mod operator;
 mod render;
+mod rollback;
 mod sandbox;
 mod sandbox_publish;
 mod session;
@@ -32,6 +37,7 @@ use crate::interrupt::interruptibly;
   tidewright diff shop ./chart --set replicas=3    See what would change
   tidewright apply shop ./chart --set replicas=3   Deliver it and wait until it is ready
   tidewright status shop                           Find out what it waits for
+  tidewright rollback shop                         Go back to the last good revision
   tidewright delete shop                           Take it away again"
 )]
 pub struct Cli {
@@ -49,6 +55,14 @@ pub enum Command {
     Render(render::Args),
     /// Show the waves and members of an owner, and what it waits for
     Status(status::Args),
+    /// List the revisions of an owner, or compare two
+    History(history::Args),
+    /// Print the manifests or values of a revision
+    Get(get::Args),
+    /// Deliver an earlier revision again, and stay with it
+    Rollback(rollback::Args),
+    /// Let a plan through that waits for approval
+    Approve(approve::Args),
     /// Judge whether objects are ready, without a cluster
     Health(health::Args),
     /// List releases, Components and deployers
@@ -93,6 +107,10 @@ impl Command {
             Self::Delete(args) => delete::run(args).await,
             Self::Status(args) => return status::run(args).await,
             Self::Health(args) => interruptibly(health::run(args)).await,
+            Self::History(args) => interruptibly(history::run(args)).await,
+            Self::Get(args) => interruptibly(get::run(args)).await,
+            Self::Rollback(args) => rollback::run(args).await,
+            Self::Approve(args) => interruptibly(approve::run(args)).await,
             Self::Test(args) => test::run(args).await,
             Self::List(args) => list::run(args).await,
             Self::Suspend(args) => steer::set_suspended(args, true).await,

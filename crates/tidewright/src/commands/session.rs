@@ -1,4 +1,4 @@
-//! What `apply`, `delete` and `test` share: the clock, Ctrl-C, the lock and the last word.
+//! What `apply`, `rollback`, `delete` and `test` share: the clock, Ctrl-C, the lock and the last word.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use tidewright_cluster::preview::mask_with_secrets_of;
 use tidewright_engine::Wait;
 use tidewright_notation::text::visible;
 use tidewright_owner::Revision;
-use tidewright_owner::release::{End, Lock, Release};
+use tidewright_owner::release::{End, Lock, Release, Stop};
 
 use crate::interrupt::Interrupted;
 use crate::output::{self, Format, OwnerName};
@@ -50,7 +50,9 @@ pub struct Session<'a> {
     started: Instant,
     /// Shown after a success.
     pub notes: Option<String>,
-    evidence: Vec<Evidence>,
+    pub evidence: Vec<Evidence>,
+    /// What was done about a failure: the field `rollback` of the result, and a sentence.
+    pub sequel: Option<(serde_json::Value, String)>,
 }
 
 impl<'a> Session<'a> {
@@ -61,6 +63,7 @@ impl<'a> Session<'a> {
             started: Instant::now(),
             notes: None,
             evidence: Vec::new(),
+            sequel: None,
         })
     }
 
@@ -72,9 +75,10 @@ impl<'a> Session<'a> {
     }
 
     /// Comes with Ctrl-C or the timeout.
-    pub async fn stop(&self) {
+    pub async fn stop(&self) -> Stop {
         let limit = if self.args.timeout.is_zero() { Duration::MAX } else { self.args.timeout };
-        let _ = tokio::time::timeout(limit.saturating_sub(self.started.elapsed()), self.interrupt.clone()).await;
+        let interrupt = tokio::time::timeout(limit.saturating_sub(self.started.elapsed()), self.interrupt.clone());
+        interrupt.await.map_or(Stop::Timeout, |()| Stop::Interrupt)
     }
 
     /// The time that a person took to answer does not count.
@@ -98,13 +102,13 @@ impl<'a> Session<'a> {
         };
         tokio::select! {
             lock = release.lock(tell) => Ok(lock?),
-            () = self.stop() => Err(self.why_stopped().context(format!("did not get the lock of {release}"))),
+            _ = self.stop() => Err(self.why_stopped().context(format!("did not get the lock of {release}"))),
         }
     }
 
     /// Reads the logs and events that the last word will show. After Ctrl-C, nobody wants to wait for that.
     pub async fn investigate(&mut self, client: &Client, end: &End, progress: &Progress, revision: &Revision) {
-        let (End::Failed(wait) | End::Stopped(Some(wait))) = end else { return };
+        let (End::Failed(wait) | End::Stopped(Some(wait), _)) = end else { return };
         let members = wait.on.iter().filter_map(|it| it.key.as_ref()).map(|key| (key, progress.causes.get(key)));
         let mask = mask_with_secrets_of(&revision.desired, &revision.mask);
         let gather = async { Ok(evidence::gather(client, members, &mask).await) };
@@ -132,14 +136,11 @@ impl<'a> Session<'a> {
         progress: &Progress,
         success: &str,
     ) -> Result<()> {
-        let (outcome, wait, error) = match end {
-            End::Settled(wait) => ("Succeeded", wait.as_ref(), None),
-            End::Refused(wait) => ("Refused", Some(wait), Some(anyhow!("refused, and nothing was changed"))),
-            End::Failed(wait) => ("Failed", Some(wait), Some(anyhow!("failed"))),
-            End::Stopped(wait) => {
-                let error = self.why_stopped();
-                (if error.is::<Interrupted>() { "Interrupted" } else { "TimedOut" }, wait.as_ref(), Some(error))
-            }
+        let (wait, error) = match end {
+            End::Settled(wait) => (wait.as_ref(), None),
+            End::Refused(wait) => (Some(wait), Some(anyhow!("refused, and nothing was changed"))),
+            End::Failed(wait) => (Some(wait), Some(anyhow!("failed"))),
+            End::Stopped(wait, _) => (wait.as_ref(), Some(self.why_stopped())),
         };
         let notes = self.notes.as_deref().filter(|_| error.is_none());
         let fields = || {
@@ -147,7 +148,8 @@ impl<'a> Session<'a> {
             output::without_nulls(json!({
                 "owner": owner,
                 "revision": revision,
-                "outcome": outcome,
+                "outcome": outcome(end),
+                "rollback": self.sequel.as_ref().map(|(fields, _)| fields),
                 "changes": changes.collect::<Vec<_>>(),
                 "blocking": wait.iter().flat_map(|wait| &wait.on).map(output::blocker).collect::<Vec<_>>(),
                 "warnings": progress.warnings,
@@ -165,14 +167,24 @@ impl<'a> Session<'a> {
         say(evidence::lines(&self.evidence));
         let way_out =
             if progress.is_stricter { "\nTo judge custom resources leniently, use --readiness kstatus." } else { "" };
-        let advice = if matches!(end, End::Stopped(_)) {
-            "\nNothing is lost: the same command carries on from here."
-        } else {
-            ""
+        let advice = match (&self.sequel, end) {
+            (Some((_, sentence)), _) => format!("\n{}", visible(sentence)),
+            (None, End::Stopped(..)) => "\nNothing is lost: the same command carries on from here.".to_owned(),
+            _ => String::new(),
         };
         let message =
             format!("{}: {error}{}{way_out}{advice}", visible(subject), wait.map(explain).unwrap_or_default());
         Err(if error.is::<Interrupted>() { Interrupted(message).into() } else { InLines(anyhow!(message)).into() })
+    }
+}
+
+pub fn outcome(end: &End) -> &'static str {
+    match end {
+        End::Settled(_) => "Succeeded",
+        End::Refused(_) => "Refused",
+        End::Failed(_) => "Failed",
+        End::Stopped(_, Stop::Timeout) => "TimedOut",
+        End::Stopped(_, Stop::Interrupt) => "Interrupted",
     }
 }
 

@@ -105,7 +105,7 @@ fn fields(status: &Status) -> Value {
         let (stage, number) = output::stage(wave.stage);
         json!({"stage": stage, "wave": number, "members": wave.members})
     });
-    json!({
+    output::without_nulls(json!({
         "owner": status.owner,
         "ready": status.blocking.is_empty(),
         "sources": status.sources,
@@ -113,5 +113,7 @@ fn fields(status: &Status) -> Value {
         "waves": waves.collect::<Vec<_>>(),
         "blocking": status.blocking,
         "evidence": status.evidence,
-    })
+        "rollback": status.owner.course.rollback,
+        "pendingPlan": status.owner.course.pending_plan,
+    }))
 }

@@ -11,7 +11,7 @@ use tidewright_owner::release::{End, Release, Run};
 
 use super::session::{self, Session};
 use crate::connection::{self, Connection};
-use crate::owner::{Kind, OwnerView, Reference, changed};
+use crate::owner::{Kind, OwnerView, Reference, changed, earlier};
 use crate::revision;
 use crate::terminal::progress::Progress;
 use crate::terminal::{self, counted};
@@ -95,6 +95,18 @@ async fn suite_of(connection: &Connection, owner: &OwnerView) -> Result<Suite> {
             Ok(Suite { manifests, target: release.target(), namespace, mask, link })
         }
         // Under the Component's identity, so that a tenant's chart does not get the rights of whoever tests it.
+        Kind::Component if owner.course.rollback.is_some() => {
+            let (target, settings) = earlier::footing(&connection.cluster, owner).await?;
+            let restored = earlier::snapshot(&connection.cluster, owner, None).await?;
+            let link = owner.object["spec"]["kubeConfig"].is_null().then(|| link_to(&owner.object));
+            Ok(Suite {
+                manifests: restored.tests,
+                target,
+                namespace: settings.default_namespace,
+                mask: restored.mask,
+                link,
+            })
+        }
         Kind::Component => {
             let wanted = changed::wanted_by_component(&connection.cluster, owner, &[], &Default::default()).await?;
             let link = owner.object["spec"]["kubeConfig"].is_null().then(|| link_to(&owner.object));

@@ -71,6 +71,10 @@ async fn preview_of(
     )
     .await?;
     preview.notes.extend(wanted.warnings);
+    let rollback = owner.course.rollback.as_ref();
+    preview.notes.extend(
+        rollback.map(|it| format!("it stays with revision {} unless its source, spec or Secrets change", it.to)),
+    );
     preview.notes.extend(owner.suspended.then(|| "it is suspended, so nothing happens until it is resumed".to_owned()));
     Ok(preview)
 }

@@ -4,9 +4,11 @@ mod chain;
 pub mod changed;
 mod deployer;
 mod drift;
+pub mod earlier;
 pub mod links;
 mod reference;
 pub mod status;
+pub mod steering;
 pub mod tree;
 
 pub use reference::Reference;

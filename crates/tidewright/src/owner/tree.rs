@@ -110,6 +110,8 @@ pub fn lines(status: &Status, all: bool, columns: Option<usize>) -> Vec<Line> {
     let mut lines: Vec<_> = lines.into_iter().map(|line| line.clipped(columns.unwrap_or(usize::MAX))).collect();
 
     lines.push(Line::default());
+    let rollback = tidewright_owner::history::describe_rollback(&owner.course, &owner.reference());
+    lines.extend(rollback.map(|text| Line::of(Tone::Caution, "Rolled back: ").and(Tone::Plain, text)));
     lines.push(match status.blocking.is_empty() {
         true => Line::of(Tone::Good, "Nothing is blocking."),
         false => Line::of(Tone::Strong, "Blocking:"),

@@ -3,9 +3,9 @@
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use tidewright_engine::{Desired, Manifest, Mask, steady};
-use tidewright_owner::Revision;
 use tidewright_owner::blobs::{pack, unpack};
 use tidewright_owner::release::{Record, Release};
+use tidewright_owner::{Revision, Snapshot};
 use tidewright_render::Rendered;
 
 use crate::source::Source;
@@ -17,8 +17,12 @@ use crate::source::lookups::{self, Answers, Lookups};
 pub struct Kept {
     pub manifests: Vec<Manifest>,
     pub mask: Mask,
-    answers: Answers,
-    tests: Option<Vec<Manifest>>,
+    pub answers: Answers,
+    #[serde(default)]
+    pub rollback_hooks: Vec<Manifest>,
+    #[serde(default)]
+    pub chart: String,
+    pub tests: Option<Vec<Manifest>>,
     pub notes: Option<String>,
     #[serde(default)]
     pub warnings: Vec<String>,
@@ -51,8 +55,9 @@ impl Kept {
             delivered = Some(kept);
         }
         let request = source.request(&release.name, &release.namespace, number, Some(lookups.clone()));
-        let Rendered { mut manifests, tests, mut notes, mut mask, warnings, mut repeatable, .. } =
-            source.render(request.clone()).await?;
+        let Rendered {
+            mut manifests, tests, rollback_hooks, chart, mut notes, mut mask, warnings, mut repeatable, ..
+        } = source.render(request.clone()).await?;
         if let Some(delivered) = delivered {
             if manifests != delivered.manifests {
                 manifests = steady::merge(&delivered.manifests, &manifests, &source.render(request).await?.manifests);
@@ -64,7 +69,8 @@ impl Kept {
         // The next diff needs the mask, to hide a secret that the cluster holds and the source no longer does.
         let must_keep = !repeatable || !mask.is_empty() || manifests.iter().any(Manifest::is_delete_hook);
         let (answers, value_types) = (lookups.answers(), Some(source.value_types()));
-        let kept = Self { manifests, mask, answers, tests: Some(tests), notes, warnings, value_types };
+        let kept =
+            Self { manifests, mask, answers, rollback_hooks, chart, tests: Some(tests), notes, warnings, value_types };
         let keeping = if must_keep { Keeping::Anew(pack(&kept)?) } else { Keeping::Needless };
         Ok((kept, keeping))
     }
@@ -74,17 +80,25 @@ impl Kept {
         let Some(blob) = &record.render else { return Ok(None) };
         Ok(release.blobs().load(blob).await?.and_then(|packed| unpack(&packed)))
     }
+}
 
-    async fn of(release: &Release, record: &Record) -> Result<Option<Self>> {
-        let kept = Self::load(release, record).await?;
-        ensure!(kept.is_some() || record.render.is_none(), "the stored render is missing or damaged");
-        Ok(kept)
+/// Of the current revision, if it needed keeping. After a rollback, the stored render is of the revision that was left.
+async fn delivered(release: &Release, record: &Record) -> Result<Option<Snapshot>> {
+    if let Some(rollback) = record.course.history.last().filter(|entry| entry.rollback_to > 0) {
+        return Snapshot::of(rollback, &release.shelf()).await.map(Some).map_err(|cause| anyhow!(cause));
     }
+    let kept = Kept::load(release, record).await?;
+    ensure!(kept.is_some() || record.render.is_none(), "the stored render is missing or damaged");
+    Ok(kept.map(|kept| {
+        let mut snapshot = Snapshot::new(kept.manifests, kept.mask);
+        snapshot.tests = kept.tests;
+        snapshot
+    }))
 }
 
 /// The last revision, with nothing but its delete hooks.
 pub async fn delete_hooks(release: &Release, record: &Record) -> Result<Option<Revision>> {
-    let Some(mut kept) = Kept::of(release, record).await? else { return Ok(None) };
+    let Some(mut kept) = delivered(release, record).await? else { return Ok(None) };
     kept.manifests.retain(Manifest::is_delete_hook);
     let scopes = release.target().cluster.scopes(&kept.manifests).await?;
     let desired = Desired::new(kept.manifests, release.settings(record.policies, record.revision), &scopes)?;
@@ -93,5 +107,5 @@ pub async fn delete_hooks(release: &Release, record: &Record) -> Result<Option<R
 
 /// The test hooks of the last revision, unless its render is too old to tell, and the secrets that went into them.
 pub async fn tests(release: &Release, record: &Record) -> Result<(Option<Vec<Manifest>>, Mask)> {
-    Ok(Kept::of(release, record).await?.map_or((Some(Vec::new()), Mask::default()), |kept| (kept.tests, kept.mask)))
+    Ok(delivered(release, record).await?.map_or((Some(Vec::new()), Mask::default()), |kept| (kept.tests, kept.mask)))
 }

@@ -1,19 +1,52 @@
 //! What a source means for a release: the next record, and the objects to deliver. `apply` and `diff` share it.
 
+mod back;
 mod kept;
+mod proposal;
+pub mod saved;
 
 use anyhow::{Result, anyhow};
-use tidewright_cluster::preview::{self, Preview, preview};
-use tidewright_engine::{
-    AdoptionPolicy, DeletePolicy, Desired, DriftPolicy, Goal, Inventory, Settings, UpdatePolicy, parse_policy,
-};
-use tidewright_owner::Revision;
+use serde_json::json;
+use tidewright_cluster::preview::{self, stored};
+use tidewright_engine::{AdoptionPolicy, DeletePolicy, DriftPolicy, Settings, UpdatePolicy, parse_policy};
+use tidewright_owner::Snapshot;
 use tidewright_owner::release::{Policies, Record, Release};
 
+pub use self::back::{going_back, warn_of_no_return};
 use self::kept::{Keeping, Kept};
 pub use self::kept::{delete_hooks, tests};
+pub use self::proposal::Proposal;
 use crate::source::Source;
 use crate::terminal;
+
+/// Those of `apply` and `diff` that say what a release is to be.
+pub const FLAGS: &[&str] = &[
+    "set",
+    "set_string",
+    "set_json",
+    "set_file",
+    "set_literal",
+    "skip_crds",
+    "path",
+    "template",
+    "no_template",
+    "decryption_key",
+    "allow_empty",
+    "resource",
+    "reference",
+    "verify",
+    "adoption_policy",
+    "update_policy",
+    "delete_policy",
+    "drift",
+    "recreate_on_immutable",
+    "no_create_namespaces",
+    "rerender",
+    "no_hooks",
+    "history_max",
+    "readiness",
+    "health_rules",
+];
 
 /// Takes a policy in every spelling that its annotation takes.
 macro_rules! policy {
@@ -22,7 +55,8 @@ macro_rules! policy {
     };
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
 #[command(next_help_heading = "Policies (an object's annotations override them)")]
 #[group(id = "policies")]
 pub struct Args {
@@ -51,30 +85,11 @@ pub struct Args {
     /// Run none of a chart's install or upgrade hooks in this revision
     #[arg(long)]
     no_hooks: bool,
+    /// How many revisions to keep; with 0 no manifests are stored. It stays until it is given again [default: 10]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=i64::from(tidewright_api::LONGEST_HISTORY)))]
+    history_max: Option<u16>,
     #[command(flatten)]
     health: crate::health_rules::Args,
-}
-
-pub struct Proposal {
-    /// The stored one, with the policies and source to come.
-    pub record: Record,
-    pub inventory: Inventory,
-    pub revision: Revision,
-    pub is_new: bool,
-    /// A chart's `NOTES.txt`, masked.
-    pub notes: Option<String>,
-    /// A render that has to be stored before the revision is delivered.
-    pub packed: Option<Vec<u8>>,
-}
-
-impl Proposal {
-    pub async fn preview(&self, release: &Release) -> Result<Preview> {
-        let Revision { id, desired, mask, warnings, .. } = &self.revision;
-        let goal = (Goal::Deliver(desired), id.start_after(&self.record.head().revision));
-        let mut preview = preview(&release.target(), goal, self.inventory.clone(), mask).await?;
-        preview.notes.extend(warnings.iter().cloned());
-        Ok(preview)
-    }
 }
 
 impl Args {
@@ -87,6 +102,12 @@ impl Args {
             terminal::warn("the stored render is missing or damaged, so generated values may change");
         }
         let mut mask = stored.as_ref().map(|kept| kept.mask.clone()).unwrap_or_default();
+        // The objects may hold values of the revision that a rollback has brought back.
+        if let Some(rollback) = record.course.history.last().filter(|entry| entry.rollback_to > 0)
+            && let Ok(snapshot) = Snapshot::of(rollback, &release.shelf()).await
+        {
+            mask.absorb(&snapshot.mask);
+        }
         let is_forced = self.rerender || stored.as_ref().is_some_and(|it| it.has_other_types(source));
         let id = record.head().revision.followed_by(&source.digest, is_forced);
         let is_new = id.number != record.revision;
@@ -95,8 +116,9 @@ impl Args {
         source.refuse_empty(kept.manifests.len())?;
         // A forgotten flag must not take back a wish to keep.
         let delete = self.delete_policy.unwrap_or(record.policies.delete);
-        record.policies =
-            Policies { adoption: self.adoption_policy, update: self.update_policy, delete, drift: self.drift };
+        let Self { adoption_policy: adoption, update_policy: update, drift, recreate_on_immutable, .. } = *self;
+        record.policies = Policies { adoption, update, delete, drift, recreate_on_immutable };
+        record.history_limit = self.history_max.or(record.history_limit);
         // Or the next apply of the same inputs would run them, long after their time.
         record.skips_hooks = self.no_hooks || (record.skips_hooks && !is_new);
         if !is_new {
@@ -104,7 +126,6 @@ impl Args {
         }
         record.source.clone_from(&source.label);
         let settings = Settings {
-            recreate_on_immutable: self.recreate_on_immutable,
             create_namespaces: !self.no_create_namespaces,
             allow_empty: true,
             judge,
@@ -113,17 +134,40 @@ impl Args {
             ..release.settings(record.policies, id.number)
         };
         let scopes = cluster.scopes(&kept.manifests).await?;
-        let desired =
-            Desired::new(kept.manifests, settings, &scopes).map_err(|error| anyhow!(mask.apply(&error.to_string())));
-        let desired = source.explain(desired)?;
-        source.refuse_empty(desired.members.len())?;
-        let notes = kept.notes.map(|notes| preview::mask_with_secrets_of(&desired, &mask).apply(&notes));
-        let (render, packed) = match keeping {
-            Keeping::Needless => (None, None),
-            Keeping::AsStored => (record.render.clone(), None),
-            Keeping::Anew(packed) => (None, Some(packed)),
+        let mut masked = source.values().clone();
+        stored::mask_values(&mut masked, &kept.manifests, &mask);
+        let mut snapshot = Snapshot::new(kept.manifests, mask);
+        (snapshot.rollback_hooks, snapshot.tests, snapshot.values) =
+            (kept.rollback_hooks, kept.tests, source.values().clone());
+        let mut revision = source.explain(snapshot.seal(id, settings, &scopes).map_err(|error| anyhow!(error)))?;
+        source.refuse_empty(revision.desired.members.len())?;
+        revision.warnings.extend(kept.warnings);
+        let origin = &mut revision.origin;
+        (origin.source_revision, origin.source_digest, origin.chart) =
+            (source.label.clone(), source.content_digest.clone(), kept.chart);
+        // Nothing holds a release back, and the same inputs may be rendered anew.
+        origin.inputs = format!("revision-{}", revision.id.number);
+        let notes =
+            kept.notes.map(|notes| preview::mask_with_secrets_of(&revision.desired, &revision.mask).apply(&notes));
+        let basis = match keeping {
+            Keeping::Needless => revision.origin.objects.clone(),
+            _ => json!([kept.answers, Vec::from_iter(revision.desired.members.iter().map(|it| &it.key))]).to_string(),
         };
-        let revision = Revision { warnings: kept.warnings, render, ..Revision::new(id, desired, mask) };
-        Ok(Proposal { record, inventory, revision, is_new, notes, packed })
+        let mut packed = None;
+        match keeping {
+            Keeping::Needless => {}
+            Keeping::AsStored => revision.render.clone_from(&record.render),
+            Keeping::Anew(render) => packed = Some(render),
+        }
+        Ok(Proposal {
+            record,
+            inventory,
+            revision,
+            is_new,
+            notes,
+            packed,
+            basis,
+            has_secret_values: masked != *source.values(),
+        })
     }
 }

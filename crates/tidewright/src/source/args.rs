@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use super::ocm;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
 #[command(next_help_heading = "Source")]
 #[group(id = "source_flags")]
 pub struct Args {
@@ -44,4 +45,20 @@ pub struct Args {
     pub allow_empty: bool,
     #[command(flatten)]
     pub(super) ocm: ocm::Args,
+}
+
+impl Args {
+    pub fn has_inline_values(&self) -> bool {
+        [&self.set, &self.set_string, &self.set_json, &self.set_literal].iter().any(|flag| !flag.is_empty())
+    }
+
+    /// All that may be a URL.
+    pub fn places(&self) -> impl Iterator<Item = String> {
+        let set_files = self
+            .set_file
+            .iter()
+            .flat_map(|line| line.split(','))
+            .filter_map(|pair| Some(pair.split_once('=')?.1.to_owned()));
+        self.values.iter().map(|path| path.display().to_string()).chain(set_files)
+    }
 }

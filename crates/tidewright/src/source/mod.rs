@@ -34,6 +34,8 @@ pub struct Source {
     pub label: String,
     /// Changes whenever anything does that the user gave.
     pub digest: String,
+    /// Of its files alone.
+    pub content_digest: String,
     pub took_stdin: bool,
     request: Request,
     allow_empty: bool,
@@ -53,7 +55,8 @@ impl Args {
         if files.get(&path).is_some() && !self.template && values != json!({}) {
             terminal::warn(&format!("the values are not used: {label} is a single file, and --template is not given"));
         }
-        let mut inputs = json!([files.digest(), path, hashed, self.no_template, !decryption_keys.is_empty(), images]);
+        let content_digest = files.digest();
+        let mut inputs = json!([content_digest, path, hashed, self.no_template, !decryption_keys.is_empty(), images]);
         // Stored digests cover only the above, and one that differs starts a revision.
         let has_further_values =
             [&self.set_json, &self.set_file, &self.set_literal].iter().any(|flag| !flag.is_empty());
@@ -77,7 +80,7 @@ impl Args {
             tidewright_source::lend_images(images, &mut request, "values").map_err(|cause| anyhow!(cause))?;
         }
         let digest = hex::encode(Sha256::digest(inputs.to_string()));
-        Ok(Source { label, digest, took_stdin, request, allow_empty: self.allow_empty })
+        Ok(Source { label, digest, content_digest, took_stdin, request, allow_empty: self.allow_empty })
     }
 
     async fn fetch(&self, location: &str) -> Result<Content> {
@@ -108,6 +111,10 @@ impl Source {
 
     pub async fn render(&self, request: Request) -> Result<Rendered> {
         self.explain(Renderer::default().render(request).await)
+    }
+
+    pub fn values(&self) -> &serde_json::Value {
+        &self.request.values
     }
 
     /// Tells the same number in a file and in `--set` apart, which the digest does not.

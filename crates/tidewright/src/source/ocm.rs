@@ -11,7 +11,8 @@ use tidewright_source::{Content, LoneBlob, OcmResource, Source};
 use super::read;
 use crate::terminal;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
 #[command(next_help_heading = "OCM source")]
 #[group(id = "ocm_flags")]
 pub(super) struct Args {

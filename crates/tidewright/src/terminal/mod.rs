@@ -136,6 +136,24 @@ pub fn complain(error: &anyhow::Error) {
     say(std::iter::once(first).chain(lines.map(|line| Line::of(Tone::Plain, line))));
 }
 
+/// Columns that are as wide as their widest cell. The last may be as long as it likes.
+pub fn table(rows: Vec<Vec<Line>>) -> Vec<Line> {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths = Vec::from_iter(
+        (0..columns).map(|at| rows.iter().filter_map(|row| row.get(at)).map(Line::width).max().unwrap_or(0)),
+    );
+    let join = |mut row: Vec<Line>| {
+        while row.pop_if(|cell| cell.width() == 0).is_some() {}
+        let last = row.pop().unwrap_or_default();
+        let pad = |line: Line, (cell, width): (Line, &usize)| {
+            let gap = " ".repeat(width + 2 - cell.width());
+            line.then(cell).and(Tone::Plain, gap)
+        };
+        row.into_iter().zip(&widths).fold(Line::default(), pad).then(last)
+    };
+    rows.into_iter().map(join).collect()
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -7,7 +7,6 @@ use tidewright_cluster::preview::{Change, Preview, Verb};
 use tidewright_engine::Stage;
 
 use super::{Line, Tone, counted, warning};
-use crate::output::{VERBS, word};
 
 const CONTEXT_LINES: usize = 2;
 
@@ -38,7 +37,7 @@ pub fn lines(preview: &Preview, with_fields: bool) -> Vec<Line> {
         lines.push(Line::of(Tone::Strong, stage_name(stage[0].stage)));
         for change in stage {
             let (sign, tone) = look(change.verb);
-            let mut line = Line::of(tone, format!("  {sign} {:<9}", word(change.verb))).and(Tone::Plain, &change.key);
+            let mut line = Line::of(tone, format!("  {sign} {:<9}", change.verb.word())).and(Tone::Plain, &change.key);
             if let Some(detail) = &change.detail {
                 line =
                     line.and(if change.verb == Verb::Blocked { Tone::Bad } else { Tone::Faint }, format!(" {detail}"));
@@ -75,10 +74,10 @@ fn summary(preview: &Preview) -> Line {
         return Line::of(Tone::Strong, format!("No changes to {}.", counted(preview.unchanged, "object")));
     }
     let mut line = Line::of(Tone::Strong, "Plan: ");
-    for verb in VERBS {
-        if let count @ 1.. = preview.changes.iter().filter(|change| change.verb == verb).count() {
+    for verb in Verb::ALL {
+        if let count @ 1.. = preview.count(verb) {
             let to = if verb == Verb::Blocked { "" } else { "to " };
-            line = line.and(look(verb).1, format!("{count} {to}{}", word(verb))).and(Tone::Plain, ", ");
+            line = line.and(look(verb).1, format!("{count} {to}{}", verb.word())).and(Tone::Plain, ", ");
         }
     }
     line.and(Tone::Plain, format!("{} unchanged.", preview.unchanged))

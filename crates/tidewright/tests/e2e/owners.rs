@@ -5,7 +5,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::harness::{BINARY, eventually, message};
+use crate::harness::{BINARY, User, eventually, message};
 use crate::ocm::support::{self, ALL_VERBS, Chain, NAME, condition};
 
 /// Every command gets 512 MiB of memory and 30 s of CPU time.
@@ -51,6 +51,26 @@ impl Owner {
             Sort::Deployer => (support::CLUSTER_DEPLOYER, "$NS"),
             Sort::Release => unreachable!("a release is no object"),
         }
+    }
+
+    /// How a command names it.
+    pub fn reference(&self) -> String {
+        let name = if self.sort == Sort::Deployer { &self.namespace } else { "app" };
+        format!("{:?}/{name}", self.sort).to_lowercase()
+    }
+
+    /// Someone at a terminal in its namespace.
+    pub fn user(&self) -> User {
+        User { scene: Some(self.world.scene_in(&self.namespace)), ..User::offline() }
+    }
+
+    pub fn configure(&self, spec: Value) {
+        self.patch(self.address().0, self.address().1, json!({"spec": spec}));
+    }
+
+    #[track_caller]
+    pub fn await_status(&self, holds: impl Fn(&Value) -> bool) -> Value {
+        self.await_that(self.address().0, self.address().1, |owner| holds(&owner["status"]))["status"].take()
     }
 
     fn command(&self, args: &[&str]) {

@@ -7,8 +7,8 @@ use kube::ResourceExt;
 use tidewright_api::delivery::{Component, Resource};
 use tidewright_cluster::ApiError;
 use tidewright_engine::lifecycle::RevisionId;
-use tidewright_engine::{Desired, Entry, Next, Trouble, annotations};
-use tidewright_owner::{Driver, HeadStore, Revision, Stepped, StoreError, Wish};
+use tidewright_engine::{Entry, Next, Trouble, annotations};
+use tidewright_owner::{Driver, HeadStore, Revision, Snapshot, Stepped, StoreError, Wish};
 
 use super::head::{DeployerHead, Deploys, missing_account};
 use super::memory::{Memory, Prepared, open};
@@ -38,15 +38,20 @@ pub async fn deliver<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) ->
     }
 
     let (current, mut recalled) = (DeployerHead::of(pass, &intent).head().revision, None);
+    // A rollback takes the number that the offered revision had, or was to have.
+    let last_rollback = driver.course().history.iter().rfind(|entry| entry.rollback_to > 0).map(|entry| entry.revision);
     let offered = match pick(pass, &intent).await {
         Ok(pick) => {
             memory.recalled.forget();
-            let inputs = fingerprint((pass.edition(), &intent.annotations, &pick));
+            let inputs = fingerprint((pass.edition(), &intent.annotations, &pick, last_rollback));
             let prepare = || prepare(context, (&intent, &current), &pick, is_requested);
             memory.offered.run(inputs, None, pass.reader.on_source::<K, _, _>(reason::RESOURCE, prepare)).await
         }
         Err(setback) => {
-            if driver.current().is_none() && driver.inventory().iter().any(Entry::is_delivered) {
+            if driver.current().is_none()
+                && !current.is_rollback()
+                && driver.inventory().iter().any(Entry::is_delivered)
+            {
                 recalled = recall(pass, (&intent, &current), &mut memory.recalled).await;
             }
             memory.offered.forgo(setback)
@@ -56,11 +61,11 @@ pub async fn deliver<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) ->
     let mut head = DeployerHead::of(pass, &intent);
     let stepped = step(&mut head, driver, revision, recalled).await?;
     let poll = stepped.is_none().then_some(SLOWEST_POLL);
-    let Stepped { report, held } = stepped.unwrap_or_default();
-    let verdict = offered.as_ref().map_err(Clone::clone).and_then(|(_, summary)| match &report {
-        Some(report) => report::verdict(report, summary),
-        None => Err(Setback::polled(reason::APPLY, missing_account(&intent))),
-    });
+    let verdict = match &stepped {
+        Some(stepped) => report::verdict(stepped, offered.as_ref().map(|(_, it)| &**it), (&intent, driver.course())),
+        None => offered.clone().and_then(|_| Err(Setback::polled(reason::APPLY, missing_account(&intent)))),
+    };
+    let stepped = stepped.unwrap_or_default();
     if revision.is_some_and(|it| it.desired.guessed_a_scope)
         && verdict.as_ref().is_err_and(|it| it.reason == reason::APPLY)
     {
@@ -71,11 +76,14 @@ pub async fn deliver<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) ->
         head.write_metadata(Some(driver.inventory()).filter(|it| verdict.is_ok() || !it.is_empty())).await?;
         memory.outlined = version;
     }
-    let wakes = report.iter().chain(&held).filter_map(|report| report.wake_after);
+    let wakes = stepped.reports().filter_map(|report| report.wake_after);
     let again_after = wakes.chain(poll).chain(memory.recalled.due_in()).min();
-    let seen = held.or(report.filter(|report| !matches!(report.next, Next::Refused(_))));
-    report::draft_health(&mut pass.status, driver.inventory(), seen.as_ref());
-    Ok(sooner(again_after, report::finish(pass, &intent, driver, verdict, &memory.offered).await?))
+    let seen = stepped.reports().filter(|report| !matches!(report.next, Next::Refused(_))).last();
+    report::draft_health(&mut pass.status, driver.inventory(), seen);
+    report::draft_rollback(&mut pass.status, &intent);
+    let pause = report::finish(pass, &intent, driver, verdict, &memory.offered).await?;
+    crate::revisions::tidy_up(context, &mut pass.status.handle, driver).await?;
+    Ok(sooner(again_after, pause))
 }
 
 /// `None` if the service account does not exist, which would otherwise show as a lack of rights.
@@ -91,7 +99,7 @@ async fn step<K: Deploys>(
         driver.inventory_mut().accept_unstamped(desired, &unchanged);
     }
     let stepped = driver.step(&target, offered.map_or(Wish::Hold, Wish::Deliver), head, async { recalled }).await;
-    let reports = stepped.iter().flat_map(|stepped| [&stepped.report, &stepped.held]).flatten();
+    let reports = stepped.iter().flat_map(Stepped::reports);
     if reports.filter_map(|it| it.next.wait()).flat_map(|wait| &wait.on).any(|it| it.trouble == Trouble::Forbidden) {
         head.account_exists().await?;
     }
@@ -152,12 +160,20 @@ async fn prepare(
     let mut settings = settings.map_err(|cause| Setback::new(reason::APPLY, cause))?;
     settings.judge.inherited = context.options.health_rules.clone();
     let scopes = context.cluster.scopes(&manifests).await.map_err(unanswered)?;
-    let desired = Desired::new(manifests, settings, &scopes).map_err(|error| match error.is_unknown_kind {
-        true => Setback::polled(reason::APPLY, error),
-        false => Setback::new(reason::APPLY, error),
-    })?;
-    let id = current.followed_by(&intent.digest(&desired), false);
-    let memory = tidewright_budget::keep(desired.size()).map_err(|refusal| Setback::seldom(reason::APPLY, refusal))?;
-    let revision = Revision { memory, ..Revision::new(id, desired, Default::default()) };
+    let mut snapshot = Snapshot::new(manifests, Default::default());
+    snapshot.tests = Some(Vec::new());
+    let mut revision =
+        snapshot.seal(Default::default(), settings, &scopes).map_err(|error| match error.is_unknown_kind {
+            true => Setback::polled(reason::APPLY, error),
+            false => Setback::new(reason::APPLY, error),
+        })?;
+    revision.id = current.followed_by(&intent.digest(&revision.desired), false);
+    revision.memory =
+        tidewright_budget::keep(revision.desired.size()).map_err(|it| Setback::seldom(reason::APPLY, it))?;
+    let described = pick.resource.status.as_ref().and_then(|status| status.resource.as_ref()?.digest.as_ref());
+    let origin = &mut revision.origin;
+    (origin.inputs, origin.generation) = (intent.essence(&revision.id.digest), intent.generation);
+    (origin.source_revision, origin.source_digest) =
+        (holder.clone(), described.map(|it| it.value.clone()).unwrap_or_default());
     Ok((Arc::new(revision), format!("Applied {holder}, resource {name}{caveat}").into()))
 }

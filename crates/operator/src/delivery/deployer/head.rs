@@ -6,18 +6,20 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use kube::core::object::HasStatus;
 use serde_json::json;
+use tidewright_api::Course;
 use tidewright_api::delivery::{DeployedObject, DeployerStatus};
 use tidewright_cluster::{ApiError, Listener, View, encode};
 use tidewright_engine::lifecycle::RevisionId;
-use tidewright_engine::{Entry, Inventory};
-use tidewright_owner::{Blobs, Head, HeadStore, Kind, Listing, Moment, Revision, Room};
+use tidewright_engine::{Entry, Inventory, Settings};
+use tidewright_owner::{Blobs, Head, HeadStore, Kind, Listing, Moment, Revision, Room, Terms};
 
 use super::Intent;
 use crate::Context;
 use crate::delivery::attempt::{Setback, reason};
 use crate::delivery::link::{Link, Pass};
 use crate::delivery::status::{READY, Status, StatusWriter};
-use crate::runtime::Name;
+use crate::revisions;
+use crate::runtime::{Name, Waker};
 
 pub const PRUNE_FINALIZER: &str = "delivery.ocm.software/applyset-prune";
 pub const WATCH_FINALIZER: &str = "delivery.ocm.software/watch";
@@ -32,6 +34,7 @@ pub trait Deploys: Link + HasStatus<Status = DeployerStatus> {
 
 pub struct DeployerHead<'a, 'pass, K: Deploys> {
     pub context: &'a Context,
+    waker: &'a Waker,
     pub intent: &'a Intent,
     pub status: &'a mut StatusWriter<'pass, K>,
     /// Whether the service account exists, if this pass has looked.
@@ -45,6 +48,7 @@ impl<K: Deploys> HeadStore for DeployerHead<'_, '_, K> {
             revision: RevisionId { number: status.revision, digest: status.revision_digest.clone() },
             render: None,
             listing: Listing { entries: status.inventory.clone(), stored: status.stored_inventory.clone() },
+            course: status.course.clone(),
         }
     }
 
@@ -54,6 +58,24 @@ impl<K: Deploys> HeadStore for DeployerHead<'_, '_, K> {
 
     fn draft_revision(&mut self, Revision { id, .. }: &Revision) {
         (self.status.draft.revision, self.status.draft.revision_digest) = (id.number, id.digest.clone());
+    }
+
+    fn draft_course(&mut self, course: &Course) {
+        self.status.draft.course.clone_from(course);
+    }
+
+    fn terms(&self) -> Terms {
+        revisions::terms(self.context, &*self.status.handle.latest, &self.intent.conduct, None)
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = self.intent.settings_for_stored();
+        settings.judge.inherited = self.context.options.health_rules.clone();
+        settings
+    }
+
+    fn approver(&self, plan: &str) -> Option<String> {
+        revisions::approver(self.context, self.waker, plan)
     }
 
     async fn commit(&mut self, listing: Listing, inventory: &Inventory, _: Moment) -> Result<(), ApiError> {
@@ -76,7 +98,10 @@ impl<K: Deploys> HeadStore for DeployerHead<'_, '_, K> {
         if draft.condition(READY).is_none() {
             self.status.set_ready(Err(Setback::new(reason::PROGRESSING, "applying the objects")), "");
         }
-        self.status.write().await
+        let before = self.status.handle.latest.status().map(|status| status.course.clone()).unwrap_or_default();
+        self.status.write().await?;
+        revisions::announce(self.status.journal, &before, &self.status.draft.course);
+        Ok(())
     }
 
     fn blobs(&self) -> Blobs {
@@ -117,7 +142,13 @@ pub fn missing_account(intent: &Intent) -> String {
 
 impl<'a, 'pass, K: Deploys> DeployerHead<'a, 'pass, K> {
     pub fn of(pass: &'a mut Pass<'pass, K>, intent: &'a Intent) -> Self {
-        Self { context: pass.reader.context, intent, status: &mut pass.status, has_account: None }
+        Self {
+            context: pass.reader.context,
+            waker: pass.reader.waker,
+            intent,
+            status: &mut pass.status,
+            has_account: None,
+        }
     }
 
     /// Asks the API server, at most once in a pass. A Deployer needs no account.

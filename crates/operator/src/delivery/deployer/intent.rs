@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tidewright_api::Conduct;
 use tidewright_api::delivery::{DeletionPolicy, Deployer, NamespacedDeployer, Resource};
 use tidewright_cluster::{ApiError, Cluster, Target, View, encode};
 use tidewright_engine::{
@@ -26,6 +27,7 @@ pub struct Intent {
     /// `None` for a Deployer.
     pub namespace: Option<String>,
     pub uid: String,
+    pub generation: i64,
     pub resource_namespace: String,
     pub resource_name: String,
     /// In the deployer's namespace. `None` for a Deployer, which acts with the operator's rights.
@@ -35,6 +37,7 @@ pub struct Intent {
     pub allow_empty: bool,
     pub readiness: Option<ReadinessMode>,
     pub health_rules: Vec<HealthCheckExpr>,
+    pub conduct: Conduct,
     pub annotations: BTreeMap<String, String>,
 }
 
@@ -47,6 +50,7 @@ impl From<&Deployer> for Intent {
             allow_empty: spec.allow_empty,
             readiness: spec.readiness,
             health_rules: spec.health_check_exprs.clone(),
+            conduct: spec.conduct.clone(),
             ..Self::bare(metadata)
         }
     }
@@ -66,6 +70,7 @@ impl From<&NamespacedDeployer> for Intent {
             allow_empty: spec.allow_empty,
             readiness: spec.readiness,
             health_rules: spec.health_check_exprs.clone(),
+            conduct: spec.conduct.clone(),
             ..Self::bare(metadata)
         }
     }
@@ -81,6 +86,7 @@ impl Intent {
             name: metadata.name.clone().unwrap_or_default(),
             namespace: None,
             uid: metadata.uid.clone().unwrap_or_default(),
+            generation: metadata.generation.unwrap_or_default(),
             resource_namespace: String::new(),
             resource_name: String::new(),
             service_account: None,
@@ -89,6 +95,7 @@ impl Intent {
             allow_empty: false,
             readiness: None,
             health_rules: Vec::new(),
+            conduct: Conduct::default(),
             annotations: annotations.map(|(key, value)| (key.clone(), value.clone())).collect(),
         }
     }
@@ -115,6 +122,29 @@ impl Intent {
         let members: Vec<_> = desired.members.iter().map(|member| &member.digest).collect();
         let wishes = (self.deletion_policy, self.wait, self.allow_empty, &self.annotations);
         tidewright_api::go_json::digest(&(members, &desired.settings.revision_digest, wishes))
+    }
+
+    /// What a rollback holds against, for the revision with this [digest](Self::digest).
+    pub fn essence(&self, digest: &str) -> String {
+        tidewright_api::go_json::digest(&(digest, self.readiness, &self.health_rules, &self.service_account))[..32]
+            .to_owned()
+    }
+
+    /// How a command names it.
+    pub fn reference(&self) -> String {
+        let namespace = self.namespace.as_ref().map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
+        format!("{}/{}{namespace}", self.kind().to_lowercase(), self.name)
+    }
+
+    fn unstamped_settings(&self) -> Result<Settings, String> {
+        let mut settings = self.bare_settings();
+        settings.judge = Judge::of(self.readiness, &self.health_rules)?;
+        settings.read_annotations(|key| self.annotations.get(key).map(String::as_str)).map(|()| settings)
+    }
+
+    /// For a revision that was good once. A mistake in today's spec must not stand in its way.
+    pub fn settings_for_stored(&self) -> Settings {
+        self.unstamped_settings().unwrap_or_else(|_| self.bare_settings())
     }
 
     /// Enough for a deletion, which no mistake in the spec or the chain may hold up.
@@ -152,9 +182,7 @@ impl Intent {
 
     /// For delivering what the status of `resource` describes.
     pub fn settings(&self, resource: &Resource, namespace_uid: Option<&str>) -> Result<Settings, String> {
-        let mut settings = self.bare_settings();
-        settings.judge = Judge::of(self.readiness, &self.health_rules)?;
-        settings.read_annotations(|key| self.annotations.get(key).map(String::as_str))?;
+        let mut settings = self.unstamped_settings()?;
         self.stamp(&mut settings.marks, resource)?;
         settings.revision_digest =
             tidewright_api::go_json::sha256_hex(json!(settings.marks.annotations).to_string().as_bytes());

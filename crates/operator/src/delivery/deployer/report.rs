@@ -2,25 +2,61 @@
 
 use std::time::Duration;
 
-use tidewright_api::ConditionStatus;
 use tidewright_api::delivery::DeployerStatus;
+use tidewright_api::{ConditionStatus, Course};
 use tidewright_cluster::Report;
 use tidewright_engine::{Entry, Inventory, Next, Note, Phase, Readiness, Wait, some_of};
-use tidewright_owner::{Driver, News, StoreError};
+use tidewright_owner::{Driver, News, Stepped, StoreError, history};
 
 use super::Intent;
 use super::head::{DeployerHead, Deploys};
 use crate::delivery::attempt::{Attempt, Setback, reason};
 use crate::delivery::link::Pass;
 use crate::delivery::status::{READY, Status, StatusWriter};
+use crate::revisions::{AWAITING_APPROVAL, ROLLED_BACK};
 use crate::runtime::sooner;
 
 const HEALTHY: &str = "Healthy";
 const DRIFTED: &str = "Drifted";
 
-pub fn verdict(report: &Report, summary: &str) -> Result<String, Setback> {
+/// `offered` is the message for when the offered revision is delivered.
+pub fn verdict(
+    stepped: &Stepped,
+    offered: Result<&str, &Setback>,
+    (intent, course): (&Intent, &Course),
+) -> Result<String, Setback> {
+    let (summary, owner) = (offered.map_err(Clone::clone)?, intent.reference());
+    match (&stepped.report, &course.pending_plan, &stepped.rollback) {
+        (Some(report), pending, _) if pending.is_none() || matches!(report.next, Next::Refused(_)) => {
+            of_report(report, summary)
+        }
+        (_, Some(plan), _) => Err(Setback::new(AWAITING_APPROVAL, history::describe_pending(plan, &owner))),
+        (_, None, Some(report)) => {
+            let rollback = history::describe_rollback(course, &owner).unwrap_or_default();
+            match of_report(report, &rollback) {
+                // Whoever waits for the revision that has failed must not take this for its success.
+                Ok(message) if course.rollback.as_ref().is_some_and(|it| it.automatic) => {
+                    Err(Setback::new(ROLLED_BACK, message))
+                }
+                Ok(message) => Ok(message),
+                Err(setback) => Err(Setback { message: format!("{}; {rollback}", setback.message), ..setback }),
+            }
+        }
+        _ => Err(Setback::retried(reason::PROGRESSING, "applying the objects")),
+    }
+}
+
+pub fn draft_rollback<K: Deploys>(status: &mut StatusWriter<K>, intent: &Intent) {
+    match history::describe_rollback(&status.draft.course, &intent.reference()) {
+        Some(message) => status.set_condition(ROLLED_BACK, ConditionStatus::True, ROLLED_BACK, message),
+        None => status.draft.conditions.retain(|condition| condition.type_ != ROLLED_BACK),
+    }
+}
+
+fn of_report(report: &Report, summary: &str) -> Result<String, Setback> {
     let warnings = some_of(report.notes.iter().filter(|note| matches!(note, Note::Warning(_))), "; ");
-    let told = |wait: &Wait| format!("{wait}{}", report.way_out());
+    let told =
+        |wait: &Wait| format!("{wait}{}{}{warnings}", report.way_out(), if warnings.is_empty() { "" } else { "; " });
     match &report.next {
         Next::Settled if warnings.is_empty() => Ok(summary.to_owned()),
         Next::Settled => Ok(format!("{summary}; {warnings}")),

@@ -23,7 +23,9 @@ pub fn crds(args: &Args, who: Contestant, scenario: Scenario) -> Result<Vec<Cust
             ensure!(!crds.is_empty(), "{} holds no CRD", peer.crds.display());
             (crds, who != Contestant::OcmController)
         }
-        (None, Contestant::Floor | Contestant::Tidewright) => (tidewright_api::crds(), scenario.needs_artifacts()),
+        (None, Contestant::Floor | Contestant::Tidewright | Contestant::WithoutHistory) => {
+            (tidewright_api::crds(), scenario.needs_artifacts())
+        }
         (None, _) => (Vec::new(), false),
     };
     if reads_flux_sources {
@@ -50,7 +52,7 @@ fn crds_in(yaml: &[u8]) -> Result<Vec<CustomResourceDefinition>> {
 
 /// The peers' clients have no rate limit to raise. Their listeners are off, since they would bind every interface.
 pub fn command(args: &Args, who: Contestant, scenario: Scenario) -> Result<Command> {
-    if who == Contestant::Tidewright {
+    if who.is_ours() {
         let mut command = Command::new(&args.tidewright);
         command.args(["operator", "--log-level=warn"]).args(&args.operator_arg);
         return Ok(command);
@@ -111,6 +113,9 @@ impl<'a> Source<'a> {
             return flux::kustomization(name, self.name, spec);
         }
         spec["timeout"] = "60m".into();
+        if self.arena.contestant == Contestant::WithoutHistory {
+            spec["revisionHistoryLimit"] = 0.into();
+        }
         let mut owner = component(name, self.name, spec);
         if self.artifacts.is_some() {
             owner["spec"]["sourceRef"] = json!({"fluxGitRepository": {"name": self.name}});

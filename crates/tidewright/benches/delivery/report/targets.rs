@@ -1,7 +1,7 @@
 //! Each target, and whether it was met.
 
 use super::{number, row};
-use crate::args::Contestant::{self, Floor, Helm, Kubectl, Tidewright, TidewrightApply};
+use crate::args::Contestant::{self, Floor, Helm, Kubectl, Tidewright, TidewrightApply, WithoutHistory};
 use crate::args::Scenario;
 use crate::results::{Figure, Group, Missing};
 
@@ -93,7 +93,18 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
                 at_most("peak MiB", ours("delete.peak-mib"), 64.0),
                 at_most("peak memory / the best peer's", of_peer("delete.peak-mib"), THIRD),
             ];
-            steps.chain(memory).collect()
+            let total = |who, figure: &str, steps: &[&str]| -> Figure {
+                steps.iter().map(|step| group.median(who, &format!("{step}.{figure}"))).sum()
+            };
+            let [with, without] =
+                [Tidewright, WithoutHistory].map(|who| total(who, "seconds", &["install", "upgrade", "delete"]));
+            let [more, fewer] = [Tidewright, WithoutHistory].map(|who| total(who, "requests", &["install", "upgrade"]));
+            let added = more.and_then(|more| Ok(((more - fewer?) / (2 * group.size) as f64 * 10.0).round() / 10.0));
+            let history = [
+                at_most("history: time of all three steps / that without it", ratio(with, without), 1.1),
+                at_most("history: requests added to a revision", added, 1.0),
+            ];
+            steps.chain(memory).chain(history).collect()
         }
         Scenario::Ocm => vec![above_floor(group, "install")],
         Scenario::Waves => vec![at_most("median ms from ready to the next wave", ours("wave.median-ms"), 50.0)],

@@ -4,6 +4,7 @@
 
 mod proxy;
 mod registry;
+mod rollback;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;

@@ -26,6 +26,8 @@ pub struct State {
     pub written: std::collections::BTreeSet<String>,
     /// A write to a member beyond this many waits, and so does every later request.
     pub hold_after: Option<usize>,
+    /// The same for writes of any kind but events, counted down.
+    pub writes_left: Option<usize>,
     pub is_holding: bool,
     /// What happens to the next requests.
     pub spoil: Vec<Spoiled>,
@@ -79,9 +81,15 @@ impl Proxy {
     }
 
     async fn admit(&self, is_write: bool, path: String) -> Option<Spoiled> {
-        let is_owners = ["core.cs.sap.com", "delivery.ocm.software", "/events", "/leases", "reviews"]
-            .iter()
-            .any(|part| path.contains(part));
+        let is_owners =
+            ["core.cs.sap.com", "delivery.ocm.software", "/tidewright.history.", "/events", "/leases", "reviews"]
+                .iter()
+                .any(|part| path.contains(part));
+        if is_write && !path.contains("/events") {
+            let state = &mut *self.state();
+            state.is_holding |= state.writes_left == Some(0);
+            state.writes_left.iter_mut().for_each(|left| *left = left.saturating_sub(1));
+        }
         if is_write && !is_owners {
             let mut state = self.state();
             state.written.insert(path);

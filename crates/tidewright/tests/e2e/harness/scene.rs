@@ -181,7 +181,9 @@ impl Scene {
     /// The operator's granted writes to members, in order, as in `patch configmaps/a`.
     pub fn member_writes(&self) -> Vec<String> {
         let is_own = |request: &Request| {
-            request.resource == "events" || ["core.cs.sap.com", "delivery.ocm.software"].contains(&&*request.group)
+            request.resource == "events"
+                || request.name.starts_with("tidewright.history.")
+                || ["core.cs.sap.com", "delivery.ocm.software", "tidewright.dev"].contains(&&*request.group)
         };
         let writes =
             self.requests().into_iter().filter(|request| request.is_write() && request.code < 300 && !is_own(request));

@@ -1,47 +1,42 @@
-//! Takes one owner from what it wishes for to what is delivered and stored.
-//!
-//! Each time that it is woken, the owner calls [`Driver::open`], [`Driver::step`] and [`Driver::publish`]. Any of them
-//! may be cancelled, and the process may die: every object that may have been created is in the stored inventory.
+//! What the driver remembers, and how that gets stored.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tidewright_api::Blob;
-use tidewright_cluster::{Delivery, Ledger, Listener, Report, Target};
-use tidewright_engine::lifecycle::{Decision, Offer, Past, Start, decide};
-use tidewright_engine::{Goal, Inventory, Mask, Next, Settings, Unsaved};
+use tidewright_api::{Blob, Course, RevisionOutcome};
+use tidewright_cluster::{Delivery, Report, Target};
+use tidewright_engine::lifecycle::{Offer, RevisionId};
+use tidewright_engine::{Goal, Inventory, Mask, Next, ObjectKey, Settings, Unsaved};
+use tokio::time::Instant;
 
+use crate::approval::Gate;
 use crate::keeper::Keeper;
+use crate::ledger::RecordFirst;
 use crate::pace::Pacer;
-use crate::{Blobs, HeadStore, Moment, News, Revision, Rollouts, StoreError};
+use crate::vigil::Vigil;
+use crate::{Blobs, HeadStore, Moment, News, Revision, Rollouts, Shelf, StoreError, Use, history};
 
-#[derive(Clone, Copy)]
-pub enum Wish<'a> {
-    Deliver(&'a Arc<Revision>),
-    /// There is no usable revision.
-    Hold,
-    /// `last` brings the delete hooks.
-    Remove {
-        settings: &'a Settings,
-        last: Option<&'a Revision>,
-        keep_all: bool,
-    },
-}
-
-#[derive(Default)]
-pub struct Stepped {
-    /// On the wish. Absent for [`Wish::Hold`].
-    pub report: Option<Report>,
-    /// On the repair of the current revision, while no newer one can be delivered.
-    pub held: Option<Report>,
+/// The last revision that was taken out of the history.
+pub(super) struct Revived {
+    pub asked: (RevisionId, Use, Settings),
+    pub at: Instant,
+    pub answer: Result<Arc<Revision>, String>,
 }
 
 pub struct Driver {
-    delivery: Delivery,
-    keeper: Keeper,
+    pub(super) delivery: Delivery,
+    pub(super) keeper: Keeper,
     pacer: Pacer,
     tried: Offer,
+    pub(super) gate: Gate,
+    /// What a command's saved plan destroys.
+    pub(crate) limit: Option<Arc<BTreeSet<ObjectKey>>>,
+    /// A command judges its revision by itself.
+    pub(super) is_brief: bool,
+    pub(super) vigil: Option<Box<Vigil>>,
+    pub(super) revived: Option<Box<Revived>>,
     /// No further change of the inventory is to be expected.
     is_at_rest: bool,
     has_new_cause: bool,
@@ -50,7 +45,7 @@ pub struct Driver {
 impl Driver {
     /// `clock` must keep pace with the runtime's timers. `wake` is called when a member changes, and must not block.
     pub fn new(clock: fn() -> Timestamp, rollouts: &Rollouts, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self::over(Delivery::new(clock, false, wake), Keeper::new(clock, false), rollouts)
+        Self::over(Delivery::new(clock, false, wake), Keeper::new(clock, false), rollouts, false)
     }
 
     /// For a command, which ends once its owner has settled. It `must_sweep` if it may follow one that was killed.
@@ -59,15 +54,21 @@ impl Driver {
             Delivery::new(Timestamp::now, true, wake),
             Keeper::new(Timestamp::now, must_sweep),
             &Rollouts::default(),
+            true,
         )
     }
 
-    fn over(delivery: Delivery, keeper: Keeper, rollouts: &Rollouts) -> Self {
+    fn over(delivery: Delivery, keeper: Keeper, rollouts: &Rollouts, is_brief: bool) -> Self {
         Self {
             delivery,
             keeper,
             pacer: Pacer::among(rollouts),
             tried: Offer::Nothing,
+            gate: Gate::default(),
+            limit: None,
+            is_brief,
+            vigil: None,
+            revived: None,
             is_at_rest: false,
             has_new_cause: false,
         }
@@ -87,6 +88,20 @@ impl Driver {
         self.keeper.current.as_ref()
     }
 
+    pub fn course(&self) -> &Course {
+        self.keeper.chronicle.course()
+    }
+
+    pub fn is_course_stored(&self) -> bool {
+        !self.keeper.chronicle.is_unsaved
+    }
+
+    /// The id of a plan whose approval has served its purpose. Each is told once.
+    pub fn take_spent_approval(&mut self) -> Option<String> {
+        let is_stored = self.is_course_stored();
+        self.keeper.spent_approval.take_if(|_| is_stored)
+    }
+
     /// Whether the stored inventory is gone. No step is taken until [`Self::rebuild`] has given another.
     pub fn is_inventory_lost(&self) -> bool {
         self.keeper.is_inventory_lost
@@ -100,6 +115,8 @@ impl Driver {
     /// Has the next step check every member by a dry run, as at the reapply interval.
     pub fn request_check(&mut self) {
         self.delivery.request_check();
+        self.gate.doubt();
+        self.revived.take_if(|revived| revived.answer.is_err());
     }
 
     /// Takes in what is stored, if anyone else may have written it.
@@ -113,62 +130,16 @@ impl Driver {
         Ok(self.keeper.newest_render.insert(render).clone())
     }
 
-    /// Works until the wish is fulfilled or has to be waited for. `recall` is awaited only if the current revision has
-    /// to be kept in repair, and this process has not delivered it.
-    pub async fn step(
-        &mut self,
-        target: &Target,
-        wish: Wish<'_>,
-        store: &mut impl HeadStore,
-        recall: impl Future<Output = Option<Arc<Revision>>>,
-    ) -> Result<Stepped, StoreError> {
-        if self.is_inventory_lost() {
-            return Err(StoreError::Blob("the stored inventory is missing or damaged".to_owned()));
-        }
-        let offer = match wish {
-            Wish::Deliver(revision) => Offer::Revision(revision.id.clone()),
-            Wish::Hold => Offer::Nothing,
-            Wish::Remove { settings, keep_all, .. } => Offer::Removal { keep_all, foreground: settings.foreground },
-        };
-        let (mut report, no_secrets) = (None, Mask::default());
-        loop {
-            let past = Past { current: &store.head().revision, tried: &self.tried, is_refused: report.is_some() };
-            match (decide(past, &offer), wish) {
-                (Decision::Deliver(start), Wish::Deliver(revision)) => {
-                    self.start(start, &offer);
-                    self.keeper.newest_render.clone_from(&revision.render);
-                    let goal = Goal::Deliver(&revision.desired);
-                    let passed = report.insert(self.pass(target, goal, &revision.mask, Some(revision), store).await?);
-                    // A revision that wrote nothing does not count, so an install is never taken for an upgrade.
-                    if !matches!(passed.next, Next::Refused(_)) {
-                        self.keeper.take_on(revision, store);
-                        return Ok(Stepped { report, held: None });
-                    }
-                }
-                (Decision::Remove(start), Wish::Remove { settings, last, keep_all }) => {
-                    self.start(start, &offer);
-                    let goal = Goal::Remove { settings, last: last.map(|last| &last.desired), keep_all };
-                    let report =
-                        self.pass(target, goal, last.map_or(&no_secrets, |last| &last.mask), None, store).await?;
-                    return Ok(Stepped { report: Some(report), held: None });
-                }
-                _ => break,
-            }
-        }
-        if self.keeper.current.is_none() {
-            self.keeper.current = recall.await;
-        }
-        let Some(current) = self.keeper.current.clone() else { return Ok(Stepped { report, held: None }) };
-        let held = self.pass(target, Goal::Hold(&current.desired), &current.mask, None, store).await?;
-        Ok(Stepped { report, held: Some(held) })
+    pub(super) fn start(&mut self, offer: Offer, store: &impl HeadStore) {
+        self.delivery.start(offer.start(&store.head().revision, &self.tried));
+        self.tried = offer;
     }
 
-    fn start(&mut self, start: Start, offer: &Offer) {
-        self.delivery.start(start);
-        self.tried.clone_from(offer);
+    pub(crate) fn conclude(&mut self, outcome: RevisionOutcome, diagnosis: &str) {
+        self.keeper.chronicle.edit(|course| history::conclude(course, outcome, diagnosis));
     }
 
-    async fn pass(
+    pub(super) async fn pass(
         &mut self,
         target: &Target,
         goal: Goal<'_>,
@@ -178,6 +149,10 @@ impl Driver {
     ) -> Result<Report, StoreError> {
         let mut ledger = RecordFirst { keeper: &mut self.keeper, pacer: &mut self.pacer, offered, store };
         let report = self.delivery.pass(target, goal, mask, &mut ledger).await?;
+        // A revision that is refused does not count, so an install is never taken for an upgrade.
+        if !matches!(report.next, Next::Refused(_)) {
+            ledger.note_progress(&report.next);
+        }
         self.has_new_cause |= report.has_new_cause;
         self.is_at_rest = report.next == Next::Settled && report.unready.is_none();
         Ok(report)
@@ -192,6 +167,7 @@ impl Driver {
     ) -> Result<Option<Duration>, StoreError> {
         let news = news.max(match self.delivery.inventory().unsaved() {
             _ if std::mem::take(&mut self.has_new_cause) && news != News::None => News::Outcome,
+            _ if !self.is_course_stored() => News::Outcome,
             Unsaved::Vital => News::Outcome,
             Unsaved::Nothing if !self.keeper.is_revision_unsaved => News::None,
             _ if self.is_at_rest => News::Outcome,
@@ -225,39 +201,18 @@ impl Driver {
         let has_render =
             keeper.newest_render.take().is_some() | keeper.current.take().is_some_and(|it| it.render.is_some());
         let has_blobs = keeper.must_sweep || has_render || store.head().listing.stored.is_some();
+        // Otherwise the garbage collector deletes the history.
+        let is_orphaning = matches!(self.tried, Offer::Removal { keep_all: true, .. });
         (keeper.is_revision_unsaved, self.tried) = (false, Offer::Nothing);
         self.rebuild(&Inventory::default());
         if has_blobs || must_commit {
+            self.keeper.chronicle.edit(|course| *course = Course::default());
             self.commit(store, Moment::BeforeWrites).await?;
             self.keeper.sweep(&store.head(), store.blobs()).await?;
         }
-        Ok(())
-    }
-}
-
-/// Stores what a restart would need, before any write to a member.
-struct RecordFirst<'a, S> {
-    keeper: &'a mut Keeper,
-    pacer: &'a mut Pacer,
-    offered: Option<&'a Arc<Revision>>,
-    store: &'a mut S,
-}
-
-impl<S: HeadStore> Ledger for RecordFirst<'_, S> {
-    type Error = StoreError;
-
-    async fn prepare_writes(&mut self, inventory: &Inventory) -> Result<bool, StoreError> {
-        self.store.permit_writes().await?;
-        if inventory.unsaved() != Unsaved::Vital {
-            return Ok(false);
+        if is_orphaning && let Err(error) = Shelf::from(store.blobs()).clear().await {
+            tracing::warn!(%error, "cannot delete the history");
         }
-        self.offered.inspect(|offered| self.keeper.take_on(offered, self.store));
-        self.keeper.commit(inventory, self.store, Moment::BeforeWrites).await?;
-        self.pacer.reset();
-        Ok(true)
-    }
-
-    fn listener(&mut self) -> &mut dyn Listener {
-        self.store.listener()
+        Ok(())
     }
 }

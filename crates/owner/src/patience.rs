@@ -1,32 +1,41 @@
-//! When a command gives up before its timeout.
+//! When a wait has become a failure.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tidewright_cluster::diagnosis::{Cause, Outlook};
 use tidewright_engine::{Blocker, ObjectKey, Trouble, Wait};
+use tokio::time::Instant;
 
-/// Time for what the release has just written, such as a role binding, to take effect.
+/// Time for what the owner has just written, such as a role binding, to take effect.
 const GRACE: Duration = Duration::from_secs(3);
 /// A kubelet tries again within this time.
 const WHEN_STUCK: Duration = Duration::from_secs(15);
 /// A Pod may be stuck only for want of the other members.
 const WHEN_STUCK_AMONG_OTHERS: Duration = Duration::from_secs(60);
 
-pub(super) struct Patience {
+pub(crate) struct Patience {
     fails_fast: bool,
+    /// Otherwise a missing right or another owner ends the wait too.
+    awaits_help: bool,
     failing_since: Option<Instant>,
     stuck_since: HashMap<ObjectKey, Instant>,
 }
 
 impl Patience {
     pub fn new(fails_fast: bool) -> Self {
-        Self { fails_fast, failing_since: None, stuck_since: HashMap::new() }
+        Self { fails_fast, awaits_help: false, failing_since: None, stuck_since: HashMap::new() }
+    }
+
+    /// Ends only at a fault of the revision itself.
+    pub fn of_operator() -> Self {
+        Self { awaits_help: true, ..Self::new(true) }
     }
 
     /// `None` while there is hope.
     pub fn left(&mut self, wait: Option<&Wait>, causes: &[(ObjectKey, Cause)], now: Instant) -> Option<Duration> {
-        let (blockers, has_failed) = (&wait?.on, |blocker: &Blocker| blocker.trouble >= Trouble::Failed);
+        let (blockers, worst) = (&wait?.on, if self.awaits_help { Trouble::Failed } else { Trouble::Conflict });
+        let has_failed = |blocker: &Blocker| (Trouble::Failed..=worst).contains(&blocker.trouble);
         // While anything else is still on its way, a failure may only be for want of it.
         let is_failing = blockers.iter().all(has_failed) || (self.fails_fast && blockers.iter().any(has_failed));
         self.failing_since = is_failing.then(|| self.failing_since.unwrap_or(now));
