@@ -80,7 +80,7 @@ tidy() {
   exec 9>&-
   for cgroup in "${cgroups[@]}"; do
     # The last processes take a moment to die.
-    for _ in {1..100}; do find "$cgroup" -depth -type d -delete 2>/dev/null && break || sleep 0.1; done
+    for _ in {1..100}; do if find "$cgroup" -depth -type d -delete 2>/dev/null; then break; else sleep 0.1; fi; done
   done
 }
 trap tidy EXIT

@@ -161,5 +161,5 @@ async fn tests_are_changed_too_but_cannot_fail_a_delivery() {
     source.post_build.patches = vec![patch("- {op: remove, path: /absent}", Some(json!({"name": "probe"})))];
     let rendered = render(source).await;
     assert_eq!((names(&rendered.manifests), rendered.tests.len()), (vec!["a"], 0));
-    assert!(rendered.warnings[0].starts_with("the chart's tests are left out: postBuild: "));
+    assert!(rendered.warnings[0].starts_with("the chart's rollback hooks and tests are left out: postBuild: "));
 }

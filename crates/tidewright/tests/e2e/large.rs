@@ -33,7 +33,7 @@ fn blob_parts(owner: &Owner) -> Vec<String> {
         _ => owner.world.scene_in("default").list("Secret"),
     };
     let names = parts.iter().map(|part| part["metadata"]["name"].as_str().unwrap().to_owned());
-    names.filter(|name| name != RECORD).collect()
+    names.filter(|name| name != RECORD && !name.starts_with("tidewright.history.")).collect()
 }
 
 #[track_caller]
@@ -49,7 +49,7 @@ fn refuse_heads(scene: &Scene, is_refused: bool) {
     if is_refused {
         scene.apply(
             r#"{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: $NS}, spec: {
-  matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [secrets, "*/status"]}]},
+  matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [secrets, "*/status"], scope: Namespaced}]},
   matchConditions: [{name: here, expression: "request.namespace == '$NS'"}],
   validations: [{message: no head, expression: "!has(object.status) || !has(object.status.storedInventory)"},
     {message: no head, expression: "object.metadata.?annotations[?'tidewright.dev/record-format'].orValue('') != '1.1'"}]}}

@@ -44,7 +44,7 @@ fn an_unchanged_chart_keeps_its_generated_password_until_asked() {
     assert_eq!(user.get("Secret", "app")["data"], first);
     user.run(&format!("{apply} --set replicas=2")).says("revision 2");
     assert_eq!(user.get("Secret", "app")["data"], first, "the chart looks its password up");
-    assert_eq!(user.list("Secret").len(), 3, "the member, the record and one render");
+    assert_eq!(user.list("Secret").len(), 5, "the member, the record, one render and two revisions of history");
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn a_release_and_a_component_respect_each_other_until_told_to_adopt() {
     user.exits(1, "apply app app.yaml").says("only Always takes it");
     user.run("delete app");
     user.exits(1, "apply app app.yaml").says("refused, and nothing was changed");
-    assert!(user.list("Secret").is_empty());
+    assert_eq!(user.list("Secret").len(), 1, "only the Component's history");
 
     user.run("suspend app");
     user.exits(1, "diff app app.yaml --adoption-policy always").says("is taken from");

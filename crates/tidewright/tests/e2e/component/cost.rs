@@ -99,13 +99,13 @@ fn a_fleet_keeps_to_a_budget_for_each_owner() {
         }
         await_revision(1);
     });
-    // The finalizer, a look and a write for each member, and an event. The rest is for the Blueprint and the watches.
-    assert_at_most(OWNERS * 6 + 30, &install);
+    // The finalizer, a look and a write for each member, the history and an event. The rest is for the Blueprint and the watches.
+    assert_at_most(OWNERS * 7 + 30, &install);
     let upgrade = cost(&|| {
         publish("2");
         await_revision(2);
     });
-    assert_at_most(OWNERS * 3 + 30, &upgrade);
+    assert_at_most(OWNERS * 4 + 30, &upgrade);
     let deletion = cost(&|| {
         names.iter().for_each(|name| scene.delete("Component", name));
         names.iter().for_each(|name| scene.await_gone("Component", name));

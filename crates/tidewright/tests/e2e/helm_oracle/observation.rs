@@ -98,7 +98,9 @@ impl Observer {
 }
 
 fn is_bookkeeping(request: &Request) -> bool {
-    let is_record = ["sh.helm.release.", "tidewright.release."].iter().any(|start| request.name.starts_with(start));
+    let is_record = ["sh.helm.release.", "tidewright.release.", "tidewright.history."]
+        .iter()
+        .any(|start| request.name.starts_with(start));
     let is_question = request.resource.ends_with("reviews");
     is_record || is_question || request.resource == "events" || request.group == "core.cs.sap.com"
 }
