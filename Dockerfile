@@ -3,7 +3,7 @@
 # The versions that the tests run with.
 FROM mambaorg/micromamba:2 AS tools
 RUN micromamba create --yes --prefix /tmp/tools --override-channels --channel conda-forge \
-    ca-certificates go-sops=3.13.1 kubernetes-helm=4.2.0 kustomize=5.8.1 tzdata
+    ca-certificates git=2.56.0 gnupg=2.5.18 go-sops=3.13.1 kubernetes-helm=4.2.0 kustomize=5.8.1 openssh=10.5p1 tzdata
 
 FROM rust:1.95-slim-trixie AS build
 WORKDIR /src

@@ -3,14 +3,19 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # From conda-forge. `make tools` installs them anew when one of these changes.
 TOOLS := \
 	ca-certificates \
+	cosign=3.0.4 \
 	crane=0.21.6 \
 	etcd=3.4.16 \
 	flux=2.8.8 \
+	git=2.56.0 \
+	gitea=1.25.5 \
+	gnupg=2.5.18 \
 	go-sops=3.13.1 \
 	kubernetes-client=1.34.3 \
 	kubernetes-helm=4.2.0 \
 	kubernetes-server=1.34.3 \
 	kustomize=5.8.1 \
+	openssh=10.5p1 \
 	shellcheck=0.11.0 \
 	tzdata
 

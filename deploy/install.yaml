@@ -543,6 +543,236 @@ spec:
                     required:
                     - name
                     type: object
+                  git:
+                    description: A Git repository.
+                    properties:
+                      interval:
+                        description: Time between polls. Defaults to 1m.
+                        pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                        type: string
+                      ref:
+                        description: What to follow. Defaults to the branch that HEAD
+                          names.
+                        properties:
+                          branch:
+                            description: A branch.
+                            maxLength: 512
+                            type: string
+                          commit:
+                            description: The whole hash of a commit.
+                            maxLength: 512
+                            type: string
+                          name:
+                            description: The whole name of a reference, such as refs/pull/7/head.
+                            maxLength: 512
+                            type: string
+                          semver:
+                            description: The highest tag in this range of versions.
+                            maxLength: 512
+                            type: string
+                          tag:
+                            description: A tag.
+                            maxLength: 512
+                            type: string
+                        type: object
+                      secretRef:
+                        description: Secret with username and password, bearerToken,
+                          or identity and known_hosts; and with ca.crt, tls.crt and
+                          tls.key.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      url:
+                        description: An https, http or ssh URL, or USER@HOST:PATH.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      verify:
+                        description: Demands a signature.
+                        properties:
+                          matchOIDCIdentity:
+                            description: 'For keyless signatures: who may have signed.'
+                            items:
+                              description: Each is the whole text, or a regular expression
+                                that matches all of it.
+                              properties:
+                                issuer:
+                                  description: Who vouched for the signer.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                subject:
+                                  description: The signer's e-mail address or URI.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - issuer
+                              - subject
+                              type: object
+                            maxItems: 64
+                            type: array
+                          mode:
+                            description: 'For Git: what must be signed. Defaults to
+                              either the tag or the commit.'
+                            enum:
+                            - HEAD
+                            - Tag
+                            - TagAndHEAD
+                            type: string
+                          provider:
+                            description: The only kind of signature that counts. Defaults
+                              to those of the keys.
+                            enum:
+                            - cosign
+                            - pgp
+                            - ssh
+                            type: string
+                          secretRef:
+                            description: Secret with public keys, of which one must
+                              have signed.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          trustedRootSecretRef:
+                            description: 'For keyless signatures: Secret with the
+                              key trusted_root.json.'
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                    required:
+                    - url
+                    type: object
+                  helm:
+                    description: A chart in a Helm repository.
+                    properties:
+                      certSecretRef:
+                        description: A further Secret with ca.crt, tls.crt and tls.key.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      chart:
+                        description: Name of the chart.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      insecure:
+                        description: Speaks plain HTTP to a registry.
+                        type: boolean
+                      interval:
+                        description: Time between polls. Defaults to 1m.
+                        pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                        type: string
+                      repository:
+                        description: An https or http URL with an index.yaml, or oci://HOST/PATH.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      secretRef:
+                        description: Secret with username and password, bearerToken
+                          or .dockerconfigjson; and with ca.crt, tls.crt and tls.key.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      verify:
+                        description: Demands a signature.
+                        properties:
+                          matchOIDCIdentity:
+                            description: 'For keyless signatures: who may have signed.'
+                            items:
+                              description: Each is the whole text, or a regular expression
+                                that matches all of it.
+                              properties:
+                                issuer:
+                                  description: Who vouched for the signer.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                subject:
+                                  description: The signer's e-mail address or URI.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - issuer
+                              - subject
+                              type: object
+                            maxItems: 64
+                            type: array
+                          mode:
+                            description: 'For Git: what must be signed. Defaults to
+                              either the tag or the commit.'
+                            enum:
+                            - HEAD
+                            - Tag
+                            - TagAndHEAD
+                            type: string
+                          provider:
+                            description: The only kind of signature that counts. Defaults
+                              to those of the keys.
+                            enum:
+                            - cosign
+                            - pgp
+                            - ssh
+                            type: string
+                          secretRef:
+                            description: Secret with public keys, of which one must
+                              have signed.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          trustedRootSecretRef:
+                            description: 'For keyless signatures: Secret with the
+                              key trusted_root.json.'
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                      version:
+                        description: A version or a range. Defaults to the highest
+                          that is no prerelease.
+                        maxLength: 512
+                        type: string
+                    required:
+                    - chart
+                    - repository
+                    type: object
                   httpRepository:
                     description: An archive served over HTTP.
                     properties:
@@ -550,13 +780,148 @@ spec:
                         description: Response header that identifies the content.
                           Defaults to ETag.
                         type: string
+                      interval:
+                        description: Time between polls. Defaults to 30s.
+                        pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                        type: string
                       revisionHeader:
                         description: Response header that names the revision. Defaults
                           to the digest's header.
                         type: string
+                      secretRef:
+                        description: Secret with username and password or bearerToken,
+                          and with ca.crt, tls.crt and tls.key.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
                       url:
                         description: Address of the archive.
                         type: string
+                    type: object
+                  oci:
+                    description: A chart or a Flux artifact in an OCI registry.
+                    properties:
+                      certSecretRef:
+                        description: A further Secret with ca.crt, tls.crt and tls.key.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      insecure:
+                        description: Speaks plain HTTP to a registry.
+                        type: boolean
+                      interval:
+                        description: Time between polls. Defaults to 1m.
+                        pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                        type: string
+                      ref:
+                        description: What to follow. Defaults to the tag latest, or
+                          without one to the highest version.
+                        properties:
+                          digest:
+                            description: The digest of a manifest.
+                            maxLength: 512
+                            type: string
+                          semver:
+                            description: The highest tag in this range of versions.
+                            maxLength: 512
+                            type: string
+                          tag:
+                            description: A tag.
+                            maxLength: 512
+                            type: string
+                        type: object
+                      secretRef:
+                        description: Secret with .dockerconfigjson, or username and
+                          password; and with ca.crt, tls.crt and tls.key.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      url:
+                        description: oci://HOST/NAME
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      verify:
+                        description: Demands a signature.
+                        properties:
+                          matchOIDCIdentity:
+                            description: 'For keyless signatures: who may have signed.'
+                            items:
+                              description: Each is the whole text, or a regular expression
+                                that matches all of it.
+                              properties:
+                                issuer:
+                                  description: Who vouched for the signer.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                subject:
+                                  description: The signer's e-mail address or URI.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - issuer
+                              - subject
+                              type: object
+                            maxItems: 64
+                            type: array
+                          mode:
+                            description: 'For Git: what must be signed. Defaults to
+                              either the tag or the commit.'
+                            enum:
+                            - HEAD
+                            - Tag
+                            - TagAndHEAD
+                            type: string
+                          provider:
+                            description: The only kind of signature that counts. Defaults
+                              to those of the keys.
+                            enum:
+                            - cosign
+                            - pgp
+                            - ssh
+                            type: string
+                          secretRef:
+                            description: Secret with public keys, of which one must
+                              have signed.
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          trustedRootSecretRef:
+                            description: 'For keyless signatures: Secret with the
+                              key trusted_root.json.'
+                            properties:
+                              name:
+                                description: Name of the Secret.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                    required:
+                    - url
                     type: object
                   ocmResource:
                     description: A Resource of delivery.ocm.software.
@@ -570,10 +935,12 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of blueprint, httpRepository, fluxGitRepository,
-                    fluxOciRepository, fluxBucket, fluxHelmChart and ocmResource
+                    fluxOciRepository, fluxBucket, fluxHelmChart, ocmResource, git,
+                    oci and helm
                   rule: '[has(self.blueprint), has(self.httpRepository), has(self.fluxGitRepository),
                     has(self.fluxOciRepository), has(self.fluxBucket), has(self.fluxHelmChart),
-                    has(self.ocmResource)].exists_one(given, given)'
+                    has(self.ocmResource), has(self.git), has(self.oci), has(self.helm)].exists_one(given,
+                    given)'
               sticky:
                 description: Stays with the current artifact until it is ready or
                   has timed out, even if the source moves on.
@@ -4657,6 +5024,8 @@ spec:
             - --leader-election-lease-duration=15s
             - --max-concurrent-reconciles=16
             - --deployer-download-max-resource-size=2Mi
+            - --cache-dir=/var/cache/tidewright
+            - --cache-size=1Gi
             - --enable-component=true
             - --enable-ocm-repository=true
             - --enable-ocm-component=true
@@ -4689,10 +5058,13 @@ spec:
             readOnlyRootFilesystem: true
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
+            - {name: downloads, mountPath: /var/cache/tidewright}
       volumes:
         # Renders put decrypted files here, which must not reach a disk.
         - name: scratch
           emptyDir: {medium: Memory}
+        - name: downloads
+          emptyDir: {}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

@@ -29,6 +29,8 @@ manager:
   healthCheckExprs: []
   cache:
     deployerDownloadMaxResourceSize: 2Mi
+    # Downloads on the node's disk.
+    size: 1Gi
   leaderElection:
     enabled: true
     id: ""
@@ -104,6 +106,13 @@ webhook:
   bindAddress: ":9443"
   url: ""
   certificateLifetime: 2160h
+
+# Takes notices of pushes from GitHub, GitLab and Gitea.
+pushReceiver:
+  enable: false
+  # A Secret beside the operator, whose key `token` the Git server signs with.
+  secretName: ""
+  bindAddress: ":9292"
 
 prometheus:
   enable: false

@@ -1,5 +1,7 @@
 {{- $manager := .Values.manager }}
 {{- $probePort := include "tidewright.port" $manager.healthProbe.bindAddress }}
+{{- /* An upgrade with --reuse-values lacks the values that are newer than its release. */}}
+{{- $receiver := .Values.pushReceiver | default dict }}
 {{- if and (gt (int $manager.replicas) 1) (not $manager.leaderElection.enabled) }}
 {{- fail "manager.replicas above 1 needs manager.leaderElection.enabled" }}
 {{- end }}
@@ -49,6 +51,8 @@ spec:
             {{- end }}
             - --max-concurrent-reconciles={{ $manager.maxConcurrentReconciles }}
             - --deployer-download-max-resource-size={{ $manager.cache.deployerDownloadMaxResourceSize }}
+            - --cache-dir=/var/cache/tidewright
+            - --cache-size={{ dig "size" "1Gi" $manager.cache }}
             {{- if $manager.refuseUnverifiedResources }}
             - --refuse-unverified-resources
             {{- end }}
@@ -85,6 +89,10 @@ spec:
             - --webhook-bind-address={{ .Values.webhook.bindAddress }}
             - --webhook-certificate-lifetime={{ .Values.webhook.certificateLifetime }}
             {{- end }}
+            {{- if $receiver.enable }}
+            - --push-receiver-bind-address={{ $receiver.bindAddress | default ":9292" }}
+            - --push-receiver-secret-file=/etc/push-receiver/token
+            {{- end }}
             {{- range $manager.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -101,6 +109,9 @@ spec:
             {{- if .Values.webhook.enable }}
             - {name: webhook, containerPort: {{ include "tidewright.port" .Values.webhook.bindAddress }}}
             {{- end }}
+            {{- if $receiver.enable }}
+            - {name: pushes, containerPort: {{ include "tidewright.port" ($receiver.bindAddress | default ":9292") }}}
+            {{- end }}
           {{- if $probePort }}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
@@ -113,6 +124,10 @@ spec:
           securityContext: {{- toYaml $manager.securityContext | nindent 12 }}
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
+            - {name: downloads, mountPath: /var/cache/tidewright}
+            {{- if $receiver.enable }}
+            - {name: push-receiver, mountPath: /etc/push-receiver, readOnly: true}
+            {{- end }}
             {{- if $manager.healthCheckExprs }}
             - {name: health-rules, mountPath: /etc/tidewright, readOnly: true}
             {{- end }}
@@ -123,6 +138,12 @@ spec:
         # Renders put decrypted files here, which must not reach a disk.
         - name: scratch
           emptyDir: {medium: Memory}
+        - name: downloads
+          emptyDir: {}
+        {{- if $receiver.enable }}
+        - name: push-receiver
+          secret: {secretName: {{ required "pushReceiver.enable needs pushReceiver.secretName" $receiver.secretName | quote }}}
+        {{- end }}
         {{- if $manager.healthCheckExprs }}
         - name: health-rules
           downwardAPI:

@@ -37,6 +37,12 @@ subjects:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, list, watch, create, update, patch, delete]
+{{- if (.Values.pushReceiver | default dict).enable }}
+# How replicas tell each other of a push.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [list, watch, create, patch]
+{{- end }}
 {{- end }}
 
 {{- define "tidewright.rules.cluster" }}

@@ -4,11 +4,12 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use bytes::Bytes;
 use lru::LruCache;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::{Result, error};
+use crate::{Disk, Result, error};
 
 pub type Key = [u8; 32];
 type Shared = Arc<dyn Any + Send + Sync>;
@@ -33,6 +34,7 @@ struct State {
 
 pub struct Cache {
     capacity: u64,
+    disk: Option<Arc<Disk>>,
     state: Mutex<State>,
     loading: Mutex<HashMap<Key, Weak<OnceCell<Result<Shared>>>>>,
 }
@@ -40,7 +42,48 @@ pub struct Cache {
 impl Cache {
     pub fn new(capacity: u64) -> Self {
         let state = Mutex::new(State { entries: LruCache::unbounded(), stats: CacheStats::default() });
-        Self { capacity, state, loading: Mutex::default() }
+        Self { capacity, disk: None, state, loading: Mutex::default() }
+    }
+
+    pub fn backed_by(self, disk: Option<Arc<Disk>>) -> Self {
+        Self { disk, ..self }
+    }
+
+    /// As [`Self::get_or_load`], for a download that is kept on disk too. `key` must cover the login, and name content
+    /// that never changes.
+    pub async fn download(&self, key: Key, load: impl Future<Output = Result<Bytes>>) -> Result<Bytes> {
+        let load = async {
+            if let Some(disk) = self.disk.clone()
+                && let Ok(Some(bytes)) = tidewright_budget::blocking(move || disk.get(&key)).await
+            {
+                return Ok((bytes.clone(), bytes.len()));
+            }
+            let bytes = load.await?;
+            self.write_to_disk(key, bytes.clone()).await;
+            Ok((bytes.clone(), bytes.len()))
+        };
+        self.get_or_load(key, load).await
+    }
+
+    /// Keeps what came with another download.
+    pub async fn put_download(&self, key: Key, bytes: Bytes) {
+        self.put(key, bytes.clone(), bytes.len());
+        self.write_to_disk(key, bytes).await;
+    }
+
+    async fn write_to_disk(&self, key: Key, bytes: Bytes) {
+        if let Some(disk) = self.disk.clone() {
+            let _ = tidewright_budget::blocking(move || disk.put(&key, &bytes)).await;
+        }
+    }
+
+    /// One `load` for all who ask while it runs. Nothing is kept.
+    pub async fn share<T: Clone + Send + Sync + 'static>(
+        &self,
+        key: Key,
+        load: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.get_or_load(key, async { load.await.map(|value| (value, usize::MAX)) }).await
     }
 
     pub fn stats(&self) -> CacheStats {
@@ -54,7 +97,7 @@ impl Cache {
 
     /// A value heavier than the whole cache is not kept.
     pub fn put<T: Send + Sync + 'static>(&self, key: Key, value: T, weight: usize) {
-        let weight = weight as u64 + ENTRY_OVERHEAD;
+        let weight = (weight as u64).saturating_add(ENTRY_OVERHEAD);
         if weight > self.capacity {
             return self.remove(&key);
         }

@@ -8,6 +8,8 @@ mod delivery;
 mod metrics;
 mod object;
 mod options;
+mod pushes;
+mod receiver;
 mod revisions;
 mod runtime;
 mod scope;
@@ -20,7 +22,7 @@ pub use crate::component::{ClusterAccess, Preview, StandIns, footing, mask_witho
 use crate::context::Context;
 pub use crate::delivery::offer::OfferedResource;
 pub use crate::delivery::{Intent, preview_chain};
-pub use crate::options::{LeaderElection, OcmOptions, Options, Service, SourceOptions, Webhook};
+pub use crate::options::{LeaderElection, OcmOptions, Options, PushReceiver, Service, SourceOptions, Webhook};
 pub use crate::runtime::{Data, Forwarder, Secrets};
 pub use crate::scope::{Role, Scope, Shard};
 pub use crate::start::run;

@@ -1,10 +1,14 @@
 //! What the operator is told at its start.
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tidewright_budget::Budget;
 use tidewright_engine::Rules;
+use tidewright_fetch::Disk;
 
+use crate::pushes::Pushes;
 use crate::{Forwarder, Scope, Tenancy};
 
 #[derive(Clone)]
@@ -40,12 +44,20 @@ pub struct SourceOptions {
     pub(crate) memory_limit: usize,
     pub(crate) budget: Budget,
     pub(crate) confines_programs: bool,
+    pub disk: Option<Arc<Disk>>,
+    pub(crate) pushes: Pushes,
 }
 
 impl SourceOptions {
     /// A quarter of `memory_limit` is left for the operator itself, its watches and its caches.
     pub fn new(memory_limit: usize, time: Duration, confines_programs: bool) -> Self {
-        Self { memory_limit, budget: Budget::new(memory_limit / 4 * 3, time), confines_programs }
+        Self {
+            memory_limit,
+            budget: Budget::new(memory_limit / 4 * 3, time),
+            confines_programs,
+            disk: None,
+            pushes: Pushes::default(),
+        }
     }
 
     /// For a command, which serves one person.
@@ -84,6 +96,14 @@ pub struct Service {
     /// The namespaces, besides our own, in which the Lease of a replaced operator counts. `None` is all.
     pub replaced_namespaces: Option<Vec<String>>,
     pub webhook: Option<Webhook>,
+    pub push_receiver: Option<PushReceiver>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PushReceiver {
+    pub address: String,
+    /// Holds what Git servers sign with. It is read for each push, so it can be changed.
+    pub secret_file: PathBuf,
 }
 
 #[derive(Clone, Debug)]

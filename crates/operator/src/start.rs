@@ -30,7 +30,9 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
             .files
             .clear()),
     )?;
-    let chain = Chain::start(client, namespace, &options.ocm, &options.tenancy).await?;
+    let mut ocm = options.ocm.clone();
+    ocm.client.disk.clone_from(&options.sources.disk);
+    let chain = Chain::start(client, namespace, &ocm, &options.tenancy).await?;
     anyhow::ensure!(
         components.is_served() || chain.components.is_served(),
         "the cluster serves neither API; install the CRDs: tidewright crds | kubectl apply --server-side -f -"
@@ -71,13 +73,13 @@ pub async fn run(config: kube::Config, options: Options) -> Result<()> {
     Ok(())
 }
 
-fn announce(SourceOptions { memory_limit, budget, confines_programs }: &SourceOptions) {
+fn announce(SourceOptions { memory_limit, budget, confines_programs, .. }: &SourceOptions) {
     let (limit, most, time) = (memory_limit >> 20, budget.most_for_one_tenant() >> 20, budget.time());
     tracing::info!("of {limit} MiB of memory, one namespace's sources get up to {most} MiB, and each gets {time:?}");
     match confines_programs.then(Confinement::available) {
-        None => tracing::warn!("helm, kustomize and sops are not confined, as --confine-programs=false asks"),
-        Some(none @ Confinement::None) => tracing::warn!("for helm, kustomize and sops, Landlock confines {none}"),
-        Some(enforced) => tracing::info!("for helm, kustomize and sops, Landlock confines {enforced}"),
+        None => tracing::warn!("git, helm, kustomize and sops are not confined, as --confine-programs=false asks"),
+        Some(none @ Confinement::None) => tracing::warn!("for git, helm, kustomize and sops, Landlock confines {none}"),
+        Some(enforced) => tracing::info!("for git, helm, kustomize and sops, Landlock confines {enforced}"),
     }
 }
 

@@ -61,6 +61,16 @@ pub fn source_of(kind: Kind, object: &Value) -> Option<ObjectKey> {
 }
 
 pub fn source_name(kind: Kind, object: &Value) -> String {
-    let url = || tidewright_fetch::printable(text(&object["spec"]["sourceRef"]["httpRepository"]["url"]));
+    let source = &object["spec"]["sourceRef"];
+    let url = || {
+        let places = ["/httpRepository/url", "/git/url", "/oci/url", "/helm/repository"];
+        let place = places.iter().find_map(|place| source.pointer(place)?.as_str()).unwrap_or_default().trim();
+        // Git's `USER@HOST:PATH`.
+        let short = place.rsplit('@').next().filter(|_| !place.contains("://") && source["git"].is_object());
+        let place = short.map_or_else(|| tidewright_fetch::printable(place), str::to_owned);
+        source["helm"]["chart"]
+            .as_str()
+            .map_or(place.clone(), |chart| format!("{}/{chart}", place.trim_end_matches('/')))
+    };
     source_of(kind, object).map_or_else(url, |key| key.to_string())
 }

@@ -5,7 +5,6 @@
 //! no network. This crate has no Kubernetes client; what a source may ask the cluster goes through [`Cluster`].
 
 mod cluster;
-mod confinement;
 mod error;
 mod files;
 mod helm;
@@ -18,22 +17,23 @@ mod post_build;
 mod process;
 mod program;
 mod renderer;
+mod repository;
 mod request;
-mod scratch;
 mod secrets;
 mod sops;
 mod templated;
 mod values;
-mod version;
 
 pub use cluster::{ApiResource, ApiResourceList, Cluster, Discovery, Target};
-pub use confinement::Confinement;
 pub use error::{Error, ErrorKind};
+pub use files::path::resolve as resolve_path;
 pub use files::{Files, SourceLimits};
 pub use local::read_source;
 pub use means::Limits;
 pub use plain::{parse_manifests, parse_one_of_many, render_plain};
 pub use renderer::Renderer;
+pub use repository::{chart_directory, without_ignored};
 pub use request::{Patch, PostBuild, Rendered, Request, Templating};
 pub use templated::syntax_errors;
+pub use tidewright_program::Confinement;
 pub use values::{merge_values, parse_values};

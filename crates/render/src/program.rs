@@ -1,10 +1,10 @@
 //! The programs that renders run, and where they are.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use tidewright_program::version::Version;
+
 use crate::job::Job;
-use crate::version::Version;
 use crate::{Error, ErrorKind};
 
 #[derive(Clone, Copy)]
@@ -52,10 +52,7 @@ impl Program {
 
 pub fn find(job: &Job, program: Program) -> Result<PathBuf, Error> {
     let Program { name, needed_for, .. } = program;
-    let is_executable =
-        |place: &PathBuf| place.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    let mut places = std::env::split_paths(&job.means.search_path).map(|directory| directory.join(name));
-    places.find(is_executable).and_then(|place| std::path::absolute(place).ok()).ok_or_else(|| {
+    tidewright_program::find(name, &job.means.search_path).ok_or_else(|| {
         let how = program.how_to_install();
         Error::new(ErrorKind::MissingProgram, format!("`{name}` is needed for {needed_for} and is not in PATH; {how}"))
     })

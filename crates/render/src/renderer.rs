@@ -12,7 +12,7 @@ use crate::{Error, Rendered, Request, Templating, helm, parse_manifests, post_bu
 
 impl Request {
     pub fn is_chart(&self) -> bool {
-        self.files.locate(&self.path).is_ok_and(|path| helm::find_chart(&self.files, &path).is_some())
+        crate::repository::chart_directory(&self.files, &self.path).is_some()
     }
 }
 

@@ -17,6 +17,9 @@ pub struct Request {
     pub path: String,
     /// The files came as one package, not as the copy of a directory. If that is a chart, `.helmignore` has been applied.
     pub is_package: bool,
+    /// The files are those of a Git, OCI or Helm repository, which were not written for us. They are templates only by
+    /// a `.component-config.yaml` or [`Templating::On`], and hidden directories hold no manifests.
+    pub is_from_repository: bool,
     /// The release name.
     pub name: String,
     /// Given to charts and templates. Objects without a namespace stay without one.
@@ -49,6 +52,14 @@ impl Request {
     /// The secret values that are known before anything is rendered.
     pub fn mask(&self) -> Mask {
         self.secrets().to_mask()
+    }
+
+    pub(crate) fn allows_templates(&self, is_configured: bool) -> bool {
+        match self.templating {
+            Templating::On => true,
+            Templating::Off => false,
+            Templating::Unsaid | Templating::Implied => is_configured || !self.is_from_repository,
+        }
     }
 
     pub(crate) fn secrets(&self) -> Secrets {

@@ -22,6 +22,7 @@ pub(crate) const KUBELET: Program = Program { name: "kubelet", package: "kuberne
 pub(crate) const PROXY: Program = Program { name: "kube-proxy", package: "kubernetes-node" };
 pub(crate) const CONTAINERD: Program = Program { name: "containerd", package: "containerd" };
 pub(crate) const CRANE: Program = Program { name: "crane", package: "crane" };
+pub(crate) const GITEA: Program = Program { name: "gitea", package: "gitea" };
 
 const GO_TUNING: [&str; 2] = ["GOGC", "GOMAXPROCS"];
 

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256, Sha384, Sha512};
 use tidewright_api::core::Artifact;
 use tidewright_fetch::digest::fingerprint;
-use tidewright_fetch::{Cache, Client, Request, Result, bail, blocking, error, printable};
+use tidewright_fetch::{Cache, Client, Endpoint, Request, Result, bail, blocking, error, parse_url, printable};
 use tidewright_render::{Files, SourceLimits};
 
 use crate::content::Content;
@@ -11,7 +11,8 @@ use crate::content::Content;
 /// An archive that another controller serves, and whose digest is a hash of its bytes.
 pub async fn fetch_artifact(client: &Client, artifact: &Artifact, unpacked: &Cache) -> Result<Content> {
     let checksum = Some(artifact.digest.clone());
-    Archive { artifact, reached_from: None, checksum, digest_header: None }.fetch(client, unpacked).await
+    let endpoint = Endpoint::new(client, parse_url(&artifact.url)?, Default::default(), &Default::default())?;
+    Archive { artifact, reached_from: None, checksum, digest_header: None }.fetch(&endpoint, unpacked).await
 }
 
 pub struct Archive<'a> {
@@ -25,32 +26,44 @@ pub struct Archive<'a> {
 }
 
 impl Archive<'_> {
-    pub async fn fetch(&self, client: &Client, unpacked: &Cache) -> Result<Content> {
+    pub async fn fetch(&self, endpoint: &Endpoint, unpacked: &Cache) -> Result<Content> {
         let Artifact { url, digest, .. } = self.artifact;
         // The query that a redirect adds may differ from answer to answer.
         let place = self.reached_from.map_or_else(|| url.clone(), |_| printable(url));
         // All that decides whether a download is accepted, so that a lax check never vouches for a strict one.
         let key = [self.reached_from, Some(&place), Some(digest), self.checksum.as_deref(), self.digest_header];
-        let files = unpacked.get_or_load(fingerprint(key.map(Option::unwrap_or_default)), self.load(client)).await?;
+        let key = fingerprint([endpoint.identity, fingerprint(key.map(Option::unwrap_or_default))]);
+        let files = unpacked.get_or_load(key, self.load(endpoint)).await?;
         let unchecked = self.checksum.iter().filter(|checksum| hasher_for(checksum).is_none());
         let warnings =
             unchecked.map(|checksum| format!("the archive was not checked against {checksum}: unknown algorithm"));
         Ok(Content { files, warnings: warnings.collect(), ..Content::default() })
     }
 
-    async fn load(&self, client: &Client) -> Result<(Files, usize)> {
+    async fn load(&self, endpoint: &Endpoint) -> Result<(Files, usize)> {
         let (Artifact { url, digest, .. }, checksum) = (self.artifact, self.checksum.clone());
         let request = Request { is_vouched_for: self.reached_from.is_none(), ..Request::get(url)? };
-        let reply = client.download(&request).await?;
+        let reply = endpoint.download(&request).await?;
         if self.digest_header.and_then(|name| reply.headers.get(name)).is_some_and(|sent| sent != digest) {
             bail!(DigestMismatch, "{}: the archive no longer has the digest {digest}", printable(url));
         }
-        let unpack = move || {
+        let open = move || {
             checksum.iter().try_for_each(|checksum| verify(checksum, &reply.body))?;
-            Files::from_archive(&reply.body, SourceLimits::default()).map_err(|cause| error!(Malformed, "{cause}"))
+            unpack(&reply.body)
         };
-        let files = blocking(unpack).await.map_err(|cause| cause.within(printable(url)))?;
+        let files = blocking(open).await.map_err(|cause| cause.within(printable(url)))?;
         Ok((files.clone(), files.size()))
+    }
+}
+
+pub fn unpack(archive: &[u8]) -> Result<Files> {
+    Files::from_archive(archive, SourceLimits::default()).map_err(of_render)
+}
+
+pub fn of_render(cause: tidewright_render::Error) -> tidewright_fetch::Error {
+    match cause.kind {
+        tidewright_render::ErrorKind::Limit => error!(TooLarge, "{cause}"),
+        _ => error!(Malformed, "{cause}"),
     }
 }
 

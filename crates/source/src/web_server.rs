@@ -2,13 +2,14 @@
 
 use http::{HeaderName, Method};
 use tidewright_api::core::{Artifact, HttpRepository};
-use tidewright_fetch::{Cache, Client, Request, Result, error, printable};
+use tidewright_fetch::{Cache, Request, Result, error, parse_url, printable};
 
+use crate::access::Access;
 use crate::archive::{Archive, hasher_for};
 use crate::content::{Content, Source};
 
 pub struct WebServer<'a> {
-    pub client: &'a Client,
+    pub access: &'a Access,
     pub repository: &'a HttpRepository,
 }
 
@@ -31,7 +32,7 @@ impl Source for WebServer<'_> {
         let for_revision = if revision_header.is_empty() { for_digest.clone() } else { parse(revision_header)? };
         let request =
             Request { method: Method::HEAD, final_header: Some(for_digest.clone()), ..Request::get(written)? };
-        let reply = self.client.request(&request).await?;
+        let reply = self.access.endpoint(&request.url)?.ask(&request).await?;
         let header = |name: HeaderName| {
             let value = reply.headers.get(&name).filter(|value| !value.is_empty());
             let value = value.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
@@ -48,7 +49,8 @@ impl Source for WebServer<'_> {
         let checksum = checksum(header, &artifact.digest);
         // Another server that we were sent on to has its own idea of that header.
         let digest_header = Some(header).filter(|_| checksum.is_none() && artifact.url == *written);
-        Archive { artifact, reached_from: Some(written), checksum, digest_header }.fetch(self.client, unpacked).await
+        let endpoint = self.access.endpoint(&parse_url(written)?)?;
+        Archive { artifact, reached_from: Some(written), checksum, digest_header }.fetch(&endpoint, unpacked).await
     }
 }
 

@@ -3,13 +3,16 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::is_zero;
+use super::repositories::{GitSource, HelmSource, OciSource};
+use super::secrets::SecretReference;
+use crate::schema::{DURATION, is_zero};
 
 const ONE_SOURCE: &str = "[has(self.blueprint), has(self.httpRepository), has(self.fluxGitRepository), \
-    has(self.fluxOciRepository), has(self.fluxBucket), has(self.fluxHelmChart), has(self.ocmResource)]\
+    has(self.fluxOciRepository), has(self.fluxBucket), has(self.fluxHelmChart), has(self.ocmResource), \
+    has(self.git), has(self.oci), has(self.helm)]\
     .exists_one(given, given)";
 const ONE_SOURCE_MESSAGE: &str = "set exactly one of blueprint, httpRepository, fluxGitRepository, \
-    fluxOciRepository, fluxBucket, fluxHelmChart and ocmResource";
+    fluxOciRepository, fluxBucket, fluxHelmChart, ocmResource, git, oci and helm";
 
 /// Where the files come from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +40,15 @@ pub struct SourceReference {
     /// A Resource of delivery.ocm.software.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub ocm_resource: Option<OcmResourceReference>,
+    /// A Git repository.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub git: Option<Box<GitSource>>,
+    /// A chart or a Flux artifact in an OCI registry.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub oci: Option<Box<OciSource>>,
+    /// A chart in a Helm repository.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub helm: Option<Box<HelmSource>>,
 }
 
 /// An archive served over HTTP.
@@ -52,6 +64,13 @@ pub struct HttpRepository {
     /// Response header that names the revision. Defaults to the digest's header.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub revision_header: String,
+    /// Secret with username and password or bearerToken, and with ca.crt, tls.crt and tls.key.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub secret_ref: Option<SecretReference>,
+    /// Time between polls. Defaults to 30s.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    #[schemars(pattern(DURATION))]
+    pub interval: Option<String>,
 }
 
 /// A Resource in the Component's namespace.
@@ -76,24 +95,4 @@ impl NamespacedName {
     pub fn namespace_or<'a>(&'a self, own: &'a str) -> &'a str {
         if self.namespace.is_empty() { own } else { &self.namespace }
     }
-}
-
-/// A Secret in the Component's namespace.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SecretReference {
-    /// Name of the Secret.
-    #[schemars(length(min = 1))]
-    pub name: String,
-}
-
-/// One key of a Secret in the Component's namespace.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SecretKeyReference {
-    /// Name of the Secret.
-    #[schemars(length(min = 1))]
-    pub name: String,
-    /// Key to read.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    #[schemars(length(min = 1))]
-    pub key: String,
 }

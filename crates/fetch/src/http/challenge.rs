@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{Method, StatusCode};
 use regex::Regex;
@@ -63,11 +62,11 @@ impl Endpoint {
 
     pub(crate) async fn authorization(&self, scope: &str, asked_scope: &str) -> Result<Option<String>> {
         if !self.login.access_token.is_empty() {
-            return Ok(Some(format!("Bearer {}", self.login.access_token)));
+            return Ok(self.login.authorization());
         }
         let (realm, service) = match self.client.state.get(&self.identity) {
             None => return Ok(None),
-            Some(Challenge::Basic) => return Ok(self.basic()),
+            Some(Challenge::Basic) => return Ok(self.login.authorization()),
             Some(Challenge::Bearer { realm, service }) => (realm, service),
         };
         let key = self.token_key(scope);
@@ -85,16 +84,11 @@ impl Endpoint {
         fingerprint([&self.identity, b"token".as_slice(), scope.as_bytes()])
     }
 
-    fn basic(&self) -> Option<String> {
-        let pair = format!("{}:{}", self.login.username, self.login.password);
-        (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(pair)))
-    }
-
     async fn fetch_token(&self, realm: &Url, service: &str, scopes: &[&str]) -> Result<(Token, usize)> {
         let (request, login) = if self.login.refresh_token.is_empty() {
             let mut url = realm.clone();
             url.query_pairs_mut().append_pair("service", service).extend_pairs(scopes.iter().map(|it| ("scope", it)));
-            (Request::new(Method::GET, url), self.basic())
+            (Request::new(Method::GET, url), self.login.authorization())
         } else {
             let mut request =
                 Request::new(Method::POST, realm.clone()).header(CONTENT_TYPE, "application/x-www-form-urlencoded");

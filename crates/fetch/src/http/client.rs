@@ -4,10 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::guard::HostGuard;
 use super::{proxy, tls};
 use crate::cache::Cache;
-use crate::{Result, error};
+use crate::digest::fingerprint;
+use crate::{Disk, Result, error};
 
 /// Room for about a hundred pools, or thousands of tokens.
 const CONNECTION_STATE_BYTES: u64 = 16 << 20;
@@ -16,6 +19,7 @@ const CONNECTION_STATE_BYTES: u64 = 16 << 20;
 pub struct Options {
     /// The bound of the cache of what was fetched.
     pub cache_bytes: u64,
+    pub disk: Option<Arc<Disk>>,
     /// The folder beneath which repositories in the Common Transport Format may lie. Without one they are refused.
     pub ctf_root: Option<PathBuf>,
     /// Certificates in PEM that are trusted for TLS to every host, beside the system's.
@@ -31,6 +35,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             cache_bytes: 64 << 20,
+            disk: None,
             ctf_root: None,
             root_cas_pem: String::new(),
             timeout: Duration::from_secs(30),
@@ -73,6 +78,24 @@ pub struct Login {
     pub refresh_token: String,
     /// Further roots for the host's TLS certificate.
     pub certificate_authority: String,
+    /// A chain and its private key, in PEM.
+    pub client_certificate: String,
+}
+
+impl Login {
+    pub fn fingerprint(&self) -> [u8; 32] {
+        let Self { username, password, access_token, refresh_token, certificate_authority, client_certificate } = self;
+        fingerprint([username, password, access_token, refresh_token, certificate_authority, client_certificate])
+    }
+
+    /// For a server that takes it without a challenge.
+    pub fn authorization(&self) -> Option<String> {
+        if !self.access_token.is_empty() {
+            return Some(format!("Bearer {}", self.access_token));
+        }
+        let pair = format!("{}:{}", self.username, self.password);
+        (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(pair)))
+    }
 }
 
 /// Connections, tokens and the cache. Clones share them, and tenants may: whatever is cached is served only to the
@@ -87,19 +110,29 @@ pub struct Client {
 
 impl Client {
     pub fn new(options: Options) -> Self {
-        let [cache, state] = [options.cache_bytes, CONNECTION_STATE_BYTES].map(|bytes| Arc::new(Cache::new(bytes)));
+        let cache = Arc::new(Cache::new(options.cache_bytes).backed_by(options.disk.clone()));
+        let state = Arc::new(Cache::new(CONNECTION_STATE_BYTES));
         Self { options: Arc::new(options), cache, state }
     }
 }
 
-/// The connections that trust one set of authorities.
-pub(super) fn pool(authorities: &[&str], skip_verification: bool, guard: &HostGuard) -> Result<reqwest::Client> {
+/// The connections that trust one set of authorities, and present the `own` certificate unless that is empty.
+pub(super) fn pool(
+    authorities: &[&str],
+    skip_verification: bool,
+    own: &str,
+    guard: &HostGuard,
+) -> Result<reqwest::Client> {
     let mut trusted = Vec::new();
     for text in authorities.iter().filter(|text| !text.is_empty()) {
         trusted.extend(tls::certificates(text.as_bytes(), "the configured certificate authority")?);
     }
+    let mut config = tls::config(tls::Trust { trusted, with_system_roots: true, skip_verification })?;
+    if !own.is_empty() {
+        tls::present(&mut config, own)?;
+    }
     reqwest::Client::builder()
-        .tls_backend_preconfigured(tls::config(tls::Trust { trusted, with_system_roots: true, skip_verification })?)
+        .tls_backend_preconfigured(config)
         .proxy(reqwest::Proxy::custom(|url| proxy::for_download(url).ok().flatten()))
         .dns_resolver(guard.clone())
         .redirect(reqwest::redirect::Policy::none())

@@ -28,19 +28,9 @@ const MIN_RATE: u64 = 16 << 10;
 const POOL_WEIGHT: usize = 128 << 10;
 
 impl Client {
-    /// One anonymous request, which is not repeated. A success is an answer, and so is a redirect that is not followed.
-    pub async fn request(&self, request: &Request) -> Result<Reply> {
-        let endpoint = Endpoint::new(self, request.url.clone(), Login::default(), &HttpSettings::default())?;
-        let reply = endpoint.read(endpoint.follow(request, None).await?, LARGEST_DOWNLOAD).await?;
-        if reply.status.is_redirection() { Ok(reply) } else { reply.success() }
-    }
-
-    /// As [`Self::request`], for a whole body.
+    /// As [`Endpoint::download`], without a login.
     pub async fn download(&self, request: &Request) -> Result<Reply> {
-        match self.request(request).await? {
-            reply if reply.status == 200 => Ok(reply),
-            reply => bail!(Unsupported, "{} answered {}, and not 200", printable(&reply.url), reply.status),
-        }
+        Endpoint::new(self, request.url.clone(), Login::default(), &HttpSettings::default())?.download(request).await
     }
 }
 
@@ -49,10 +39,12 @@ pub struct Endpoint {
     /// The login is sent here and to the token service that this server names, nowhere else.
     pub(crate) origin: Url,
     /// Covers everything that decides what this endpoint can fetch and from whom. Cache keys start with it.
-    pub(crate) identity: Key,
+    pub identity: Key,
     pub(crate) client: Client,
     pub(super) login: Login,
     pool: reqwest::Client,
+    /// For the origin alone, since it presents the client certificate.
+    own_pool: reqwest::Client,
     timeout: Duration,
     retries: u32,
 }
@@ -67,19 +59,35 @@ impl Endpoint {
             [&options.root_cas_pem, settings.root_cas.as_deref().unwrap_or(""), &login.certificate_authority];
         let trust =
             fingerprint(authorities.into_iter().chain([if skip_verification { "unverified" } else { "verified" }]));
-        let pool = match state.get(&trust) {
-            Some(pool) => pool,
-            None => {
-                let pool = pool(&authorities, skip_verification, &options.host_guard)?;
-                state.put(trust, pool.clone(), POOL_WEIGHT);
-                pool
-            }
+        let pool_with = |certificate: &str| {
+            let key = fingerprint([&trust, certificate.as_bytes()]);
+            state.get(&key).map(Ok).unwrap_or_else(|| {
+                let made = pool(&authorities, skip_verification, certificate, &options.host_guard);
+                made.inspect(|pool| state.put(key, pool.clone(), POOL_WEIGHT))
+            })
         };
-        let secrets = [origin.as_str(), &login.username, &login.password, &login.access_token, &login.refresh_token];
-        let identity = fingerprint([trust, fingerprint(secrets)]);
+        let (pool, own_pool) = (pool_with("")?, pool_with(&login.client_certificate)?);
+        let identity = fingerprint([&trust, origin.as_str().as_bytes(), &login.fingerprint()]);
         let (timeout, retries) =
             (settings.timeout.unwrap_or(options.timeout), settings.retries.unwrap_or(options.retries));
-        Ok(Self { origin, identity, client: client.clone(), login, pool, timeout, retries })
+        Ok(Self { origin, identity, client: client.clone(), login, pool, own_pool, timeout, retries })
+    }
+
+    /// One request, which is not repeated, with the login sent unasked. A success is an answer, and so is a redirect that
+    /// is not followed.
+    pub async fn ask(&self, request: &Request) -> Result<Reply> {
+        let login = self.login.authorization();
+        let reply = self.follow(request, login.as_deref().map(|it| (&self.origin, it))).await?;
+        let reply = self.read(reply, LARGEST_DOWNLOAD).await?;
+        if reply.status.is_redirection() { Ok(reply) } else { reply.success() }
+    }
+
+    /// As [`Self::ask`], for a whole body.
+    pub async fn download(&self, request: &Request) -> Result<Reply> {
+        match self.ask(request).await? {
+            reply if reply.status == 200 => Ok(reply),
+            reply => bail!(Unsupported, "{} answered {}, and not 200", printable(&reply.url), reply.status),
+        }
     }
 
     pub(crate) fn request(&self, method: Method, path: &str) -> Request {
@@ -145,7 +153,8 @@ impl Endpoint {
         }
         // The client cannot report a malformed proxy variable.
         proxy::for_download(url)?;
-        let mut builder = self.pool.request(request.method.clone(), url.clone());
+        let pool = if url.origin() == self.origin.origin() { &self.own_pool } else { &self.pool };
+        let mut builder = pool.request(request.method.clone(), url.clone());
         for (name, value) in &request.headers {
             builder = builder.header(name, value);
         }
@@ -224,7 +233,7 @@ fn network_error(url: &Url, cause: reqwest::Error) -> Error {
     }
     let (kind, hint) = match root.downcast_ref() {
         Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::Other(_))) => {
-            (ErrorKind::Denied, " (is its authority missing from rootCAsPEM?)")
+            (ErrorKind::Denied, " (is its authority missing from rootCAsPEM, ca.crt or --ca-file?)")
         }
         Some(rustls::Error::InvalidCertificate(_)) => (ErrorKind::Denied, ""),
         Some(rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType)) => {

@@ -29,6 +29,16 @@ impl HostGuard {
         Ok(())
     }
 
+    /// For a program, which must then connect to these addresses. Empty if it may look the name up itself.
+    pub async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>> {
+        if self.0.is_none() || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok() {
+            return Ok(Vec::new());
+        }
+        let found = tokio::net::lookup_host((name, 0)).await;
+        let found = found.map_err(|cause| crate::error!(Unavailable, "cannot find {name}: {cause}"))?;
+        found.map(|address| self.check_resolved(name, address.ip()).map(|()| address.ip())).collect()
+    }
+
     /// Whoever can add a name to an allowed domain could point it at this machine or at a cloud's metadata service.
     fn check_resolved(&self, name: &str, address: IpAddr) -> Result<()> {
         let is_local = match address.to_canonical() {

@@ -5,10 +5,20 @@ use std::sync::{Arc, LazyLock};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use crate::{Result, bail, error};
+
+/// For a program that must trust what we trust.
+pub fn system_roots_as_pem() -> &'static str {
+    static PEM: LazyLock<String> = LazyLock::new(|| {
+        let roots = rustls_native_certs::load_native_certs().certs.into_iter();
+        roots.map(|root| pem::encode(&pem::Pem::new("CERTIFICATE", root.to_vec()))).collect()
+    });
+    &PEM
+}
 
 static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
@@ -46,6 +56,17 @@ pub fn config(Trust { trusted: pinned, with_system_roots, skip_verification }: T
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier))
         .with_no_client_auth())
+}
+
+/// Has the client present the chain in `pem`, which holds its key too.
+pub fn present(config: &mut ClientConfig, pem: &str) -> Result<()> {
+    let chain = certificates(pem.as_bytes(), "the client certificate")?;
+    let key = PrivateKeyDer::from_pem_slice(pem.as_bytes());
+    let key = key.map_err(|_| error!(Config, "the client certificate lacks an unencrypted private key in PEM"))?;
+    let own = CertifiedKey::from_der(chain, key, config.crypto_provider());
+    let own = own.map_err(|cause| error!(Config, "the client certificate cannot be used: {cause}"))?;
+    config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(own));
+    Ok(())
 }
 
 /// The usual checks, and one more way to pass: being exactly a configured certificate. `openssl req -x509` marks its

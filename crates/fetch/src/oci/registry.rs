@@ -10,6 +10,7 @@ use crate::http::address::resolve_link;
 use crate::{Endpoint, Reply, Request, Result, bail, error};
 
 const MAX_TAG_PAGES: usize = 1000;
+const MAX_REFERRER_PAGES: usize = 10;
 const MAX_TAG_BYTES: u64 = 8 << 20;
 /// For answers whose body we do not need.
 const MAX_RECEIPT: u64 = 1 << 20;
@@ -62,6 +63,24 @@ impl Registry<'_> {
             }
         }
         bail!(TooLarge, "the tag list of {} has more than {MAX_TAG_PAGES} pages", self.repository)
+    }
+
+    /// `None` if the registry lacks this API, which each says in its own way.
+    pub async fn referrers(self, digest: &Digest) -> Result<Option<Vec<Pointer>>> {
+        let mut request = self.pull(Method::GET, &format!("referrers/{digest}"));
+        let mut found = Vec::new();
+        for _ in 0..MAX_REFERRER_PAGES {
+            let reply = self.endpoint.call(&request, MAX_MANIFEST_SIZE).await?;
+            if reply.status.is_client_error() && reply.status != StatusCode::TOO_MANY_REQUESTS {
+                return Ok(None);
+            }
+            let reply = reply.success()?;
+            let Ok(page) = Manifest::from_bytes(reply.body.clone()) else { return Ok(None) };
+            found.extend(page.manifests);
+            let Some(next) = next_page(&reply) else { break };
+            request.url = resolve_link(&reply.url, next)?;
+        }
+        Ok(Some(found))
     }
 
     /// The digest behind a tag, if the registry tells it without sending the manifest.

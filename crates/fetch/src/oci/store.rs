@@ -100,6 +100,24 @@ impl Store {
         }
     }
 
+    /// The manifests that name `digest` as their subject.
+    pub async fn referrers(&self, digest: &Digest) -> Result<Vec<Pointer>> {
+        if let Some(registry) = self.registry()
+            && let Some(listed) = registry.referrers(digest).boxed().await?
+        {
+            return Ok(listed);
+        }
+        Ok(self.find(&digest.to_string().replace(':', "-")).await?.map(|index| index.manifests).unwrap_or_default())
+    }
+
+    /// What a tag points to now, if there is such a tag.
+    pub async fn find(&self, tag: &str) -> Result<Option<Manifest>> {
+        match self.resolve(tag).await {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            found => self.manifest(&found?).await.map(Some),
+        }
+    }
+
     pub fn remembers(&self, tag: &str) -> bool {
         self.cache.get::<(Digest, Instant)>(&self.key("tag", tag)).is_some()
     }
@@ -142,7 +160,7 @@ impl Store {
         }
         let bytes = registry.manifest(tag).await?;
         let digest = Digest::of(&bytes);
-        self.cache.put(self.key("manifest", &digest.to_string()), bytes.clone(), bytes.len());
+        self.cache.put_download(self.key("manifest", &digest.to_string()), bytes).await;
         Ok(digest)
     }
 
@@ -152,16 +170,18 @@ impl Store {
                 Some(registry) => registry.manifest(&digest.to_string()).await?,
                 None => self.read_local(digest, MAX_MANIFEST_SIZE).await?,
             };
-            digest.check(&bytes)?;
-            Ok((bytes.clone(), bytes.len()))
+            digest.check(&bytes).map(|()| bytes)
         };
-        Manifest::parse(self.derived("manifest", digest, load).await?, digest.clone())
+        Manifest::parse(
+            self.cache.download(self.key("manifest", &digest.to_string()), load.boxed()).await?,
+            digest.clone(),
+        )
     }
 
     /// The caller has checked the declared size against its limit; no more than that is read.
     pub async fn blob(&self, blob: &Pointer) -> Result<Bytes> {
-        let load = async { self.blob_uncached(blob).await.map(|bytes| (bytes.clone(), bytes.len())) };
-        self.derived(&format!("blob of {}", blob.size), &blob.digest, load).await
+        let key = self.key(&format!("blob of {}", blob.size), &blob.digest.to_string());
+        self.cache.download(key, self.blob_uncached(blob).boxed()).await
     }
 
     pub async fn blob_uncached(&self, blob: &Pointer) -> Result<Bytes> {

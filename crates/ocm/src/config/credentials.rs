@@ -150,6 +150,7 @@ impl Credentials {
         };
         let any = |keys: &[&str]| keys.iter().find_map(|key| properties.get(*key)).cloned().unwrap_or_default();
         Ok(Login {
+            client_certificate: String::new(),
             username: any(&["username"]),
             password: any(&["password"]),
             access_token: any(&["accessToken", "access_token"]),

@@ -11,8 +11,10 @@ use tidewright_cluster::{ApiError, Client, Resource, View};
 use tidewright_engine::Judge;
 use tidewright_ocm::{RepositorySpec, VersionQuery};
 use tidewright_render::Files;
+use tidewright_source::Place;
 
 use crate::Options;
+use crate::component::Terms;
 use crate::runtime::Name;
 
 /// A longer cycle is left for the controller to find.
@@ -53,7 +55,10 @@ impl Checks {
         }
         let group = object["apiVersion"].as_str().and_then(|text| text.split('/').next()).unwrap_or_default();
         match (group, object["kind"].as_str().unwrap_or_default()) {
-            ("core.cs.sap.com", "Component") => faults.extend(self.dependency_fault(object).await?),
+            ("core.cs.sap.com", "Component") => {
+                faults.extend(spec_of(object).and_then(source_fault));
+                faults.extend(self.dependency_fault(object).await?);
+            }
             ("core.cs.sap.com", "Blueprint") => {
                 faults.extend(self.if_affordable(|| file_faults(spec_of(object).unwrap_or_default())).await);
             }
@@ -142,6 +147,10 @@ impl Checks {
 async fn file_faults(blueprint: core::BlueprintSpec) -> Vec<String> {
     let errors = async { tidewright_render::syntax_errors(Files::from_pairs(blueprint.files)?).await };
     errors.await.unwrap_or_else(|error| vec![error]).iter().map(|error| format!("spec.files: {error}")).collect()
+}
+
+fn source_fault(spec: core::ComponentSpec) -> Option<String> {
+    Some(Terms::of(&spec.source_ref).fault(Place::of(&spec.source_ref)?.err()?))
 }
 
 fn version_fault(spec: delivery::ComponentSpec) -> Option<String> {

@@ -12,7 +12,7 @@ use tidewright_engine::{Manifest, Settings, steady};
 use tidewright_owner::blobs::pack;
 use tidewright_owner::{Revision, Snapshot};
 use tidewright_render::ErrorKind;
-use tidewright_source::lend_images;
+use tidewright_source::{lend_images, with_dependencies};
 
 use super::access::Lookup;
 use super::inputs::Inputs;
@@ -180,10 +180,15 @@ impl Order {
     async fn render(&self, number: i64) -> Result<(Render, bool), Failure> {
         let (services, component) = (&self.services, &self.component);
         let source = Source::of(component, &services.tenancy).map_err(|outcome| outcome.message)?;
-        let content = source.fetch(&self.offer, &services.web, &services.local.cluster.client).await?;
+        let content = source.fetch(&self.offer, &services.anonymous.client, &services.local.cluster.client).await?;
+        let login = self.offer.remote.as_ref().map_or(&services.anonymous, |remote| &remote.access);
+        let content = Box::pin(with_dependencies(content, &component.spec.path, login))
+            .await
+            .map_err(|cause| cause.to_string())?;
         let access = Arc::new(services.access(component, &self.destination));
         let mut request = self.inputs.request(component)?;
         request.files = content.files;
+        request.is_package &= self.offer.files.is_none();
         content.images.iter().try_for_each(|images| lend_images(images, &mut request, "spec.values"))?;
         request.cluster = Some(access.clone());
         (request.revision, request.component_digest) = (number, self.digest.clone());

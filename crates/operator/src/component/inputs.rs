@@ -68,7 +68,7 @@ impl InputReader<'_> {
         Name::new(self.component.metadata.namespace.as_deref().unwrap_or_default(), name)
     }
 
-    async fn secret(&self, field: &str, name: &str) -> Result<Arc<Data>, Outcome> {
+    pub async fn secret(&self, field: &str, name: &str) -> Result<Arc<Data>, Outcome> {
         let name = self.name(name);
         let found = self.secrets.secret(&name, self.waker).await;
         let found =
@@ -150,7 +150,9 @@ impl Inputs {
             path: spec.path.clone(),
             is_package: source.blueprint.is_none()
                 && source.flux_git_repository.is_none()
-                && source.flux_bucket.is_none(),
+                && source.flux_bucket.is_none()
+                && source.git.is_none(),
+            is_from_repository: source.git.is_some() || source.oci.is_some() || source.helm.is_some(),
             templating: Templating::new(spec.template, has_values),
             name: or_own(&spec.name, &own.name),
             namespace: or_own(&spec.namespace, &own.namespace),

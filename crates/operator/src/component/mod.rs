@@ -32,3 +32,4 @@ pub use self::preview::{Preview, StandIns, footing, mask_without_source, preview
 
 /// The field manager, the finalizer and the source of events.
 pub const OPERATOR: &str = tidewright_engine::Scheme::OWNER_ID.field_manager;
+pub use self::source::Terms;

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use tidewright_api::core::{Blueprint, Component};
+use tidewright_api::core::{Artifact, Blueprint, Component};
 use tidewright_cluster::{Cluster, Resource, Target, View};
 use tidewright_engine::{Desired, Manifest, Mask, Settings};
+use tidewright_render::Files;
+use tidewright_source::{Place, Source as _};
 
 use super::build::{Built, Order};
 use super::inputs::InputReader;
 use super::outcome::Outcome;
 use super::services::Services;
 use super::settings;
-use super::source::{self, Offer, Source};
+use super::source::{self, Offer, Source, Wanted};
 use super::stored::Render;
 use crate::Tenancy;
 use crate::delivery::offer::OfferedResource;
@@ -35,6 +37,8 @@ pub struct StandIns {
     pub blueprints: Vec<Blueprint>,
     /// Needed for a source that is an OCM Resource.
     pub resource: Option<Arc<OfferedResource>>,
+    /// For any source: its content, which nothing vouches for.
+    pub files: Option<Files>,
 }
 
 /// Renders `component` as the operator would, reading its Secrets and its source from `cluster`.
@@ -45,9 +49,15 @@ pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &
     let services = services(cluster).await?;
     let explain = |outcome: Outcome| anyhow!(outcome.message);
     let secrets = Secrets::new(&cluster.client, None);
-    let inputs = InputReader { secrets: &secrets, component, waker: None }.all().await.map_err(explain)?;
-    let offer = offer(&services, component, stand_ins).await.map_err(explain)?;
-    offer.check_pins(component).map_err(explain)?;
+    let reader = InputReader { secrets: &secrets, component, waker: None };
+    let inputs = reader.all().await.map_err(explain)?;
+    let offer = match &stand_ins.files {
+        Some(files) => offer_of_files(&services, &reader, files).await,
+        None => offer(&services, &reader, stand_ins)
+            .await
+            .and_then(|it| it.check_pins(component).map(|()| it))
+            .map_err(explain)?,
+    };
     let kubeconfig = inputs.kubeconfig.as_ref().map(|entry| entry.bytes());
     let destination = services.destination(component, kubeconfig).map_err(|cause| anyhow!(cause))?;
 
@@ -103,8 +113,18 @@ pub async fn mask_without_source(cluster: &Cluster, component: &Component) -> Ma
     mask
 }
 
-async fn offer(services: &Services, component: &Component, stand_ins: &StandIns) -> Result<Offer, Outcome> {
-    match Source::of(component, &services.tenancy)? {
+async fn offer_of_files(services: &Services, reader: &InputReader<'_>, files: &Files) -> Offer {
+    let (url, digest, revision) = ("file://".to_owned(), files.digest(), "local".to_owned());
+    // Only a chart's dependencies could need the source's login, so a reviewer need not have the right to it.
+    let remote = async {
+        let wanted = Wanted::read(Place::of(&reader.component.spec.source_ref)?.ok()?, reader).await.ok()?;
+        wanted.open(&services.anonymous).ok().map(Arc::new)
+    };
+    Offer { files: Some(files.clone()), remote: remote.await, ..Offer::of(Artifact { url, digest, revision }) }
+}
+
+async fn offer(services: &Services, reader: &InputReader<'_>, stand_ins: &StandIns) -> Result<Offer, Outcome> {
+    match Source::of(reader.component, &services.tenancy)? {
         Source::Blueprint(name) => {
             let mut blueprint = stand_ins.blueprints.iter().find(|given| Name::of(*given) == name).cloned();
             if blueprint.is_none() {
@@ -114,10 +134,12 @@ async fn offer(services: &Services, component: &Component, stand_ins: &StandIns)
             }
             source::blueprint::offer(&name, blueprint.map(Arc::new))
         }
-        Source::Http(repository) => source::ask(repository, &services.web)
-            .await
-            .map(|it| Offer::of_server(repository, it))
-            .map_err(Outcome::error),
+        Source::Outside(place) => {
+            let wanted = Wanted::read(*place, reader).await?;
+            let remote = wanted.open(&services.anonymous).map_err(Outcome::error)?;
+            let artifact = remote.resolve().await.map_err(|cause| Outcome::error(wanted.terms.fault(cause)))?;
+            Ok(Offer::of_remote(Arc::new(remote), artifact))
+        }
         Source::Ocm(name) => {
             let resource = stand_ins.resource.clone().map(|resource| Offer::of_resource(&name, resource));
             resource.ok_or_else(|| Outcome::error(format!("Resource {name} was not resolved")))

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tidewright_api::core::{ComponentStatus, HttpRepository};
+use tidewright_api::core::ComponentStatus;
+use tidewright_source::Place;
 
 use super::connection::Connection;
 use super::inputs::Inputs;
 use super::outcome::Outcome;
-use super::source::{Offer, Source, Subscription, blueprint};
+use super::source::{Offer, Source, Subscription, Terms, Wanted, blueprint};
 use super::subject::Subject;
 use super::task::PATIENCE;
 use crate::delivery::offer::OfferedResource;
@@ -29,6 +30,8 @@ struct Server {
     /// A new generation or request must not be met with an answer from before it.
     asked_for: (Option<i64>, Option<String>),
     asked_at: Instant,
+    /// A pass waits a moment for the first answer to each.
+    patience: Duration,
 }
 
 impl Links {
@@ -39,11 +42,12 @@ impl Links {
         inputs: &Inputs,
     ) -> Result<Offer, Outcome> {
         let source = Source::of(subject.component, &subject.context.options.tenancy)?;
-        if !matches!(source, Source::Http(_)) {
-            self.server = None;
+        match &source {
+            Source::Outside(place) => self.subscribe(subject, place).await?,
+            _ => self.server = None,
         }
         if let Some(offer) = stuck_offer(subject, status, inputs) {
-            return Ok(offer);
+            return Ok(Offer { remote: self.server.as_ref().map(|server| server.subscription.remote()), ..offer });
         }
         let last_offer = self.last_offer.take();
         match source {
@@ -61,31 +65,37 @@ impl Links {
                     OfferedResource::of(subject.context, &name, subject.waker).await.map_err(Outcome::pending)?;
                 Ok(Offer::of_resource(&name, resource))
             }
-            Source::Http(repository) => self
-                .ask_server(subject, repository)
-                .await
-                .map(|offer| unless_only_moved(offer, subject, status, inputs)),
+            Source::Outside(_) => {
+                self.ask_server(subject).await.map(|offer| unless_only_moved(offer, subject, status, inputs))
+            }
             Source::Flux(kind, name) => subject.services.flux.offer(kind, &name, Some(subject.waker)).await,
         }
     }
 
-    async fn ask_server(&mut self, subject: Subject<'_>, repository: &HttpRepository) -> Result<Offer, Outcome> {
+    async fn subscribe(&mut self, subject: Subject<'_>, place: &Place) -> Result<(), Outcome> {
+        let (known, asked_at) = (self.server.take(), Instant::now());
+        let wanted = Wanted::read(place.clone(), &subject.input_reader()).await?;
+        let interval = wanted.terms.interval(place, subject.intervals.requeue).map_err(Outcome::error)?;
         let asked_for = (subject.component.metadata.generation, self.request.clone());
-        let known = self.server.take().filter(|server| server.subscription.is_for(repository));
-        let (server, patience) = match known {
-            Some(server) if server.asked_for == asked_for => (server, Duration::ZERO),
-            known => {
-                let (asked_at, new) = (Instant::now(), || {
-                    Subscription::new(&subject.services.probes, &subject.services.web, repository, subject.waker)
-                });
-                let subscription = known.map_or_else(new, |server| server.subscription);
-                (Box::new(Server { subscription, asked_for, asked_at }), PATIENCE)
+        let subscription = match known.filter(|server| server.subscription.is_for(&wanted)) {
+            Some(server) if server.asked_for == asked_for => {
+                self.server = Some(server);
+                return Ok(());
             }
+            Some(server) => Ok(server.subscription),
+            None => subject.services.probes.subscribe(&wanted, &subject.services.anonymous, subject.waker, interval),
         };
-        let server = self.server.insert(server);
-        server.subscription.refresh_after(subject.intervals.requeue);
-        match server.subscription.answer(server.asked_at, patience).await {
-            Some(artifact) => artifact.map(|it| Offer::of_server(repository, it)).map_err(Outcome::error),
+        let subscription = subscription.map_err(Outcome::error)?;
+        subscription.set_interval(interval);
+        self.server = Some(Box::new(Server { subscription, asked_for, asked_at, patience: PATIENCE }));
+        Ok(())
+    }
+
+    async fn ask_server(&mut self, subject: Subject<'_>) -> Result<Offer, Outcome> {
+        let server = self.server.as_mut().ok_or_else(|| Outcome::error("the source is not followed"))?;
+        let fault = |cause| Outcome::error(Terms::of(&subject.component.spec.source_ref).fault(cause));
+        match server.subscription.answer(server.asked_at, std::mem::take(&mut server.patience)).await {
+            Some(artifact) => artifact.map(|it| Offer::of_remote(server.subscription.remote(), it)).map_err(fault),
             None => {
                 let observed = subject.component.status.as_ref().map(|status| status.observed_generation);
                 Err(Outcome::busy(observed == subject.component.metadata.generation, "waiting for the source's server"))

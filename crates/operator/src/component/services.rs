@@ -7,6 +7,7 @@ use tidewright_budget::Budget;
 use tidewright_cluster::{Cluster, Target};
 use tidewright_fetch::{Client, Options};
 use tidewright_render::Renderer;
+use tidewright_source::{Access, Runner};
 
 use super::ClusterAccess;
 use super::connection::{Connection, Remotes};
@@ -24,7 +25,8 @@ pub struct Services {
     pub budget: Budget,
     pub health_rules: tidewright_engine::Rules,
     pub renderer: Renderer,
-    pub web: Client,
+    /// Reaches the sources outside the cluster.
+    pub anonymous: Access,
     pub flux: FluxSources,
     pub probes: Probes,
     pub orphaning: Orphaning,
@@ -46,21 +48,23 @@ impl Services {
         default_account: Option<String>,
         sources: &SourceOptions,
     ) -> Self {
+        let client = Client::new(Options {
+            cache_bytes: sources.cache_bytes(),
+            disk: sources.disk.clone(),
+            host_guard: tenancy.allowed_hosts.clone(),
+            ..Options::default()
+        });
         Self {
             local: Arc::new(Connection::new(cluster.clone(), String::new())),
             cluster_ids: ClusterIds { current: cluster_id.to_owned(), former: Vec::new() },
-            web: Client::new(Options {
-                cache_bytes: sources.cache_bytes(),
-                host_guard: tenancy.allowed_hosts.clone(),
-                ..Options::default()
-            }),
+            anonymous: Access::anonymous(&client, Runner::Operator { confines: sources.confines_programs }),
             tenancy,
             default_service_account: default_account,
             budget: sources.budget.clone(),
             health_rules: Default::default(),
             renderer: if sources.confines_programs { Renderer::default().confined() } else { Renderer::default() },
             flux: FluxSources::new(&cluster.client, None),
-            probes: Probes::default(),
+            probes: Probes::new(&sources.budget, &sources.pushes),
             orphaning: Orphaning::default(),
             remotes: Remotes::default(),
         }

@@ -19,7 +19,7 @@ use self::election::Election;
 use self::originals::Originals;
 use self::probes::{Phase, Probes};
 use crate::server::{self, Identity};
-use crate::{Options, Service, admission, metrics};
+use crate::{Options, Service, admission, metrics, receiver};
 
 /// Time for the cluster to stop sending reviews to a replica that is ending.
 const WEBHOOK_DRAIN: Duration = Duration::from_secs(3);
@@ -60,6 +60,9 @@ impl Service {
             let listener = server::listen("scrapes", address).await?;
             servers
                 .spawn(server::serve(listener, identity, |request| std::future::ready(scrape(request.uri().path()))));
+        }
+        if let Some(settings) = &self.push_receiver {
+            servers.spawn(receiver::start(settings, client, options).await?);
         }
         let probes = Probes::new(client, webhook_identity);
         if let Some(address) = &self.probe_address {

@@ -125,8 +125,22 @@ impl Files {
         format!("{:x}", hash.finalize())
     }
 
-    /// A copy with some contents replaced.
-    pub(crate) fn with_contents(&self, changed: impl IntoIterator<Item = (String, Bytes)>) -> Self {
+    /// A copy in which a render that needs one of these directories fails with its message.
+    pub fn lacking(&self, directories: impl IntoIterator<Item = (String, String)>) -> Self {
+        let gap = |message| Gap { error: Error::invalid(message), may_be_directory: true };
+        self.with_gaps(directories.into_iter().map(|(name, message)| (name, gap(message))))
+    }
+
+    /// A copy with only the entries that `is_kept` accepts. It is told whether one may be a directory.
+    pub(crate) fn filtered(&self, is_kept: impl Fn(&str, bool) -> bool) -> Self {
+        let mut copy = self.clone();
+        Arc::make_mut(&mut copy.contents).retain(|name, _| is_kept(name, false));
+        Arc::make_mut(&mut copy.gaps).retain(|name, gap| is_kept(name, gap.may_be_directory));
+        copy
+    }
+
+    /// A copy with some contents added or replaced. The paths must be clean.
+    pub fn with_contents(&self, changed: impl IntoIterator<Item = (String, Bytes)>) -> Self {
         let mut copy = self.clone();
         for (name, content) in changed {
             Arc::make_mut(&mut copy.contents).insert(name, content);

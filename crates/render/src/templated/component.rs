@@ -25,7 +25,7 @@ pub fn component(component: &Json) -> Value {
             "valuesFrom": [], "decryption": null, "postBuild": null, "dependencies": [],
             "sourceRef": {
                 "blueprint": null, "httpRepository": null, "fluxGitRepository": null, "fluxOciRepository": null,
-                "fluxBucket": null, "fluxHelmChart": null, "ocmResource": null,
+                "fluxBucket": null, "fluxHelmChart": null, "ocmResource": null, "git": null, "oci": null, "helm": null,
             },
         },
         "status": {

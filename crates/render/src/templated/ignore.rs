@@ -49,7 +49,12 @@ impl Ignore {
     }
 
     fn matches(&self, path: &str, is_directory: bool) -> bool {
+        self.verdict(path, is_directory) == Some(true)
+    }
+
+    /// Whether the last rule that names this very path ignores it.
+    pub fn verdict(&self, path: &str, is_directory: bool) -> Option<bool> {
         let mut rules = self.patterns.matches(path).into_iter().map(|index| &self.rules[index]);
-        rules.rfind(|rule| is_directory || !rule.only_directories).is_some_and(|rule| !rule.is_negated)
+        rules.rfind(|rule| is_directory || !rule.only_directories).map(|rule| !rule.is_negated)
     }
 }

@@ -19,7 +19,7 @@ use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::kustomize::{self, find_kustomization};
 use crate::plain::is_yaml;
-use crate::{Error, Files, parse_one_of_many, sops};
+use crate::{Error, Files, Templating, parse_one_of_many, sops};
 use config::Config;
 pub use ignore::{FILE_NAME as IGNORE_FILE, Ignore};
 use run::Templated;
@@ -28,6 +28,10 @@ pub use syntax::syntax_errors;
 /// The files under `directory` are decrypted already.
 pub async fn render(job: &Arc<Job>, files: Files, directory: &str) -> Result<Vec<Manifest>, Error> {
     let config = Config::read(&files, directory)?;
+    if job.request.templating == Templating::Implied && !job.request.allows_templates(config.exists) {
+        let remedy = format!("it needs a {}, or the switch for templates", config::FILE_NAME);
+        job.warn(format!("the values are not used: the source is no chart, and to be a template {remedy}"));
+    }
     let included_directories = config::included_kustomizations(&files, &config)?;
     let is_included = |name: &str| config.included_files.iter().any(|(_, included)| path::is_within(name, included));
     let files = sops::decrypt(job, &files, |name| is_included(name) && !path::is_within(name, directory)).await?;
@@ -97,7 +101,7 @@ fn plain_manifests(
     directory: &str,
 ) -> Result<Vec<Manifest>, Error> {
     // A Component keeps the files that it had under component-operator, or a takeover would add or prune objects.
-    let is_component = job.request.component.is_some();
+    let is_component = job.request.component.is_some() && !job.request.is_from_repository;
     let is_hidden = |name: &str| name.split('/').any(|part| part.starts_with('.'));
     refuse_gaps(files, |name| is_component || !is_hidden(name))?;
     let (mut manifests, mut bytes, mut budget) = (Vec::new(), 0, Default::default());

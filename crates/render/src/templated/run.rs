@@ -96,7 +96,7 @@ fn inputs(job: &Job, files: &Files, config: &Config, ignore: &Ignore) -> Result<
         if [config::FILE_NAME, ignore::FILE_NAME].contains(&name) || ignore.covers(name) {
             continue;
         }
-        let stem = name.strip_suffix(&config.template_suffix).filter(|_| job.request.templating != Templating::Off);
+        let stem = name.strip_suffix(&config.template_suffix).filter(|_| job.request.allows_templates(config.exists));
         // A binary file may hold the delimiter by chance.
         let text = stem.and_then(|_| tidewright_yaml::decode(content).ok());
         let with_actions = text.as_deref().filter(|text| text.contains(opening));

@@ -111,12 +111,14 @@ impl<'a> Arena<'a> {
     }
 
     /// Starts the contestant's operator, after killing the one that runs, and returns once it watches its owners.
-    pub async fn start_operator(&self) -> Result<()> {
+    pub async fn start_operator(&self, flags: &[String]) -> Result<()> {
         if let Some(previous) = self.operator.lock().take() {
             self.peak.forget(previous.id());
         }
         let before = self.requests().len();
-        *self.operator.lock() = Some(self.spawn(operators::command(self.args, self.contestant, self.scenario)?)?);
+        let mut command = operators::command(self.args, self.contestant, self.scenario)?;
+        command.args(flags);
+        *self.operator.lock() = Some(self.spawn(command)?);
         let watching = async {
             let is_of_owners = |it: &Request| it.watch && ["components", "kustomizations"].contains(&&*it.resource);
             while !self.requests()[before..].iter().any(is_of_owners) {

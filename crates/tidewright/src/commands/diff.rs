@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
-use serde_json::json;
+use serde_json::{Value, json};
 use tidewright_cluster::preview::Preview;
 use tidewright_owner::release::Release;
 
 use crate::output::{self, Format, OwnerName};
 use crate::owner::{Kind, Reference, changed};
 use crate::revision::saved::{SavedPlan, is_fit_to_save};
-use crate::terminal::{self, Line, Screen, Tone, plan};
+use crate::terminal::{self, Line, Screen, Tone, markdown, plan};
 use crate::{connection, revision, source};
 
 #[derive(clap::Args)]
@@ -28,7 +28,8 @@ Examples:
   tidewright diff shop ./manifests -o json | jq .summary
   tidewright diff shop ./chart --out shop.plan
   tidewright diff component/shop
-  tidewright diff -f clusters/prod/shop.yaml"
+  tidewright diff -f clusters/prod/shop.yaml
+  tidewright diff -f clusters/prod/shop.yaml --source . -o markdown"
 )]
 #[command(group = clap::ArgGroup::new("of_a_release").multiple(true).requires("source").args(revision::FLAGS).arg("out"))]
 #[command(mut_group("ocm_rules", |group| group.conflicts_with("name")))]
@@ -46,7 +47,10 @@ pub struct Args {
     out: Option<PathBuf>,
     /// The format of the plan
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
-    output: Format,
+    output: PlanFormat,
+    /// With -f: a local checkout, which takes the place of each Component's source
+    #[arg(long = "source", value_name = "DIRECTORY", conflicts_with = "name")]
+    checkout: Option<PathBuf>,
     #[command(flatten)]
     inputs: source::Args,
     #[command(flatten)]
@@ -55,6 +59,34 @@ pub struct Args {
     rules: super::operator::ocm::Rules,
     #[command(flatten)]
     connection: connection::Args,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum PlanFormat {
+    #[default]
+    Text,
+    Json,
+    Yaml,
+    /// For a comment on a pull request
+    Markdown,
+}
+
+impl Args {
+    /// `room` is what the Markdown may take.
+    fn print(
+        &self,
+        (owner, preview): (&OwnerName, &Preview),
+        room: usize,
+        fields: impl FnOnce() -> Value,
+        text: impl FnOnce() -> String,
+    ) -> Result<()> {
+        match self.output {
+            PlanFormat::Text => output::print(&text()),
+            PlanFormat::Json => Format::Json.print("Plan", fields, text),
+            PlanFormat::Yaml => Format::Yaml.print("Plan", fields, text),
+            PlanFormat::Markdown => output::print(&markdown::plan(owner, preview, !self.summary, room)),
+        }
+    }
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -67,14 +99,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     } else {
         let connection = args.connection.connect().await?;
         for file in &args.inputs.values {
-            previews.extend(changed::previews(&connection, file, &args.rules.options()).await?);
+            previews
+                .extend(changed::previews(&connection, file, args.checkout.as_deref(), &args.rules.options()).await?);
         }
     }
     for (at, (owner, preview)) in previews.iter().enumerate() {
         let gap = (at > 0).then(Line::default);
         let heading = gap.into_iter().chain(args.name.is_none().then(|| Line::of(Tone::Active, owner)));
         let text = || Screen::stdout().show(heading.chain(plan::lines(preview, !args.summary)));
-        args.output.print("Plan", || output::plan(owner, preview), text)?;
+        args.print((owner, preview), markdown::ROOM / previews.len(), || output::plan(owner, preview), text)?;
     }
     Ok(ExitCode::from(u8::from(previews.iter().any(|(_, preview)| !preview.changes.is_empty()))))
 }
@@ -111,9 +144,9 @@ async fn pending(args: &Args, owner: &Reference) -> Result<ExitCode> {
     let Some(pending) = &owner.course.pending_plan else {
         let text =
             || Screen::stdout().show([Line::of(Tone::Plain, format!("No plan of {} waits for approval.", owner.name))]);
+        let nothing = Preview::default();
         return args
-            .output
-            .print("Plan", || output::plan(&owner.name, &Preview::default()), text)
+            .print((&owner.name, &nothing), markdown::ROOM, || output::plan(&owner.name, &nothing), text)
             .map(|()| ExitCode::SUCCESS);
     };
     let outline = || format!("cannot show the whole plan; {}", owner.message);
@@ -131,5 +164,6 @@ async fn pending(args: &Args, owner: &Reference) -> Result<ExitCode> {
     if owner.suspended {
         terminal::warn("it is suspended, so nothing happens until it is resumed");
     }
-    args.output.print("Plan", fields, || Screen::stdout().show(lines)).map(|()| ExitCode::FAILURE)
+    args.print((&owner.name, &preview), markdown::ROOM, fields, || Screen::stdout().show(lines))
+        .map(|()| ExitCode::FAILURE)
 }

@@ -74,6 +74,7 @@ pub async fn run(args: Args) -> Result<()> {
     let config = crate::connection::find_cluster(args.kubeconfig.as_deref(), None)?;
     let scope = args.scope.into_scope();
     let events_address = args.events_address.filter(|address| !address.is_empty());
+    let (sources, _cache_directory) = args.limits.options()?;
     let options = tidewright_operator::Options {
         default_service_account: args.default_service_account.filter(|name| !name.is_empty()),
         namespace: args.operator_namespace.unwrap_or_else(|| config.default_namespace.clone()),
@@ -82,7 +83,7 @@ pub async fn run(args: Args) -> Result<()> {
         former_cluster_ids: args.former_cluster_id,
         health_rules: crate::health_rules::read(args.health_rules.as_deref()).await?,
         ocm: args.ocm.options()?,
-        sources: args.limits.options()?,
+        sources,
         tenancy: tidewright_operator::Tenancy {
             no_cross_namespace_refs: args.no_cross_namespace_refs || scope.namespace.is_some(),
             no_lookup_with_kubeconfig: args.no_lookup_with_kubeconfig,

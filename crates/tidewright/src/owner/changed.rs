@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use tidewright_cluster::preview::{Preview, preview};
 use tidewright_cluster::{Cluster, View};
@@ -29,7 +29,13 @@ fn changed(proposals: &[Proposed]) -> impl Iterator<Item = &Value> {
 }
 
 /// Blueprints and links of an OCM chain in the file stand in for their namesakes in the cluster.
-pub async fn previews(connection: &Connection, file: &Path, options: &OcmOptions) -> Result<Vec<(OwnerName, Preview)>> {
+/// A `checkout` stands in for the source of each Component.
+pub async fn previews(
+    connection: &Connection,
+    file: &Path,
+    checkout: Option<&Path>,
+    options: &OcmOptions,
+) -> Result<Vec<(OwnerName, Preview)>> {
     let name = source::name_of(file);
     let mut proposals = Vec::new();
     for Manifest { origin, body } in tidewright_render::parse_manifests(&name, &source::read(file).await?)? {
@@ -40,8 +46,9 @@ pub async fn previews(connection: &Connection, file: &Path, options: &OcmOptions
         let is_it = |kind: &Kind| kind.resource().is_some_and(|resource| resource.kind == key.group_kind());
         let Some(kind) = Kind::MANAGED.into_iter().find(is_it) else { continue };
         let owner = OwnerView::of_object(kind, object.clone());
-        let preview =
-            preview_of(connection, &owner, &proposals, options).await.with_context(|| owner.name.to_string())?;
+        let preview = preview_of(connection, &owner, (&proposals, checkout), options)
+            .await
+            .with_context(|| owner.name.to_string())?;
         previews.push((owner.name, preview));
     }
     if previews.is_empty() {
@@ -53,11 +60,15 @@ pub async fn previews(connection: &Connection, file: &Path, options: &OcmOptions
 async fn preview_of(
     connection: &Connection,
     owner: &OwnerView,
-    proposals: &[Proposed],
+    (proposals, checkout): (&[Proposed], Option<&Path>),
     options: &OcmOptions,
 ) -> Result<Preview> {
+    ensure!(checkout.is_none() || owner.kind == Kind::Component, "--source is for Components");
     let wanted = if owner.kind == Kind::Component {
-        let mut wanted = wanted_by_component(&connection.cluster, owner, proposals, options).await?;
+        let mut wanted = match checkout {
+            Some(directory) => wanted_from_checkout(&connection.cluster, owner, directory).await?,
+            None => wanted_by_component(&connection.cluster, owner, proposals, options).await?,
+        };
         wanted.mask.absorb(&deployed_secrets(connection, owner).await);
         wanted
     } else {
@@ -91,11 +102,28 @@ pub async fn wanted_by_component(
     let (resource, warnings) =
         if is_of_ocm { Some(chain::resolve(cluster, &owner.object, changed(proposals), options).await?) } else { None }
             .unzip();
-    let mut wanted =
-        tidewright_operator::preview(cluster, &chain::typed(&owner.object)?, &StandIns { blueprints, resource })
-            .await?;
+    let mut wanted = tidewright_operator::preview(
+        cluster,
+        &chain::typed(&owner.object)?,
+        &StandIns { blueprints, resource, files: None },
+    )
+    .await?;
     wanted.warnings.extend(warnings.into_iter().flatten());
     Ok(wanted)
+}
+
+async fn wanted_from_checkout(
+    cluster: &Arc<Cluster>,
+    owner: &OwnerView,
+    directory: &Path,
+) -> Result<tidewright_operator::Preview> {
+    let spec = &owner.object["spec"];
+    let mut files = source::local::directory(directory, Some(text(&spec["path"])))?.files;
+    if ["git", "fluxGitRepository"].iter().any(|kind| spec["sourceRef"][kind].is_object()) {
+        files = tidewright_render::without_ignored(&files)?;
+    }
+    let stand_ins = StandIns { files: Some(files), ..StandIns::default() };
+    tidewright_operator::preview(cluster, &chain::typed(&owner.object)?, &stand_ins).await
 }
 
 /// The members may hold a value from a Secret that the file no longer names.

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::ocm;
+use super::{ocm, repository, signatures};
 
 #[derive(clap::Args, Default, serde::Serialize, serde::Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -28,7 +28,7 @@ pub struct Args {
     /// Leave out the crds/ of a chart and its subcharts
     #[arg(long)]
     pub(super) skip_crds: bool,
-    /// The directory or file to render within a directory, an archive or an OCM resource
+    /// The directory or file to render within the source
     #[arg(long)]
     pub(super) path: Option<String>,
     /// Take {{ }} as Go templates, also without values and in a single file
@@ -43,6 +43,10 @@ pub struct Args {
     /// Accept a source that renders no objects; applying it removes all that are deployed
     #[arg(long)]
     pub allow_empty: bool,
+    #[command(flatten)]
+    pub(super) repository: repository::Args,
+    #[command(flatten)]
+    pub(super) signatures: signatures::Args,
     #[command(flatten)]
     pub(super) ocm: ocm::Args,
 }
@@ -59,6 +63,6 @@ impl Args {
             .iter()
             .flat_map(|line| line.split(','))
             .filter_map(|pair| Some(pair.split_once('=')?.1.to_owned()));
-        self.values.iter().map(|path| path.display().to_string()).chain(set_files)
+        self.values.iter().map(|path| path.display().to_string()).chain(set_files).chain(self.repository.repo.clone())
     }
 }

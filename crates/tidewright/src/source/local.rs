@@ -12,12 +12,13 @@ use super::Content;
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// With `path`, `directory` is all that the source may see. Without, an overlay also gets its `../base`.
-pub(super) fn directory(directory: &Path, path: Option<&str>) -> Result<Content> {
+pub fn directory(directory: &Path, path: Option<&str>) -> Result<Content> {
     let (label, limits) = (directory.display().to_string(), SourceLimits::default());
     let start = directory.canonicalize().with_context(|| format!("cannot read {label}"))?;
     let mut places = BTreeSet::from([start.clone()]);
     if path.is_none() {
         follow(&start, &mut places);
+        follow_subcharts(&start, &mut places);
     }
     let root = start.ancestors().find(|root| places.iter().all(|place| place.starts_with(root))).unwrap_or(&start);
     let within_root = |place: &Path| place.strip_prefix(root).unwrap_or(place).to_string_lossy().into_owned();
@@ -30,7 +31,7 @@ pub(super) fn directory(directory: &Path, path: Option<&str>) -> Result<Content>
         files: Files::from_parts(&parts)?,
         path: path.map_or_else(|| within_root(&start), str::to_owned),
         label,
-        images: None,
+        ..Content::default()
     })
 }
 
@@ -48,6 +49,25 @@ fn follow(directory: &Path, places: &mut BTreeSet<PathBuf>) {
             {
                 follow(&place, places);
             }
+        }
+    }
+}
+
+/// Adds the charts that a `file://` dependency names, unless `helm dependency build` has run.
+fn follow_subcharts(directory: &Path, places: &mut BTreeSet<PathBuf>) {
+    if std::fs::read_dir(directory.join("charts")).is_ok_and(|mut entries| entries.next().is_some()) {
+        return;
+    }
+    let chart =
+        tidewright_yaml::value(&std::fs::read(directory.join("Chart.yaml")).unwrap_or_default()).unwrap_or_default();
+    for dependency in chart["dependencies"].as_array().into_iter().flatten() {
+        if let Some(path) = dependency["repository"].as_str().and_then(|it| it.strip_prefix("file://"))
+            && let Ok(place) = directory.join(path).canonicalize()
+            && Path::new(path).is_relative()
+            && place.join("Chart.yaml").is_file()
+            && places.insert(place.clone())
+        {
+            follow_subcharts(&place, places);
         }
     }
 }

@@ -4,21 +4,25 @@ mod args;
 mod assignments;
 mod content;
 pub mod input;
-mod local;
+pub mod local;
+mod logins;
 pub mod lookups;
 mod ocm;
 mod remote;
+mod repository;
+mod signatures;
 mod values;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 pub use tidewright_fetch::printable as printable_url;
 use tidewright_render::{Cluster, Rendered, Renderer, Request, Templating};
+use tidewright_source::{lacks_dependencies, with_dependencies};
 
 use crate::terminal;
 pub use args::Args;
@@ -27,7 +31,8 @@ pub use input::{name_of, read};
 use values::Values;
 
 pub const HELP: &str = "A file, a directory (plain, templated, Kustomize or chart), an archive or its URL, \
-    - for standard input, or ocm:REPOSITORY//COMPONENT[:VERSION]";
+    - for standard input, git+URL, oci://HOST/NAME[:TAG], a chart with --repo or as REPOSITORY/CHART, \
+    or ocm:REPOSITORY//COMPONENT[:VERSION]";
 
 /// A source and its values, read once.
 pub struct Source {
@@ -51,7 +56,15 @@ impl Args {
             decryption_keys.insert(format!("key-{}.{suffix}", index + 1), key);
         }
 
-        let Content { files, path, label, images } = self.fetch(location).await?;
+        let Content { mut files, path, label, images, is_package, is_from_repository } = self.fetch(location).await?;
+        if lacks_dependencies(&files, &path) {
+            let content = tidewright_source::Content { files, ..Default::default() };
+            let content = with_dependencies(content, &path, &self.repository.access().await?)
+                .await
+                .with_context(|| label.clone())?;
+            content.warnings.iter().for_each(|warning| terminal::warn(warning));
+            files = content.files;
+        }
         if files.get(&path).is_some() && !self.template && values != json!({}) {
             terminal::warn(&format!("the values are not used: {label} is a single file, and --template is not given"));
         }
@@ -63,12 +76,16 @@ impl Args {
         if has_further_values || self.template || self.skip_crds {
             inputs = json!([inputs, exact, self.template, self.skip_crds]);
         }
+        if is_from_repository {
+            inputs = json!([inputs, "repository"]);
+        }
         let has_values = has_further_values || !self.values.is_empty() || values != json!({});
         let switch = (self.template || self.no_template).then_some(self.template);
         let mut request = Request {
             files,
             path,
-            is_package: !Path::new(location).is_dir(),
+            is_package,
+            is_from_repository,
             values,
             exact_values: exact,
             decryption_keys,
@@ -84,17 +101,24 @@ impl Args {
     }
 
     async fn fetch(&self, location: &str) -> Result<Content> {
-        let mut content = if let Some(reference) = location.strip_prefix("ocm:") {
-            let (tidewright_source::Content { files, path, images, .. }, label) = self.ocm.fetch(reference).await?;
-            Content { files, path, label, images }
+        let place = self.repository.place(location).await?;
+        let mut content = if let Some(reference) = location.strip_prefix("ocm:").filter(|_| place.is_none()) {
+            ensure!(self.signatures.is_only_verify(), "an OCM source is verified with --verify [SIGNATURE=]FILE");
+            let (tidewright_source::Content { files, path, images, .. }, label) =
+                self.ocm.fetch(reference, &self.signatures.verify).await?;
+            Content { files, path, label, images, is_package: true, ..Content::default() }
         } else if let Some(flag) = self.ocm.given_flag() {
             bail!("{flag} is for a source of the form ocm:REPOSITORY//COMPONENT[:VERSION]");
-        } else if remote::is_url(location) {
-            Content::of_bytes(printable_url(location), remote::download(location).await?)?
-        } else if Path::new(location).is_dir() {
-            return local::directory(Path::new(location), self.path.as_deref());
         } else {
-            Content::of_bytes(name_of(location.as_ref()), read(location.as_ref()).await?)?
+            match (place, self.signatures.trust().await?) {
+                (Some(place), trust) => self.repository.fetch(place, trust).await?,
+                (None, None) if Path::new(location).is_dir() => {
+                    return local::directory(Path::new(location), self.path.as_deref());
+                }
+                (None, trust) => {
+                    Content::of_bytes(content::label_of(location), remote::read_signed(location, trust).await?)?
+                }
+            }
         };
         if let Some(path) = &self.path {
             content.path.clone_from(path);

@@ -8,6 +8,7 @@ use tidewright_ocm::{
 };
 use tidewright_source::{Content, LoneBlob, OcmResource, Source};
 
+use super::logins::{in_home, registry_files};
 use super::read;
 use crate::terminal;
 
@@ -22,9 +23,6 @@ pub(super) struct Args {
     /// Follow this reference to the component that holds the resource; may be repeated, outermost first
     #[arg(long, value_name = "NAME", value_parser = identity)]
     reference: Vec<Identity>,
-    /// Demand a signature by this public key or certificate [default SIGNATURE: default]
-    #[arg(long, value_name = "[SIGNATURE=]FILE")]
-    verify: Vec<String>,
     /// OCM configuration, on top of Docker's logins [default: ~/.ocmconfig]
     #[arg(long, value_name = "FILE")]
     ocm_config: Vec<PathBuf>,
@@ -38,7 +36,6 @@ fn identity(text: &str) -> Result<Identity, std::convert::Infallible> {
 impl Args {
     pub fn given_flag(&self) -> Option<&'static str> {
         let flags = [
-            ("--verify", !self.verify.is_empty()),
             ("--resource", self.resource.is_some()),
             ("--reference", !self.reference.is_empty()),
             ("--ocm-config", !self.ocm_config.is_empty()),
@@ -47,7 +44,7 @@ impl Args {
     }
 
     /// The content, and its name for people.
-    pub async fn fetch(&self, reference: &str) -> Result<(Content, String)> {
+    pub async fn fetch(&self, reference: &str, demands: &[String]) -> Result<(Content, String)> {
         let Some((place, component)) =
             reference.rsplit_once("//").filter(|(place, _)| !place.is_empty() && !place.ends_with(':'))
         else {
@@ -63,7 +60,8 @@ impl Args {
             RepositorySpec::registry(place, "")?
         };
         let mut verifications = Vec::new();
-        for demand in &self.verify {
+        for demand in demands {
+            anyhow::ensure!(!demand.is_empty(), "for an OCM source, --verify needs [SIGNATURE=]FILE");
             let (signature, key) = demand.split_once('=').unwrap_or(("default", demand));
             verifications.push(Verification::new(signature, read(key.as_ref()).await?));
         }
@@ -86,13 +84,7 @@ impl Args {
     }
 
     async fn config(&self) -> Result<Config> {
-        let in_home = |name: &str| std::env::home_dir().map(|home| home.join(name));
-        let named = |variable: &str| std::env::var_os(variable).filter(|it| !it.is_empty()).map(PathBuf::from);
-        let docker = named("DOCKER_CONFIG").or_else(|| in_home(".docker")).map(|it| it.join("config.json"));
-        let helm = named("HELM_CONFIG_HOME")
-            .or_else(|| Some(named("XDG_CONFIG_HOME").or_else(|| in_home(".config"))?.join("helm")));
-        let helm = named("HELM_REGISTRY_CONFIG").or(helm.map(|it| it.join("registry/config.json")));
-        let logins: Vec<_> = docker.into_iter().chain(helm).filter(|path| path.is_file()).collect();
+        let logins = registry_files();
         let own = in_home(".ocmconfig").filter(|path| self.ocm_config.is_empty() && path.is_file());
         let mut documents = Vec::new();
         for path in logins.iter().chain(&own).chain(&self.ocm_config) {

@@ -1,7 +1,12 @@
 //! An archive, or a file of manifests, behind a URL.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use tidewright_fetch::digest::Digest;
 use tidewright_fetch::{Client, Options, Request};
+use tidewright_source::{Runner, Trust, verify_provenance};
+
+use super::content::label_of;
+use super::input::read;
 
 pub(super) fn is_url(location: &str) -> bool {
     location.starts_with("https://") || location.starts_with("http://")
@@ -11,4 +16,19 @@ pub(super) async fn download(url: &str) -> Result<Vec<u8>> {
     let download = async { Client::new(Options::default()).download(&Request::get(url)?).await };
     let subject = format!("cannot download {}", tidewright_fetch::printable(url));
     Ok(download.await.map_err(|cause| cause.within(subject))?.body.into())
+}
+
+/// A file or URL. With `trust`, it must be a packed chart that has its `.prov` beside it.
+pub(super) async fn read_signed(location: &str, trust: Option<Trust>) -> Result<Vec<u8>> {
+    let get = async |place: &str| if is_url(place) { download(place).await } else { read(place.as_ref()).await };
+    let Some(trust) = trust else { return get(location).await };
+    let (name, query) = location.split_at(location.find('?').filter(|_| is_url(location)).unwrap_or(location.len()));
+    ensure!(name.ends_with(".tgz"), "--verify is for a source in a repository, an OCM source, or a chart as NAME.tgz");
+    let archive = get(location).await?;
+    let verify = async {
+        let provenance = get(&format!("{name}.prov{query}")).await?;
+        anyhow::Ok(verify_provenance(Runner::User, &trust, &provenance, &Digest::of(&archive)).await?)
+    };
+    verify.await.with_context(|| format!("{} is not verified", label_of(location)))?;
+    Ok(archive)
 }

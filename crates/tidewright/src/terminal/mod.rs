@@ -1,6 +1,7 @@
 //! Text for people: colours, widths, questions.
 
 pub mod evidence;
+pub mod markdown;
 pub mod plan;
 pub mod progress;
 
@@ -46,6 +47,10 @@ impl Line {
 
     fn cells(&self) -> impl Iterator<Item = (Tone, char)> {
         self.0.iter().flat_map(|(tone, text)| text.chars().map(|character| (*tone, character)))
+    }
+
+    pub fn plain(&self) -> String {
+        self.cells().map(|(_, character)| character).collect()
     }
 
     pub fn width(&self) -> usize {

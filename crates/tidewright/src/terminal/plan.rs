@@ -56,7 +56,7 @@ pub fn lines(preview: &Preview, with_fields: bool) -> Vec<Line> {
 }
 
 /// One line for each reason, since a new Namespace is the reason for every object of a first delivery.
-fn unchecked(preview: &Preview) -> impl Iterator<Item = Line> {
+pub(super) fn unchecked(preview: &Preview) -> impl Iterator<Item = Line> {
     let mut by_reason = std::collections::BTreeMap::<_, Vec<_>>::new();
     for change in &preview.changes {
         if let Some(reason) = &change.unchecked {
@@ -69,7 +69,7 @@ fn unchecked(preview: &Preview) -> impl Iterator<Item = Line> {
     })
 }
 
-fn summary(preview: &Preview) -> Line {
+pub(super) fn summary(preview: &Preview) -> Line {
     if preview.changes.is_empty() {
         return Line::of(Tone::Strong, format!("No changes to {}.", counted(preview.unchanged, "object")));
     }
@@ -83,8 +83,16 @@ fn summary(preview: &Preview) -> Line {
     line.and(Tone::Plain, format!("{} unchanged.", preview.unchanged))
 }
 
+fn fields(change: &Change) -> impl Iterator<Item = Line> {
+    differences(change).into_iter().map(|(tag, text)| match tag {
+        ChangeTag::Equal => Line::of(Tone::Faint, format!("        {text}")),
+        ChangeTag::Delete => Line::of(Tone::Bad, format!("      - {text}")),
+        ChangeTag::Insert => Line::of(Tone::Good, format!("      + {text}")),
+    })
+}
+
 /// The lines that differ, each with its neighbours and with the keys that lead to it.
-fn fields(change: &Change) -> Vec<Line> {
+pub(super) fn differences(change: &Change) -> Vec<(ChangeTag, String)> {
     let Some(after) = change.after.as_ref().map(tidewright_yaml::to_string) else { return Vec::new() };
     let before = change.before.as_ref().map(tidewright_yaml::to_string).unwrap_or_default();
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);
@@ -104,10 +112,9 @@ fn fields(change: &Change) -> Vec<Line> {
             parents.push(at);
         }
     }
-    let shown = all.iter().zip(is_shown).filter(|(_, is_shown)| *is_shown).map(|((tag, text), _)| match tag {
-        ChangeTag::Equal => Line::of(Tone::Faint, format!("        {text}")),
-        ChangeTag::Delete => Line::of(Tone::Bad, format!("      - {text}")),
-        ChangeTag::Insert => Line::of(Tone::Good, format!("      + {text}")),
-    });
-    shown.collect()
+    all.iter()
+        .zip(is_shown)
+        .filter(|(_, is_shown)| *is_shown)
+        .map(|((tag, text), _)| (*tag, text.to_string()))
+        .collect()
 }

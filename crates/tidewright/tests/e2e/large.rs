@@ -33,7 +33,7 @@ fn blob_parts(owner: &Owner) -> Vec<String> {
         _ => owner.world.scene_in("default").list("Secret"),
     };
     let names = parts.iter().map(|part| part["metadata"]["name"].as_str().unwrap().to_owned());
-    names.filter(|name| name != RECORD && !name.starts_with("tidewright.history.")).collect()
+    names.filter(|name| name != RECORD && !name.contains(".history")).collect()
 }
 
 #[track_caller]

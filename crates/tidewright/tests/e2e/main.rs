@@ -16,6 +16,7 @@ mod owners;
 mod production;
 mod real_files;
 mod real_node;
+mod repositories;
 mod revisions;
 mod secrets;
 mod sources;

@@ -1,7 +1,9 @@
 use std::sync::Arc;
 
-use tidewright_api::core::{Artifact, Blueprint, Component, HttpRepository, SourceStatus};
+use tidewright_api::core::{Artifact, Blueprint, Component, SourceStatus};
 use tidewright_api::go_json;
+use tidewright_render::Files;
+use tidewright_source::{Place, Remote};
 
 use crate::component::outcome::Outcome;
 use crate::delivery::offer::OfferedResource;
@@ -17,6 +19,10 @@ pub struct Offer {
     pub resource: Option<Arc<OfferedResource>>,
     /// Where a web server sent us. Its query may be a signature, which is secret and differs from answer to answer.
     pub address: Option<String>,
+    /// How to reach a source outside the cluster.
+    pub remote: Option<Arc<Remote>>,
+    /// What a preview has in place of the source's content.
+    pub files: Option<Files>,
 }
 
 impl Offer {
@@ -25,11 +31,11 @@ impl Offer {
         SourceStatus { artifact: Some(artifact), digest }.into()
     }
 
-    pub fn of_server(repository: &HttpRepository, answered: Artifact) -> Self {
-        let is_redirected = answered.url != repository.url;
+    pub fn of_remote(remote: Arc<Remote>, answered: Artifact) -> Self {
+        let is_redirected = matches!(&remote.place, Place::Web(server) if answered.url != server.url);
         let url =
             if is_redirected { answered.url.split('?').next().unwrap_or_default() } else { &answered.url }.to_owned();
-        Self { address: Some(answered.url.clone()), ..Self::of(Artifact { url, ..answered }) }
+        Self { address: Some(answered.url.clone()), remote: Some(remote), ..Self::of(Artifact { url, ..answered }) }
     }
 
     pub fn of_resource(name: &Name, resource: Arc<OfferedResource>) -> Self {
@@ -54,6 +60,6 @@ impl Offer {
 
 impl From<SourceStatus> for Offer {
     fn from(status: SourceStatus) -> Self {
-        Self { status, blueprint: None, resource: None, address: None }
+        Self { status, blueprint: None, resource: None, address: None, remote: None, files: None }
     }
 }

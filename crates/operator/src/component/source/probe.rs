@@ -1,38 +1,51 @@
-//! Asks each web server what it offers, in the background and once for all Components that use it.
+//! Asks each source outside the cluster what it offers, in the background and once for all Components that use it with
+//! the same login and the same keys.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tidewright_api::core::{Artifact, HttpRepository};
-use tidewright_fetch::Client;
-use tidewright_source::{Source, WebServer};
+use tidewright_api::core::Artifact;
+use tidewright_budget::Budget;
+use tidewright_source::{Access, Place, Remote, Source};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
+use super::wanted::Wanted;
+use crate::pushes::Pushes;
 use crate::runtime::{Name, Waker, error_backoff};
 
-const INTERVAL: Duration = Duration::from_secs(30);
 /// However many Components ask for a fresh answer.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+/// Bounds the wait for a source that is back, or a signature that came after its artifact.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
-pub struct Probes(Mutex<HashMap<[String; 3], Weak<Probe>>>);
+pub struct Probes {
+    running: Mutex<HashMap<[u8; 32], Weak<Probe>>>,
+    budget: Budget,
+    pushes: Pushes,
+}
 
 struct Probe {
-    repository: HttpRepository,
+    key: [u8; 32],
     shared: Arc<Shared>,
     /// Dropping it ends the polling.
     _task: JoinSet<()>,
 }
 
-#[derive(Default)]
 struct Shared {
+    remote: Arc<Remote>,
     latest: watch::Sender<Option<Reply>>,
     ask_now: Notify,
-    /// Each with whether it waits for the next reply, even if that brings no news.
-    readers: Mutex<HashMap<Name, (Waker, bool)>>,
+    readers: Mutex<HashMap<Name, Reader>>,
+}
+
+struct Reader {
+    waker: Waker,
+    /// For the next reply, even if that brings no news.
+    is_waiting: bool,
+    interval: Duration,
 }
 
 struct Reply {
@@ -40,39 +53,57 @@ struct Reply {
     artifact: Result<Artifact, String>,
 }
 
-/// One Component's interest in a server. It is woken when the server's answer changes.
+/// One Component's interest in a source. It is woken when the source's answer changes.
 pub struct Subscription {
     probe: Arc<Probe>,
     reader: Name,
 }
 
-impl Subscription {
-    pub fn new(probes: &Probes, web: &Client, repository: &HttpRepository, reader: &Waker) -> Self {
-        let key = [&repository.url, &repository.digest_header, &repository.revision_header].map(String::clone);
-        let mut probes = probes.0.lock();
-        let probe = probes.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            probes.retain(|_, probe| probe.strong_count() > 0);
-            let shared = Arc::new(Shared::default());
-            let mut task = JoinSet::new();
-            task.spawn(poll(web.clone(), repository.clone(), shared.clone()));
-            let probe = Arc::new(Probe { repository: repository.clone(), shared, _task: task });
-            probes.insert(key, Arc::downgrade(&probe));
-            probe
-        });
-        probe.shared.readers.lock().insert(reader.name().clone(), (reader.clone(), false));
-        Self { probe, reader: reader.name().clone() }
+impl Probes {
+    pub fn new(budget: &Budget, pushes: &Pushes) -> Self {
+        Self { running: Mutex::default(), budget: budget.clone(), pushes: pushes.clone() }
     }
 
-    pub fn is_for(&self, repository: &HttpRepository) -> bool {
-        self.probe.repository == *repository
-    }
-
-    /// Has the server asked again if its answer is older than `age`, without waiting for that.
-    pub fn refresh_after(&self, age: Duration) {
-        let shared = &self.probe.shared;
-        if age < INTERVAL && shared.latest.borrow().as_ref().is_some_and(|reply| reply.asked_at.elapsed() >= age) {
-            shared.ask_now.notify_one();
+    pub fn subscribe(
+        &self,
+        wanted: &Wanted,
+        anonymous: &Access,
+        waker: &Waker,
+        interval: Duration,
+    ) -> Result<Subscription, String> {
+        let (key, mut running) = (wanted.key(), self.running.lock());
+        let reader = (waker.name().clone(), Reader { waker: waker.clone(), is_waiting: false, interval });
+        if let Some(probe) = running.get(&key).and_then(Weak::upgrade) {
+            probe.shared.readers.lock().extend([reader]);
+            return Ok(Subscription { probe, reader: waker.name().clone() });
         }
+        running.retain(|_, probe| probe.strong_count() > 0);
+        let (remote, readers) = (Arc::new(wanted.open(anonymous)?), Mutex::new([reader].into()));
+        let shared = Arc::new(Shared { remote, latest: Default::default(), ask_now: Notify::new(), readers });
+        let mut task = JoinSet::new();
+        task.spawn(poll(shared.clone(), self.budget.clone()));
+        if let Place::Git(repository) = &wanted.place {
+            let shared = shared.clone();
+            task.spawn(self.pushes.follow(repository.path(), move || shared.ask_now.notify_one()));
+        }
+        let probe = Arc::new(Probe { key, shared, _task: task });
+        running.insert(key, Arc::downgrade(&probe));
+        Ok(Subscription { probe, reader: waker.name().clone() })
+    }
+}
+
+impl Subscription {
+    pub fn is_for(&self, wanted: &Wanted) -> bool {
+        self.probe.key == wanted.key()
+    }
+
+    pub fn remote(&self) -> Arc<Remote> {
+        self.probe.shared.remote.clone()
+    }
+
+    /// Counts from the next poll on.
+    pub fn set_interval(&self, interval: Duration) {
+        self.probe.shared.readers.lock().entry(self.reader.clone()).and_modify(|reader| reader.interval = interval);
     }
 
     /// The answer to a request made after `since`. If none comes within `patience`, the reader is woken when it does.
@@ -87,8 +118,8 @@ impl Subscription {
             tokio::time::timeout(patience, latest.wait_for(|reply| reply.is_some() && fresh(reply).is_some())).await;
         let mut readers = shared.readers.lock();
         let answer = fresh(&latest.borrow());
-        if let Some((_, is_waiting)) = readers.get_mut(&self.reader) {
-            *is_waiting = answer.is_none();
+        if let Some(reader) = readers.get_mut(&self.reader) {
+            reader.is_waiting = answer.is_none();
         }
         answer
     }
@@ -100,26 +131,36 @@ impl Drop for Subscription {
     }
 }
 
-/// Asks the server what it offers.
-pub async fn ask(repository: &HttpRepository, client: &Client) -> Result<Artifact, String> {
-    WebServer { client, repository }.resolve().await.map_err(|cause| format!("spec.sourceRef.httpRepository: {cause}"))
+impl Shared {
+    async fn ask(&self, budget: &Budget) -> Result<Artifact, String> {
+        let tenant = self.readers.lock().keys().next().map(|name| name.namespace.clone());
+        let answer = match tenant.filter(|_| !matches!(self.remote.place, Place::Web(_))) {
+            Some(tenant) => {
+                budget.run(&tenant, || self.remote.resolve()).await.map_err(|refusal| refusal.to_string())?
+            }
+            // A web server sends only headers, which need not wait for memory.
+            None => self.remote.resolve().await,
+        };
+        answer.map_err(|cause| cause.to_string())
+    }
 }
 
-async fn poll(web: Client, repository: HttpRepository, shared: Arc<Shared>) {
+async fn poll(shared: Arc<Shared>, budget: Budget) {
     let mut failures = 0;
     loop {
         let asked_at = Instant::now();
-        let artifact = ask(&repository, &web).await;
+        let artifact = shared.ask(&budget).await;
         failures = if artifact.is_ok() { 0 } else { failures + 1 };
         let earlier = shared.latest.send_replace(Some(Reply { asked_at, artifact: artifact.clone() }));
         let gist = |answer: Result<Artifact, String>| answer.map(|it| (it.digest, it.revision));
         let is_news = earlier.is_none_or(|earlier| gist(earlier.artifact) != gist(artifact));
-        for (reader, is_waiting) in shared.readers.lock().values_mut() {
-            if std::mem::take(is_waiting) || is_news {
-                reader.wake();
+        let mut pause = if failures == 0 { Duration::MAX } else { error_backoff(failures + 2).min(LONGEST_BACKOFF) };
+        for reader in shared.readers.lock().values_mut() {
+            pause = pause.min(reader.interval);
+            if std::mem::take(&mut reader.is_waiting) || is_news {
+                reader.waker.wake();
             }
         }
-        let pause = if failures == 0 { INTERVAL } else { error_backoff(failures + 2).min(INTERVAL) };
         tokio::time::sleep(SHORTEST_PAUSE).await;
         let _ = tokio::time::timeout(pause, shared.ask_now.notified()).await;
     }

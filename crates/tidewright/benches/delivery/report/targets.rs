@@ -134,6 +134,11 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
                 at_most("the same, 90th percentile", slowdown("p90-ms"), 2.0),
             ]
         }
+        Scenario::Git => vec![
+            at_most("fetches for a commit", ours("push.most-fetches"), 1.0),
+            at_most("ms from a push's notice to the first write", ours("push.notice-ms"), 1000.0),
+            at_most("ms from the end of `git push`, with Gitea's own notice", ours("push.gitea-ms"), 1000.0),
+        ],
         Scenario::Charts => Vec::new(),
     }
 }

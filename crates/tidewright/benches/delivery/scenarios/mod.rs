@@ -2,6 +2,7 @@
 
 mod charts;
 mod fleet;
+mod git;
 mod neighbour;
 mod objects;
 mod ocm;
@@ -16,8 +17,8 @@ use crate::args::Scenario;
 use crate::{floor, operators};
 
 pub async fn run(arena: &Arena<'_>, scenario: Scenario, size: usize) -> Result<()> {
-    if arena.contestant.is_operator() {
-        arena.start_operator().await?;
+    if arena.contestant.is_operator() && scenario != Scenario::Git {
+        arena.start_operator(&[]).await?;
     }
     match scenario {
         Scenario::Objects | Scenario::Large => objects::run(arena, size).await,
@@ -28,6 +29,7 @@ pub async fn run(arena: &Arena<'_>, scenario: Scenario, size: usize) -> Result<(
         Scenario::Waves => waves::run(arena, size).await,
         Scenario::Settled => settled::run(arena, size).await,
         Scenario::Neighbour => neighbour::run(arena, size).await,
+        Scenario::Git => git::run(arena, size).await,
         Scenario::Charts => charts::run(arena, size).await,
     }
 }

@@ -138,7 +138,7 @@ async fn reapply(arena: &Arena<'_>, fleet: &[Value], members: usize) -> Result<(
 /// The reapply interval is still short, so a dry run of each member shows that the new process has seen them all.
 async fn restart(arena: &Arena<'_>, members: &[Value]) -> Result<()> {
     let before = arena.requests().len();
-    arena.start_operator().await?;
+    arena.start_operator(&[]).await?;
     loop {
         let checked = checked_members(&arena.requests()[before..]);
         if checked >= members.len() {

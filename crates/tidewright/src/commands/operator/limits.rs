@@ -1,10 +1,14 @@
 //! What the operator lets work on sources take.
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use tidewright_fetch::Disk;
 use tidewright_operator::SourceOptions;
+use tidewright_program::Scratch;
 
 use super::Switch;
 use super::ocm::size;
@@ -22,17 +26,33 @@ pub struct Args {
     /// How long downloading and rendering one source may take
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = tidewright_notation::duration::parse)]
     source_timeout: Duration,
-    /// Have the kernel keep helm, kustomize and sops to the files of one source
+    /// Have the kernel keep git, helm, kustomize and sops to the files of one source
     #[arg(long, value_name = "BOOL", default_value = "true", num_args = 0..=1, default_missing_value = "true")]
     confine_programs: Switch,
+    /// Where downloads are kept [default: a temporary directory]
+    #[arg(long, value_name = "DIRECTORY")]
+    cache_dir: Option<PathBuf>,
+    /// How much is kept there; 0 for nothing
+    #[arg(long, value_name = "SIZE", default_value = "512Mi", value_parser = size)]
+    cache_size: u64,
 }
 
 impl Args {
-    pub fn options(&self) -> Result<SourceOptions> {
+    /// With the temporary directory of the cache, if that is one.
+    pub fn options(&self) -> Result<(SourceOptions, Option<Scratch>)> {
         ensure!(self.memory_limit.is_none_or(|bytes| bytes >= LEAST_MEMORY), "--memory-limit must be 100Mi or more");
         ensure!(!self.source_timeout.is_zero(), "--source-timeout must be above zero");
         let bytes = self.memory_limit.map_or_else(memory_of_container, Ok)?;
-        Ok(SourceOptions::new(bytes.try_into()?, self.source_timeout, self.confine_programs == Switch::On))
+        let mut options =
+            SourceOptions::new(bytes.try_into()?, self.source_timeout, self.confine_programs == Switch::On);
+        // An operator without a place to write to has no use for a cache either, unless one was asked for.
+        let temporary = self.cache_dir.is_none().then(Scratch::new).and_then(Result::ok);
+        if let Some(place) = self.cache_dir.as_deref().or(temporary.as_ref().map(Scratch::path)) {
+            let disk = Disk::open(place, self.cache_size)
+                .with_context(|| format!("--cache-dir: cannot use {}", place.display()))?;
+            options.disk = Some(Arc::new(disk));
+        }
+        Ok((options, temporary))
     }
 }
 

@@ -1,8 +1,9 @@
 //! The flags for leader election, and for what the operator listens on.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use tidewright_operator::{LeaderElection, Service, Webhook};
+use tidewright_operator::{LeaderElection, PushReceiver, Service, Webhook};
 
 use super::Switch;
 
@@ -40,6 +41,12 @@ pub struct Args {
     /// How long a certificate of the webhook lasts. It is replaced after half of that
     #[arg(long, value_name = "DURATION", default_value = "2160h", value_parser = at_least::<10>)]
     webhook_certificate_lifetime: Duration,
+    /// Take signed notices of pushes from GitHub, GitLab and Gitea here, and poll that repository at once
+    #[arg(long, value_name = "[HOST]:PORT", requires = "push_receiver_secret_file")]
+    push_receiver_bind_address: Option<String>,
+    /// Holds the secret that the Git server signs with
+    #[arg(long, value_name = "FILE", requires = "push_receiver_bind_address")]
+    push_receiver_secret_file: Option<PathBuf>,
 }
 
 fn at_least<const SECONDS: u64>(text: &str) -> Result<Duration, String> {
@@ -62,6 +69,10 @@ impl Args {
             metrics_over_tls: self.metrics_secure == Switch::On,
             leader_election: (self.leader_elect == Switch::On).then_some(election),
             replaced_namespaces: self.replaced_operator_namespaces,
+            push_receiver: self
+                .push_receiver_bind_address
+                .zip(self.push_receiver_secret_file)
+                .map(|(address, secret_file)| PushReceiver { address, secret_file }),
             webhook: self.webhook_configuration.map(|configuration| Webhook {
                 address: self.webhook_bind_address,
                 configuration,

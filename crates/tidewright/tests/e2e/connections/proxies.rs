@@ -17,7 +17,7 @@ pub struct Proxy {
 
 impl Proxy {
     /// `$PORT` in the shell line is where it must listen.
-    fn start(user: &User, line: &str) -> Self {
+    pub fn start(user: &User, line: &str) -> Self {
         let port = Port::reserve().unwrap();
         let name = format!("proxy-{}", port.address.port());
         let mut command = Command::new("bash");

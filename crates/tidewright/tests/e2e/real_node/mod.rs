@@ -5,6 +5,7 @@ mod examples;
 mod memory;
 mod operating;
 mod proxies;
+mod repositories;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -9,8 +9,6 @@ use parking_lot::Mutex;
 use regex::Regex;
 use tokio::sync::OnceCell;
 
-use crate::Error;
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Version {
     pub major: u32,
@@ -32,7 +30,7 @@ impl Version {
 }
 
 /// `ask` runs only for an executable that is new, or was replaced.
-pub async fn of(executable: &Path, ask: impl Future<Output = Result<Vec<u8>, Error>>) -> Result<Told, Error> {
+pub async fn of<E>(executable: &Path, ask: impl Future<Output = Result<Vec<u8>, E>>) -> Result<Told, E> {
     type Stamp = Option<(u64, i64, i64)>;
     type Known = HashMap<(PathBuf, Stamp), Arc<OnceCell<Told>>>;
     static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);

@@ -2,7 +2,7 @@
 //! refers to, for the day on which a program finds a way that they do not know.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, LandlockStatus, NetPort, RestrictionStatus, Ruleset, RulesetAttr,
@@ -27,6 +27,16 @@ const SYSTEM: [&str; 11] = [
     "/usr/share/zoneinfo",
 ];
 
+/// What a program may reach, beyond the system's libraries.
+#[derive(Clone, Default)]
+pub struct Jail {
+    /// These may be executed too.
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// For TCP connections.
+    pub ports: Vec<u16>,
+}
+
 /// What this kernel enforces. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confinement {
@@ -38,7 +48,7 @@ pub enum Confinement {
 
 impl Confinement {
     pub fn available() -> Self {
-        let status = on_own_thread(|| restrict_this_thread(Path::new("/dev/null"), Path::new("/dev/null"), None));
+        let status = on_own_thread(|| restrict_this_thread(&Jail::default()));
         match status.map(|status| status.landlock) {
             Ok(LandlockStatus::Available { effective_abi: ABI::V1 | ABI::V2 | ABI::V3, .. }) => Self::Files,
             Ok(LandlockStatus::Available { effective_abi: ABI::V4 | ABI::V5, .. }) => Self::Connections,
@@ -60,15 +70,10 @@ impl std::fmt::Display for Confinement {
 }
 
 /// A child inherits the restrictions of the thread that starts it, and a thread cannot shed them.
-pub(crate) fn spawn(
-    command: &mut Command,
-    executable: &Path,
-    directory: &Path,
-    port: Option<u16>,
-) -> io::Result<Child> {
+pub(crate) fn spawn(command: &mut Command, jail: &Jail) -> io::Result<Child> {
     let runtime = tokio::runtime::Handle::current();
     on_own_thread(|| {
-        restrict_this_thread(executable, directory, port).map_err(io::Error::other)?;
+        restrict_this_thread(jail).map_err(io::Error::other)?;
         let _entered = runtime.enter();
         command.spawn()
     })
@@ -78,13 +83,9 @@ fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn restrict_this_thread(
-    executable: &Path,
-    directory: &Path,
-    port: Option<u16>,
-) -> Result<RestrictionStatus, RulesetError> {
-    let readable = SYSTEM.iter().map(Path::new).chain([executable]);
-    let writable = [directory, Path::new("/dev/null")];
+fn restrict_this_thread(jail: &Jail) -> Result<RestrictionStatus, RulesetError> {
+    let readable = SYSTEM.iter().map(Path::new).chain(jail.readable.iter().map(PathBuf::as_path));
+    let writable = jail.writable.iter().map(PathBuf::as_path).chain([Path::new("/dev/null")]);
     Ruleset::default()
         .handle_access(AccessFs::from_all(NEWEST))?
         .handle_access(AccessNet::from_all(NEWEST))?
@@ -92,6 +93,6 @@ fn restrict_this_thread(
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(NEWEST)))?
         .add_rules(path_beneath_rules(writable, AccessFs::from_all(NEWEST) & !AccessFs::Execute))?
-        .add_rules(port.map(|port| Ok::<_, RulesetError>(NetPort::new(port, AccessNet::ConnectTcp))))?
+        .add_rules(jail.ports.iter().map(|port| Ok::<_, RulesetError>(NetPort::new(*port, AccessNet::ConnectTcp))))?
         .restrict_self()
 }

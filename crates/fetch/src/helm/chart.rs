@@ -1,4 +1,4 @@
-//! Charts in repositories with an `index.yaml`.
+//! One version of a chart, as an OCM resource names it.
 
 use std::sync::Arc;
 
@@ -7,12 +7,11 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use http::Method;
 
+use super::index::{Index, Listing, Place};
 use crate::digest::{Digest, fingerprint};
-use crate::http::address::resolve_link;
 use crate::oci::{ImageReference, Store, check_size};
-use crate::{Endpoint, Request, Result, bail, blocking, error};
+use crate::{Endpoint, Request, Result, bail};
 
-const MAX_INDEX_SIZE: u64 = 32 << 20;
 /// For a chart that is downloaded without a limit of the caller's.
 pub const MAX_CHART_SIZE: u64 = 64 << 20;
 
@@ -22,26 +21,16 @@ pub struct Chart {
     pub version: String,
 }
 
-const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
 /// Opens the repository of an `oci://` address in an index, under the login for that registry.
 pub type OpenStore<'a> = Box<dyn Fn(ImageReference) -> BoxFuture<'a, Result<Store>> + Send + Sync + 'a>;
-
-enum Place {
-    Web(url::Url),
-    Registry(ImageReference),
-}
 
 /// A chart from a registry is not cached here, where the login for the index would be enough to get it.
 #[derive(Clone)]
 enum Found {
     Archive(Bytes),
     InRegistry(ImageReference),
-}
-
-struct Listing {
-    place: Place,
-    digest: Option<Digest>,
 }
 
 /// One chart as one login sees it.
@@ -89,8 +78,8 @@ impl<'a> ChartSource<'a> {
         let load = async {
             match &self.listing().await?.place {
                 Place::Web(url) => {
-                    let reply = self.endpoint.call(&Request::new(Method::GET, url.clone()), limit).await?;
-                    checked(reply.success()?.body).map(|archive| (Found::Archive(archive.clone()), archive.len()))
+                    let archive = self.endpoint.chart(url, expected.as_ref(), limit).await?;
+                    Ok((Found::Archive(archive.clone()), archive.len()))
                 }
                 Place::Registry(image) => Ok((Found::InRegistry(image.clone()), 0)),
             }
@@ -108,7 +97,7 @@ impl<'a> ChartSource<'a> {
         let store = (self.open_store)(image.clone()).await?;
         let manifest = match image.digest {
             Some(digest) => digest,
-            None => store.resolve_cached(&image.tag.unwrap_or_else(|| self.chart.version.replace('+', "_"))).await?,
+            None => store.resolve_cached(&image.tag.unwrap_or_default()).await?,
         };
         let layers = store.manifest(&manifest).await?.layers;
         let Some(layer) = layers.iter().find(|layer| layer.media_type == CHART_LAYER) else {
@@ -123,30 +112,7 @@ impl<'a> ChartSource<'a> {
     }
 
     async fn read_index(&self) -> Result<(Arc<Listing>, usize)> {
-        let Chart { name, version, .. } = self.chart;
-        let text = self.endpoint.call(&self.index, MAX_INDEX_SIZE).await?.success()?.body;
-        let parse = move || {
-            tidewright_yaml::value(&text)
-                .map_err(|_| error!(Malformed, "the chart repository's index.yaml is not valid YAML"))
-        };
-        let index = blocking(parse).await?;
-        let is_wanted = |listed: &str| listed.trim_start_matches('v') == version.trim_start_matches('v');
-        let mut entries = index["entries"][name].as_array().into_iter().flatten();
-        let Some(entry) = entries.find(|entry| entry["version"].as_str().is_some_and(is_wanted)) else {
-            bail!(NotFound, "the chart repository at {} has no chart {name} {version}", self.endpoint.origin);
-        };
-        let link =
-            entry["urls"][0].as_str().ok_or_else(|| error!(Malformed, "index.yaml has no URL for {name} {version}"))?;
-        let digest = entry["digest"].as_str().filter(|text| !text.is_empty());
-        let digest =
-            digest.map(|text| Digest::parse(&format!("sha256:{}", text.trim_start_matches("sha256:")))).transpose()?;
-        let place = match link.starts_with("oci://") {
-            // No tag may have a plus, so Helm stores such a version with an underscore.
-            true => {
-                Place::Registry(ImageReference::parse(&link.replace('+', "_")).map_err(|it| it.within("index.yaml"))?)
-            }
-            false => Place::Web(resolve_link(&self.index.url, link)?),
-        };
-        Ok((Arc::new(Listing { place, digest }), link.len()))
+        let index = Index::read(&self.endpoint, &self.index.url).await?;
+        Ok((Arc::new(index.listing(&self.chart.name, &self.chart.version)?), 256))
     }
 }

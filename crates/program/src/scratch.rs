@@ -1,4 +1,4 @@
-//! Temporary directories. They hold decrypted files and rendered Secrets.
+//! Temporary directories. They hold decrypted files, rendered Secrets and logins.
 
 use std::fs::{self, File};
 use std::io;
