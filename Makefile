@@ -42,7 +42,7 @@ demo: toolchain tools ## Deliver an application to a local control plane
 	scripts/demo.sh
 
 test: toolchain tools ## Run all tests, against a real control plane
-	@scripts/require.sh gpg proxies
+	@scripts/require.sh proxies
 	$(TEST_TUNING) cargo test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
 
 test-node: tools ## Install the chart on a real node, and test there; needs root

@@ -40,7 +40,6 @@ for prerequisite in "$@"; do
         have micromamba || have mamba || have conda || missing "micromamba, mamba or conda" \
             "micromamba is one file and needs no root: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
         ;;
-    gpg) have gpg || missing gpg "Run: apt install gnupg, or: dnf install gnupg2" ;;
     proxies)
         { have tinyproxy && have microsocks && have socat && have openssl; } ||
             missing "tinyproxy, microsocks, socat and openssl" "Run: apt install tinyproxy-bin microsocks socat openssl"
