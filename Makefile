@@ -43,6 +43,7 @@ demo: toolchain tools ## Deliver an application to a local control plane
 
 test: toolchain tools ## Run all tests, against a real control plane
 	@scripts/require.sh proxies
+	@scripts/install-tools.sh .tools-helm3 kubernetes-helm=3.19.0
 	$(TEST_TUNING) cargo test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
 
 test-node: tools ## Install the chart on a real node, and test there; needs root

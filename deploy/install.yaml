@@ -231,6 +231,13 @@ spec:
                 - Destructive
                 - Always
                 type: string
+              conventions:
+                description: Reads the source as this tool does, with its annotations.
+                enum:
+                - Helm
+                - Flux
+                - ArgoCD
+                type: string
               decryption:
                 description: Decrypts the source's files before they are rendered.
                 properties:
@@ -256,6 +263,8 @@ spec:
                 enum:
                 - Delete
                 - Orphan
+                - OrphanOnApply
+                - OrphanOnDelete
                 type: string
               dependencies:
                 description: Components that must be ready before this one is applied,
@@ -350,6 +359,11 @@ spec:
               postBuild:
                 description: Changes made to the objects after rendering.
                 properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Set on each object.
+                    type: object
                   images:
                     description: Image replacements, as in a kustomization.
                     items:
@@ -371,6 +385,20 @@ spec:
                       - name
                       type: object
                     type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Set on each object, and not in selectors or Pod templates.
+                    type: object
+                  namePrefix:
+                    description: As in a kustomization.
+                    type: string
+                  nameSuffix:
+                    description: As in a kustomization.
+                    type: string
+                  namespace:
+                    description: Moves all objects into this namespace, as in a kustomization.
+                    type: string
                   patches:
                     description: Patches, as in a kustomization.
                     items:
@@ -414,14 +442,24 @@ spec:
                     description: Values for `${NAME}` variables. They win over substituteFrom.
                     type: object
                   substituteFrom:
-                    description: Secrets whose keys are variables.
+                    description: Secrets or ConfigMaps whose keys are variables.
                     items:
-                      description: A Secret in the Component's namespace.
+                      description: A Secret or ConfigMap in the Component's namespace,
+                        whose keys are variables.
                       properties:
+                        kind:
+                          description: Defaults to Secret.
+                          enum:
+                          - Secret
+                          - ConfigMap
+                          type: string
                         name:
-                          description: Name of the Secret.
+                          description: Its name.
                           minLength: 1
                           type: string
+                        optional:
+                          description: It may be missing.
+                          type: boolean
                       required:
                       - name
                       type: object
@@ -439,6 +477,10 @@ spec:
                 description: Time after which an unchanged object is checked against
                   its manifest again. Defaults to 60m.
                 type: string
+              recurse:
+                description: Whether a directory of plain manifests is read with those
+                  beneath it. Defaults to true.
+                type: boolean
               requeueInterval:
                 description: Time between passes once the Component is ready. Defaults
                   to 10m.
@@ -480,6 +522,9 @@ spec:
                 description: Service account, in the Component's namespace, whose
                   rights are used for the objects.
                 type: string
+              skipCrds:
+                description: Leaves out the crds/ of a chart and its subcharts.
+                type: boolean
               sourceRef:
                 description: Where the files come from. Exactly one member is set.
                 properties:
@@ -563,7 +608,8 @@ spec:
                             maxLength: 512
                             type: string
                           name:
-                            description: The whole name of a reference, such as refs/pull/7/head.
+                            description: A branch or tag, or the whole name of a reference,
+                              such as refs/pull/7/head.
                             maxLength: 512
                             type: string
                           semver:
@@ -970,19 +1016,40 @@ spec:
               values:
                 description: Values for the chart or templates. They win over valuesFrom.
                 x-kubernetes-preserve-unknown-fields: true
-              valuesFrom:
-                description: Secrets that hold values as YAML. The key defaults to
-                  the first of values, values.yaml and values.yml.
+              valuesFiles:
+                description: Files of values in the source, below all other values.
+                  They are relative to path, or with a leading / to its root.
                 items:
-                  description: One key of a Secret in the Component's namespace.
+                  type: string
+                type: array
+              valuesFrom:
+                description: Secrets or ConfigMaps that hold values as YAML.
+                items:
+                  description: One key of a Secret or ConfigMap in the Component's
+                    namespace.
                   properties:
                     key:
-                      description: Key to read.
+                      description: Defaults to the first of values, values.yaml and
+                        values.yml.
                       minLength: 1
                       type: string
+                    kind:
+                      description: Defaults to Secret.
+                      enum:
+                      - Secret
+                      - ConfigMap
+                      type: string
                     name:
-                      description: Name of the Secret.
+                      description: Its name.
                       minLength: 1
+                      type: string
+                    optional:
+                      description: The object may be missing.
+                      type: boolean
+                    targetPath:
+                      description: The key holds one value, which goes here, as in
+                        auth.password.
+                      maxLength: 250
                       type: string
                   required:
                   - name

@@ -26,6 +26,8 @@ pub const SKIP_DELETE_HOOKS: &str = "tidewright.dev/skip-delete-hooks";
 pub const ORPHAN_MEMBERS: &str = "tidewright.dev/orphan-members";
 /// On an owner: asks for a rollback, or lifts one. The operator removes it once it has stored the answer.
 pub const ROLLBACK: &str = "tidewright.dev/rollback";
+/// On a Component, while `tidewright import` is at work: the number of its first revision, which takes over what runs.
+pub const TAKES_OVER: &str = "tidewright.dev/takes-over";
 /// On a member: once its wave is reached, nothing is rolled back automatically.
 pub const POINT_OF_NO_RETURN: &str = "tidewright.dev/point-of-no-return";
 pub const HOOK: &str = "tidewright.dev/hook";

@@ -5,6 +5,7 @@
 
 pub mod annotations;
 mod consent;
+mod conventions;
 mod desired;
 mod entry;
 mod fields;
@@ -32,6 +33,7 @@ mod wish;
 pub mod write;
 
 pub use consent::Consent;
+pub use conventions::Conventions;
 pub use desired::{Desired, Hook, InputError, MOST_OBJECTS, Member, Scope, Scopes, Settings, kinds_to_resolve};
 pub use entry::{Entry, Phase};
 pub use health::{Health, HealthCheckExpr, HealthSpec, Judge, Readiness, ReadinessMode, Rules};

@@ -10,6 +10,21 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// The annotation of this name, or else the label. Empty if it has neither.
+    pub fn mark(&self, name: &str) -> &str {
+        let metadata = &self.body["metadata"];
+        metadata["annotations"][name].as_str().or(metadata["labels"][name].as_str()).unwrap_or_default().trim()
+    }
+
+    /// Its labels or annotations. `None` if they are no map, which the check of the set reports.
+    pub fn metadata_mut(&mut self, section: &str) -> Option<&mut serde_json::Map<String, Value>> {
+        let section = self.body.get_mut("metadata")?.as_object_mut()?.entry(section).or_insert(Value::Null);
+        if section.is_null() {
+            *section = serde_json::json!({});
+        }
+        section.as_object_mut()
+    }
+
     pub fn is_delete_hook(&self) -> bool {
         let hooks = &self.body["metadata"]["annotations"][crate::annotations::HOOK];
         hooks.as_str().is_some_and(|hooks| !hooks.trim().is_empty())
@@ -22,6 +37,10 @@ impl Manifest {
             && annotations[crate::annotations::RECONCILE_POLICY].is_string()
             && folder != Some(ChartFolder::Crds)
             && !self.is_delete_hook()
+    }
+
+    pub fn is_in_crds_folder(&self) -> bool {
+        self.chart_folder() == Some(ChartFolder::Crds)
     }
 
     /// Whether the object comes from `templates/` or `crds/`, if it comes from a chart. A chart's origins have no line.

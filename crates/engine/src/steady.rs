@@ -5,6 +5,8 @@
 
 use std::collections::HashMap;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::{Manifest, Scheme, annotations};
@@ -60,6 +62,16 @@ pub fn foreign_objects<'a>(answer: Option<&'a Value>, owner: &'a str) -> impl It
     objects.iter().filter(move |object| object["metadata"]["labels"][Scheme::OWNER_ID.label] != owner)
 }
 
+/// Puts into `fresh` what `live` has in the places where `control` shows that a value is random.
+pub fn keep_generated(fresh: &mut Value, control: &Value, mut live: Value) {
+    if fresh.get("stringData").is_some() {
+        let text = |value: &Value| String::from_utf8(STANDARD.decode(value.as_str()?).ok()?).ok();
+        let data = live["data"].as_object().into_iter().flatten();
+        live["stringData"] = Value::from_iter(data.filter_map(|(key, value)| Some((key.clone(), text(value)?))));
+    }
+    keep_random(fresh, control, &live);
+}
+
 fn keep_random(fresh: &mut Value, control: &Value, delivered: &Value) {
     match (fresh, control, delivered) {
         (fresh, control, _) if *fresh == *control => {}
@@ -107,6 +119,14 @@ mod tests {
     fn looked_up_values_change_and_random_values_and_names_stay() {
         let merged = merge(&render("old", &["a"]), &render("new", &["b", "c"]), &render("other", &["b", "c"]));
         assert_eq!(merged, render("old", &["b", "c"]));
+    }
+
+    #[test]
+    fn a_generated_value_is_taken_from_the_cluster_and_a_chosen_one_is_not() {
+        let secret = |password: &str| json!({"stringData": {"password": password, "user": "new", "added": password}});
+        let mut fresh = secret("one");
+        keep_generated(&mut fresh, &secret("two"), json!({"data": {"password": "bGl2ZQ==", "user": "b2xk"}}));
+        assert_eq!(fresh, json!({"stringData": {"password": "live", "user": "new", "added": "one"}}));
     }
 
     #[test]

@@ -10,6 +10,7 @@ use tokio::sync::OnceCell;
 
 use crate::cluster::{self, Discovery, Target};
 use crate::error::size;
+use crate::files::path;
 use crate::means::Means;
 use crate::secrets::Secrets;
 use crate::{Cluster, Error, ErrorKind, Rendered, Request, values};
@@ -27,7 +28,9 @@ pub struct Job {
 
 impl Job {
     pub fn new(means: Means, request: Request) -> Result<Self, Error> {
-        let values = values::combine(request.values_from.iter().chain([&request.values]))?;
+        let of_files =
+            request.values_files.iter().map(|name| values_file(&request, name)).collect::<Result<Vec<_>, _>>()?;
+        let values = values::combine(of_files.iter().chain(&request.values_from).chain([&request.values]))?;
         let secrets = request.secrets();
         let outcome = Mutex::new(Rendered { repeatable: true, ..Rendered::default() });
         Ok(Self { means, request, values, secrets, outcome, discovery: OnceCell::new() })
@@ -92,6 +95,17 @@ impl Job {
         let answer = tokio::time::timeout(time, answer).await.unwrap_or_else(|_| Err(format!("no answer in {time:?}")));
         answer.map_err(|cause| Error::new(ErrorKind::Cluster, format!("cannot ask the cluster for {what}: {cause}")))
     }
+}
+
+fn values_file(request: &Request, name: &str) -> Result<Value, Error> {
+    let directory = request.files.locate(&request.path)?;
+    let directory = request.files.chart_at(&directory).unwrap_or(directory);
+    let place = name.strip_prefix('/').map_or_else(|| path::resolve(&directory, name), |name| path::resolve("", name));
+    let content = place.and_then(|place| request.files.get(&place));
+    values::parse_values(
+        name,
+        content.ok_or_else(|| Error::invalid(format!("valuesFiles: {name} is not in the source")))?,
+    )
 }
 
 /// Keeps parsing and file access off the threads that serve other owners.

@@ -5,6 +5,7 @@
 //! no network. This crate has no Kubernetes client; what a source may ask the cluster goes through [`Cluster`].
 
 mod cluster;
+mod conventions;
 mod error;
 mod files;
 mod helm;
@@ -28,6 +29,7 @@ pub use cluster::{ApiResource, ApiResourceList, Cluster, Discovery, Target};
 pub use error::{Error, ErrorKind};
 pub use files::path::resolve as resolve_path;
 pub use files::{Files, SourceLimits};
+pub use helm::as_rendered;
 pub use local::read_source;
 pub use means::Limits;
 pub use plain::{parse_manifests, parse_one_of_many, render_plain};

@@ -8,7 +8,7 @@ use tidewright_engine::Manifest;
 use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::means::{Limits, Means};
-use crate::{Error, Rendered, Request, Templating, helm, parse_manifests, post_build, sops, templated};
+use crate::{Error, Rendered, Request, Templating, conventions, helm, parse_manifests, post_build, sops, templated};
 
 impl Request {
     pub fn is_chart(&self) -> bool {
@@ -51,11 +51,11 @@ async fn steps(job: &Arc<Job>) -> Result<Vec<Manifest>, Error> {
     // Whoever unpacked them may be long done, and the cache may have let go.
     tidewright_budget::take(files.size())?;
     let path = files.locate(&job.request.path)?;
-    let chart = helm::find_chart(files, &path);
+    let chart = files.chart_at(&path);
     let is_selected = |name: &str| path::is_within(name, &path);
     let files = sops::decrypt_what_fits(job, files, is_selected).await?;
     files.check_readable(&path)?;
-    let manifests = if let Some(chart) = &chart {
+    let mut manifests = if let Some(chart) = &chart {
         helm::render(job, &files, chart).await?
     } else if let Some(mut content) = files.get(&path).cloned() {
         if job.request.templating == Templating::On {
@@ -69,8 +69,10 @@ async fn steps(job: &Arc<Job>) -> Result<Vec<Manifest>, Error> {
     for manifest in manifests.iter().filter(|manifest| manifest.body["sops"]["mac"].is_string()) {
         job.warn(format!("{} is encrypted with SOPS and was not decrypted", manifest.origin));
     }
-    match chart {
-        Some(_) => helm::finish(job, manifests).await,
-        None => Ok(post_build::apply(job, manifests, Vec::new()).await?.0),
-    }
+    conventions::prepare(job, &mut manifests);
+    let manifests = match chart {
+        Some(_) => helm::finish(job, manifests).await?,
+        None => post_build::apply(job, manifests, Vec::new()).await?.0,
+    };
+    conventions::translate(job, manifests)
 }

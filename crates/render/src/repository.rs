@@ -2,7 +2,7 @@
 
 use crate::files::path;
 use crate::templated::Ignore;
-use crate::{Error, Files, helm};
+use crate::{Error, Files};
 
 const IGNORE_FILE: &str = ".sourceignore";
 
@@ -27,7 +27,7 @@ pub fn without_ignored(files: &Files) -> Result<Files, Error> {
 
 /// The directory of the chart that `path` means, if it means one.
 pub fn chart_directory(files: &Files, path: &str) -> Option<String> {
-    helm::find_chart(files, &files.locate(path).ok()?)
+    files.chart_at(&files.locate(path).ok()?)
 }
 
 #[cfg(test)]

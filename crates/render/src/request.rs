@@ -1,10 +1,10 @@
 //! What a render is given, and what it gives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use tidewright_engine::{Manifest, Mask};
+use tidewright_engine::{Conventions, Manifest, Mask};
 
 use crate::secrets::Secrets;
 use crate::{Cluster, Files};
@@ -20,12 +20,19 @@ pub struct Request {
     /// The files are those of a Git, OCI or Helm repository, which were not written for us. They are templates only by
     /// a `.component-config.yaml` or [`Templating::On`], and hidden directories hold no manifests.
     pub is_from_repository: bool,
+    pub conventions: Option<Conventions>,
+    /// Plain manifests are read from `path` alone, and not from the directories in it.
+    pub is_shallow: bool,
     /// The release name.
     pub name: String,
     /// Given to charts and templates. Objects without a namespace stay without one.
     pub namespace: String,
+    /// The lowest values: files relative to `path`, or with a leading `/` to the root.
+    pub values_files: Vec<String>,
     /// Values that came from Secrets, lowest first. They are masked in errors.
     pub values_from: Vec<Value>,
+    /// The places in `values_from` of those that came from a ConfigMap.
+    pub public_values: BTreeSet<usize>,
     /// The highest values: a map, or `null` for none.
     pub values: Value,
     /// Those leaves of `values`, in the same places, that JSON cannot express. A number here is an `int64`, where all
@@ -64,8 +71,11 @@ impl Request {
 
     pub(crate) fn secrets(&self) -> Secrets {
         let secrets = Secrets::default();
-        self.values_from.iter().for_each(|layer| secrets.add_leaves(layer));
-        self.post_build.substitute_from.iter().flatten().for_each(|(_, value)| secrets.add(value));
+        let values = self.values_from.iter().enumerate().filter(|(at, _)| !self.public_values.contains(at));
+        values.for_each(|(_, layer)| secrets.add_leaves(layer));
+        let PostBuild { substitute_from, public_variables, .. } = &self.post_build;
+        let variables = substitute_from.iter().enumerate().filter(|(at, _)| !public_variables.contains(at));
+        variables.flat_map(|(_, layer)| layer.values()).for_each(|value| secrets.add(value));
         secrets
     }
 }
@@ -74,11 +84,17 @@ impl Request {
 pub struct PostBuild {
     /// Variables that came from Secrets, lowest first. They are masked in errors.
     pub substitute_from: Vec<BTreeMap<String, String>>,
+    /// The places of those that came from a ConfigMap.
+    pub public_variables: BTreeSet<usize>,
     /// The highest variables.
     pub substitute: BTreeMap<String, String>,
     pub patches: Vec<Patch>,
     /// Each is `{name, newName, newTag, digest}`, as in a kustomization.
     pub images: Vec<Value>,
+    /// Further fields of a kustomization: `namespace`, `namePrefix` and `nameSuffix`.
+    pub renaming: BTreeMap<&'static str, String>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Default)]
@@ -135,6 +151,8 @@ pub struct Rendered {
     pub uses_revision: bool,
     /// What was passed over, for the user to see.
     pub warnings: Vec<String>,
+    /// Those of the warnings that name a mark of another tool for which we have no equal.
+    pub untranslated: Vec<String>,
     /// The secret values that went into the manifests.
     pub mask: Mask,
 }

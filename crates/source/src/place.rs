@@ -65,8 +65,7 @@ fn git_ref(GitReference { branch, tag, semver, commit, name }: &GitReference) ->
         ["", tag, "", "", ""] => GitRef::Name(format!("refs/tags/{}", tag.trim_start_matches("refs/tags/"))),
         ["", "", semver, "", ""] => GitRef::Version(semver.to_owned()),
         [_, "", "", commit, ""] => GitRef::Commit(commit.to_ascii_lowercase()),
-        ["", "", "", "", name] if name.starts_with("refs/") => GitRef::Name(name.to_owned()),
-        ["", "", "", "", _] => bail!(InvalidInput, "ref.name must start with refs/"),
+        ["", "", "", "", name] => GitRef::guess(name),
         _ => bail!(InvalidInput, "ref: set only one of branch, tag, semver, commit and name"),
     })
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod connection;
 mod health_rules;
+mod import;
 mod interrupt;
 mod output;
 mod owner;

@@ -7,9 +7,11 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tidewright_engine::{HealthCheckExpr, ReadinessMode};
+use tidewright_engine::{Conventions, HealthCheckExpr, ReadinessMode};
 
-use super::{ComponentStatus, NamespacedName, PostBuild, SecretKeyReference, SecretReference, SourceReference};
+use super::{
+    ComponentStatus, NamespacedName, PostBuild, SecretKeyReference, SecretReference, SourceReference, ValuesReference,
+};
 use crate::schema::{DURATION, any_json, is_zero, optional_spec};
 
 /// What to deliver, where to, and under which policies.
@@ -82,9 +84,9 @@ pub struct ComponentSpec {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(schema_with = "any_json")]
     pub values: Option<Value>,
-    /// Secrets that hold values as YAML. The key defaults to the first of values, values.yaml and values.yml.
+    /// Secrets or ConfigMaps that hold values as YAML.
     #[serde(default, skip_serializing_if = "is_zero")]
-    pub values_from: Vec<SecretKeyReference>,
+    pub values_from: Vec<ValuesReference>,
     /// Decrypts the source's files before they are rendered.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub decryption: Option<Decryption>,
@@ -108,6 +110,18 @@ pub struct ComponentSpec {
     /// When objects of given kinds are ready. These come before all other rules.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub health_check_exprs: Vec<HealthCheckExpr>,
+    /// Reads the source as this tool does, with its annotations.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub conventions: Option<Conventions>,
+    /// Files of values in the source, below all other values. They are relative to path, or with a leading / to its root.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub values_files: Vec<String>,
+    /// Leaves out the crds/ of a chart and its subcharts.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub skip_crds: bool,
+    /// Whether a directory of plain manifests is read with those beneath it. Defaults to true.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub recurse: Option<bool>,
     #[serde(flatten)]
     pub conduct: crate::Conduct,
 }
@@ -164,6 +178,8 @@ pub enum DeletePolicy {
     #[default]
     Delete,
     Orphan,
+    OrphanOnApply,
+    OrphanOnDelete,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tidewright_engine::annotations::{RECONCILE_REQUESTED_AT, ROLLBACK};
+use tidewright_engine::annotations::{RECONCILE_REQUESTED_AT, ROLLBACK, TAKES_OVER};
 
 use super::{Component, ComponentSpec};
 use crate::{duration, go_json};
@@ -43,7 +43,8 @@ impl Component {
         if let Some(values) = &mut spec.values {
             values.sort_all_objects();
         }
-        let is_input = |(key, _): &(&String, &String)| ![RECONCILE_REQUESTED_AT, ROLLBACK].contains(&key.as_str());
+        let is_input =
+            |(key, _): &(&String, &String)| ![RECONCILE_REQUESTED_AT, ROLLBACK, TAKES_OVER].contains(&key.as_str());
         let annotations = self.metadata.annotations.iter().flatten().filter(is_input);
         Inputs {
             annotations: Some(annotations.collect::<BTreeMap<_, _>>()).filter(|annotations| !annotations.is_empty()),

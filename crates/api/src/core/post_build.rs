@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::SecretReference;
+use super::VariablesReference;
 use crate::schema::is_zero;
 
 /// Changes made to the objects after rendering.
@@ -15,15 +15,30 @@ pub struct PostBuild {
     /// Values for `${NAME}` variables. They win over substituteFrom.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub substitute: BTreeMap<String, String>,
-    /// Secrets whose keys are variables.
+    /// Secrets or ConfigMaps whose keys are variables.
     #[serde(default, skip_serializing_if = "is_zero")]
-    pub substitute_from: Vec<SecretReference>,
+    pub substitute_from: Vec<VariablesReference>,
     /// Patches, as in a kustomization.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub patches: Vec<Patch>,
     /// Image replacements, as in a kustomization.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub images: Vec<Image>,
+    /// Moves all objects into this namespace, as in a kustomization.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub namespace: String,
+    /// As in a kustomization.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub name_prefix: String,
+    /// As in a kustomization.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub name_suffix: String,
+    /// Set on each object, and not in selectors or Pod templates.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub labels: BTreeMap<String, String>,
+    /// Set on each object.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub annotations: BTreeMap<String, String>,
 }
 
 /// A patch and the objects that it changes.

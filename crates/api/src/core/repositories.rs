@@ -48,7 +48,7 @@ pub struct GitReference {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(length(max = 512))]
     pub commit: String,
-    /// The whole name of a reference, such as refs/pull/7/head.
+    /// A branch or tag, or the whole name of a reference, such as refs/pull/7/head.
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(length(max = 512))]
     pub name: String,

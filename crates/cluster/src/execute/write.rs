@@ -103,7 +103,8 @@ impl Executor<'_> {
 
     /// `object` is as it was before.
     pub(super) fn note_adoption(&self, object: &Value) {
-        self.findings.lock().helm_releases.extend(write::helm_release(object));
+        // An import has disarmed Helm already.
+        self.findings.lock().helm_releases.extend(write::helm_release(object).filter(|_| !self.settings.is_takeover));
     }
 
     /// The whole object, unless it has changed in something that the planner decided by.

@@ -48,12 +48,15 @@ pub struct Change {
     pub after: Option<Value>,
     /// A hook that runs again from the same manifest, so that its fields are no news.
     pub is_rerun: bool,
+    /// The Helm release that it is taken from, as `NAMESPACE/NAME`.
+    #[serde(default)]
+    pub helm_release: Option<String>,
 }
 
 impl Change {
-    pub(super) fn new(key: &ObjectKey, version: Arc<str>, stage: Stage, verb: Verb) -> Self {
-        let (detail, unchecked, before, after, is_rerun) = Default::default();
-        Self { key: key.clone(), version, stage, verb, detail, unchecked, before, after, is_rerun }
+    pub fn new(key: &ObjectKey, version: Arc<str>, stage: Stage, verb: Verb) -> Self {
+        let (detail, unchecked, before, after, is_rerun, helm_release) = Default::default();
+        Self { key: key.clone(), version, stage, verb, detail, unchecked, before, after, is_rerun, helm_release }
     }
 }
 

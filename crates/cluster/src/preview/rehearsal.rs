@@ -315,6 +315,7 @@ impl<'a> Rehearsal<'a> {
             let Some((_, change)) = self.changes.get_mut(&key) else { continue };
             if let Some(release) = write::helm_release(&object) {
                 change.detail = Some(format!("is taken from Helm release {release}"));
+                change.helm_release = Some(release);
             }
             let before = change.before.insert(tidy(object));
             if let (true, Some(manifest)) = (change.verb == Verb::Recreate || change.unchecked.is_some(), &change.after)

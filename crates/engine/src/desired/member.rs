@@ -265,7 +265,7 @@ impl Member {
         self.hook.as_ref().is_some_and(|hook| hook.is_of_install)
     }
 
-    pub(crate) fn is_in_crds_folder(&self) -> bool {
+    pub fn is_in_crds_folder(&self) -> bool {
         self.folder == Some(ChartFolder::Crds)
     }
 

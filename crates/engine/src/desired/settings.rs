@@ -30,6 +30,8 @@ pub struct Settings {
     pub is_upgrade: bool,
     /// A chart's install and upgrade hooks do not run.
     pub skips_hooks: bool,
+    /// Another tool has delivered the set, so a member that is written only once has been written.
+    pub is_takeover: bool,
     /// For a rollback: claims, volumes and CRDs that exist stay as they are, and no Namespace is deleted.
     pub spares_data: bool,
     /// Whether a deleted member stays until its own dependents are gone.
@@ -57,6 +59,7 @@ impl Settings {
             revision_digest: String::new(),
             is_upgrade: false,
             skips_hooks: false,
+            is_takeover: false,
             spares_data: false,
             foreground: false,
             record_namespace: None,

@@ -133,7 +133,8 @@ impl<'a> Planner<'a> {
         // Recorded before the write: once the label is on, nothing shows that we did not create it.
         self.inventory.edit(&member.key, |entry| entry.shared |= entry.key.is_namespace());
         let (member_, live_) = (member.clone(), live.clone());
-        let is_done_once = member.is_once() && live.digest.as_ref() == Some(&member.digest);
+        let is_done_once =
+            member.is_once() && (self.settings.is_takeover || live.digest.as_ref() == Some(&member.digest));
         let step = match is_done_once || storage::drops_stored_version(member, live) {
             true => Step::Mark { member: member_, live: live_ },
             false => Step::Write { member: member_, live: live_, why: Why::Adopt, report_only: false },

@@ -125,7 +125,11 @@ pub fn prepare(member: &Member, marks: &Marks, object: &Value, why: Why) -> Writ
     // All owners of one scheme write under one name, so fields under ours may be those of one that has let go.
     let may_have_been_taken = marks.scheme.claim(&object["metadata"]).is_none();
     let loses_all = |manager: &Manager| {
-        let is_tool = || DELIVERY_TOOLS.contains(&manager.name) || Scheme::ALL.iter().any(|scheme| manager.is(scheme));
+        // A program that embeds Helm writes under its own name.
+        let is_helm = || !manager.fields["f:metadata"]["f:annotations"]["f:meta.helm.sh/release-name"].is_null();
+        let is_tool = || {
+            DELIVERY_TOOLS.contains(&manager.name) || is_helm() || Scheme::ALL.iter().any(|scheme| manager.is(scheme))
+        };
         manager.subresource.is_empty()
             && match why {
                 Why::Update => manager.is(marks.scheme) || (overrides && manager.is_kubectl()),

@@ -8,7 +8,7 @@ use tidewright_api::core::{Component, ComponentStatus};
 use tidewright_budget::Refusal;
 use tidewright_cluster::{ApiError, Target};
 use tidewright_engine::lifecycle::RevisionId;
-use tidewright_engine::{Manifest, Settings, steady};
+use tidewright_engine::{Conventions, Manifest, Settings, steady};
 use tidewright_owner::blobs::pack;
 use tidewright_owner::{Revision, Snapshot};
 use tidewright_render::ErrorKind;
@@ -17,9 +17,9 @@ use tidewright_source::{lend_images, with_dependencies};
 use super::access::Lookup;
 use super::inputs::Inputs;
 use super::services::{Destination, Services};
-use super::settings;
 use super::source::{Offer, Source};
 use super::stored::Render;
+use super::{settings, takeover};
 use crate::runtime::Name;
 
 pub struct Built {
@@ -28,6 +28,7 @@ pub struct Built {
     pub packed: Option<Vec<u8>>,
     pub lookups: Vec<Lookup>,
     pub tests: Option<Vec<Manifest>>,
+    pub untranslated: Vec<String>,
 }
 
 pub struct Failure {
@@ -62,6 +63,7 @@ pub struct Order {
     stored: Option<Blob>,
     /// Whether that is of these very inputs.
     is_current: bool,
+    is_takeover: bool,
 }
 
 impl Order {
@@ -74,7 +76,9 @@ impl Order {
         let is_current = status.last_processing_digest == digest;
         let current = if status.revision == 0 && status.last_applied_at.is_some() { 1 } else { status.revision };
         let current = RevisionId { number: current, digest: status.last_processing_digest.clone() };
-        let number = current.followed_by(&digest, false).number;
+        let taken_over = takeover::first_number(component).filter(|_| current.number == 0);
+        let (number, is_takeover) =
+            (taken_over.unwrap_or(current.followed_by(&digest, false).number), taken_over.is_some());
         // A rollback leaves the render of the revision that it rejects.
         let stored = status.stored_render.clone().filter(|_| !current.is_rollback());
         let pending = status.course.pending_plan.as_ref().filter(|plan| plan.revision == number && !is_current);
@@ -90,7 +94,18 @@ impl Order {
         };
         let component =
             Component { metadata: component.metadata.clone(), spec: component.spec.clone(), status: Some(status) };
-        Self { services: services.clone(), component, inputs, offer, destination, digest, number, stored, is_current }
+        Self {
+            services: services.clone(),
+            component,
+            inputs,
+            offer,
+            destination,
+            digest,
+            number,
+            stored,
+            is_current,
+            is_takeover,
+        }
     }
 
     /// For a render of these inputs that the status may not point at yet.
@@ -115,7 +130,11 @@ impl Order {
             }
             return self.check(render, self.stored.clone(), settings).await;
         }
-        let (mut render, is_repeatable) = self.render(self.number).await?;
+        let (mut render, is_repeatable) = self.render(self.number, self.is_takeover).await?;
+        if self.is_takeover && !is_repeatable {
+            let (control, _) = Box::pin(self.render(self.number, true)).await?;
+            takeover::keep_generated(&mut render, &control, &self.destination.target).await?;
+        }
         if self.stored.is_some() && self.is_current {
             render.warnings.push("the stored render was lost, so this revision was rendered anew".to_owned());
         }
@@ -133,9 +152,9 @@ impl Order {
             return Ok((None, lookups));
         }
         let delivered = self.load().await?.ok_or("the stored render is lost".to_owned())?;
-        let (mut fresh, _) = self.render(delivered.number).await?;
+        let (mut fresh, _) = self.render(delivered.number, delivered.is_takeover).await?;
         if fresh.manifests != delivered.manifests {
-            let (control, _) = self.render(delivered.number).await?;
+            let (control, _) = self.render(delivered.number, delivered.is_takeover).await?;
             fresh.manifests = steady::merge(&delivered.manifests, &fresh.manifests, &control.manifests);
         }
         if fresh.manifests == delivered.manifests {
@@ -177,7 +196,7 @@ impl Order {
         Ok(built)
     }
 
-    async fn render(&self, number: i64) -> Result<(Render, bool), Failure> {
+    async fn render(&self, number: i64, is_takeover: bool) -> Result<(Render, bool), Failure> {
         let (services, component) = (&self.services, &self.component);
         let source = Source::of(component, &services.tenancy).map_err(|outcome| outcome.message)?;
         let content = source.fetch(&self.offer, &services.anonymous.client, &services.local.cluster.client).await?;
@@ -188,6 +207,8 @@ impl Order {
         let access = Arc::new(services.access(component, &self.destination));
         let mut request = self.inputs.request(component)?;
         request.files = content.files;
+        // Helm never upgrades `crds/`, so those in the cluster may be older. The next revision takes them.
+        request.skip_crds |= is_takeover && request.conventions != Some(Conventions::ArgoCD);
         request.is_package &= self.offer.files.is_none();
         content.images.iter().try_for_each(|images| lend_images(images, &mut request, "spec.values"))?;
         request.cluster = Some(access.clone());
@@ -207,6 +228,8 @@ impl Order {
             chart: rendered.chart,
             values: rendered.values,
             warnings: [content.warnings, rendered.warnings].concat(),
+            untranslated: rendered.untranslated,
+            is_takeover,
             mask: rendered.mask,
             lookups: access.take_lookups(),
             kubeconfig: self.inputs.kubeconfig.as_ref().map(|entry| ByteString(entry.bytes().to_vec())),
@@ -221,7 +244,7 @@ impl Order {
         let may_outlive_artifact = is_pinned || (spec.sticky && spec.source_ref.blueprint.is_none());
         // A deletion must need neither the source nor the Secret with the kubeconfig.
         let serves_deletion = render.kubeconfig.is_some() || render.manifests.iter().any(Manifest::is_delete_hook);
-        let (render, packed) = match !is_repeatable || may_outlive_artifact || serves_deletion {
+        let (render, packed) = match !is_repeatable || render.is_takeover || may_outlive_artifact || serves_deletion {
             true => {
                 let packing = tidewright_budget::blocking(move || pack(&render).map(|packed| (render, Some(packed))));
                 let packed = packing.await.unwrap_or_else(|error| Err(ApiError::other(error.to_string())));
@@ -245,12 +268,15 @@ pub async fn check(render: Render, stored: Option<Blob>, settings: Settings, tar
         chart,
         values,
         warnings,
+        untranslated,
+        is_takeover,
         mask,
         lookups,
         ..
     } = render;
     let settings =
         Settings { revision_digest: digest.clone(), default_namespace: namespace, is_upgrade: number > 1, ..settings };
+    let settings = Settings { skips_hooks: is_takeover, is_takeover, ..settings };
     let scopes = target.cluster.scopes(&manifests).await.map_err(|error| mask.apply(&error.message))?;
     let mut snapshot = Snapshot::new(manifests, mask);
     (snapshot.rollback_hooks, snapshot.tests, snapshot.values) = (rollback_hooks, tests.clone(), values);
@@ -258,5 +284,5 @@ pub async fn check(render: Render, stored: Option<Blob>, settings: Settings, tar
     revision.memory = tidewright_budget::keep(revision.desired.size()).map_err(|refusal| refusal.to_string())?;
     (revision.render, revision.origin.chart) = (stored, chart);
     revision.warnings.extend(warnings);
-    Ok(Built { revision, packed: None, lookups, tests })
+    Ok(Built { revision, packed: None, lookups, tests, untranslated })
 }

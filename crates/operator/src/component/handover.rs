@@ -10,7 +10,7 @@ use super::pass::Pass;
 pub async fn take_over(pass: &mut Pass<'_>, revision: &Revision, target: &Target) -> Option<Outcome> {
     let (status, driver) = (&pass.status.draft, &mut pass.memory.driver);
     let may_be_restored = status.revision == 0 && driver.inventory().is_empty() && pass.memory.may_be_restored;
-    if may_be_restored || driver.is_inventory_lost() {
+    if (may_be_restored && !revision.desired.settings.is_takeover) || driver.is_inventory_lost() {
         return recover(pass, revision, target).await;
     }
     // Only we store renders, and a lookup may change a stored one under the same digest.

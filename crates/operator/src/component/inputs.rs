@@ -1,11 +1,11 @@
 //! The Secrets that a Component refers to: their share in its digest, and in its render.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
-use tidewright_api::core::{Artifact, Component, SecretKeyReference, SourceStatus, reference_key};
+use tidewright_api::core::{Artifact, Component, DataKind, SourceStatus, reference_key};
 use tidewright_api::go_json;
 use tidewright_engine::annotations;
 use tidewright_render::{Patch, PostBuild, Request, Templating, parse_values};
@@ -16,8 +16,8 @@ use crate::runtime::{Data, Name, Secrets, Waker};
 const KUBECONFIG_KEYS: [&str; 3] = ["value", "value.yaml", "value.yml"];
 const VALUES_KEYS: [&str; 3] = ["values", "values.yaml", "values.yml"];
 
-/// One key of a Secret.
-#[derive(Clone)]
+/// One key of a Secret or ConfigMap. The default stands for one that may be missing, and is.
+#[derive(Clone, Default)]
 pub struct Entry {
     secret: Arc<Data>,
     key: String,
@@ -46,20 +46,30 @@ pub struct InputReader<'a> {
 impl InputReader<'_> {
     pub async fn kubeconfig(&self) -> Result<Option<Entry>, Outcome> {
         let Some(config) = &self.component.spec.kube_config else { return Ok(None) };
-        self.entry("kubeConfig", &config.secret_ref, KUBECONFIG_KEYS).await.map(Some)
+        let (reference, field) = (&config.secret_ref, "kubeConfig");
+        let secret = self.secret(field, &reference.name).await?;
+        self.entry(field, (None, &reference.name, &reference.key), secret, KUBECONFIG_KEYS).map(Some)
     }
 
     pub async fn all(&self) -> Result<Inputs, Outcome> {
         let spec = &self.component.spec;
         let mut inputs = Inputs { kubeconfig: self.kubeconfig().await?, ..Inputs::default() };
         for reference in &spec.values_from {
-            inputs.values_from.push(self.entry("valuesFrom", reference, VALUES_KEYS).await?);
+            let (field, kind) = ("valuesFrom", reference.kind);
+            inputs.values_from.push(match self.find(field, kind, &reference.name).await? {
+                Some(data) => self.entry(field, (kind, &reference.name, &reference.key), data, VALUES_KEYS)?,
+                None if reference.optional => Entry::default(),
+                None => return Err(self.missing(field, kind, &reference.name)),
+            });
         }
         if let Some(decryption) = &spec.decryption {
             inputs.decryption = Some(self.secret("decryption", &decryption.secret_ref.name).await?);
         }
         for reference in spec.post_build.iter().flat_map(|post_build| &post_build.substitute_from) {
-            inputs.substitute_from.push(self.secret("postBuild.substituteFrom", &reference.name).await?);
+            let field = "postBuild.substituteFrom";
+            let found =
+                self.find(field, reference.kind, &reference.name).await?.or(reference.optional.then(Arc::default));
+            inputs.substitute_from.push(found.ok_or_else(|| self.missing(field, reference.kind, &reference.name))?);
         }
         Ok(inputs)
     }
@@ -68,20 +78,34 @@ impl InputReader<'_> {
         Name::new(self.component.metadata.namespace.as_deref().unwrap_or_default(), name)
     }
 
-    pub async fn secret(&self, field: &str, name: &str) -> Result<Arc<Data>, Outcome> {
-        let name = self.name(name);
-        let found = self.secrets.secret(&name, self.waker).await;
-        let found =
-            found.map_err(|error| Outcome::retried(format!("spec.{field}: cannot read Secret {name}: {error}")))?;
-        found.ok_or_else(|| Outcome::pending(format!("spec.{field}: Secret {name} does not exist")))
+    async fn find(&self, field: &str, kind: Option<DataKind>, name: &str) -> Result<Option<Arc<Data>>, Outcome> {
+        let (name, kind) = (self.name(name), kind.unwrap_or_default());
+        let found = match kind {
+            DataKind::Secret => self.secrets.secret(&name, self.waker).await,
+            DataKind::ConfigMap => self.secrets.config_map(&name, self.waker).await,
+        };
+        found.map_err(|error| Outcome::retried(format!("spec.{field}: cannot read {kind:?} {name}: {error}")))
     }
 
-    async fn entry(&self, field: &str, reference: &SecretKeyReference, usual: [&str; 3]) -> Result<Entry, Outcome> {
-        let secret = self.secret(field, &reference.name).await?;
-        let keys = if reference.key.is_empty() { &usual[..] } else { &[reference.key.as_str()] };
+    fn missing(&self, field: &str, kind: Option<DataKind>, name: &str) -> Outcome {
+        Outcome::pending(format!("spec.{field}: {:?} {} does not exist", kind.unwrap_or_default(), self.name(name)))
+    }
+
+    pub async fn secret(&self, field: &str, name: &str) -> Result<Arc<Data>, Outcome> {
+        self.find(field, None, name).await?.ok_or_else(|| self.missing(field, None, name))
+    }
+
+    fn entry(
+        &self,
+        field: &str,
+        (kind, name, key): (Option<DataKind>, &str, &str),
+        secret: Arc<Data>,
+        usual: [&str; 3],
+    ) -> Result<Entry, Outcome> {
+        let keys = if key.is_empty() { &usual[..] } else { &[key] };
         let Some(key) = keys.iter().find(|key| secret.entries.contains_key(**key)) else {
-            let name = self.name(&reference.name);
-            return Err(Outcome::pending(format!("spec.{field}: Secret {name} has no key {}", keys.join(" or "))));
+            let (kind, name) = (kind.unwrap_or_default(), self.name(name));
+            return Err(Outcome::pending(format!("spec.{field}: {kind:?} {name} has no key {}", keys.join(" or "))));
         };
         Ok(Entry { key: (*key).to_owned(), secret })
     }
@@ -136,7 +160,11 @@ impl Inputs {
             return Err("spec.values: expected a map of keys to values".to_owned());
         }
         let values_from = self.values_from.iter().zip(&spec.values_from).map(|(entry, reference)| {
-            let name = format!("spec.valuesFrom: Secret {}/{}, key {}", own.namespace, reference.name, entry.key);
+            let kind = reference.kind.unwrap_or_default();
+            let name = format!("spec.valuesFrom: {kind:?} {}/{}, key {}", own.namespace, reference.name, entry.key);
+            if !reference.target_path.is_empty() && !entry.key.is_empty() {
+                return one_value(&reference.target_path, entry.bytes()).map_err(|cause| format!("{name}: {cause}"));
+            }
             // The parser's own words may quote the text.
             parse_values(&name, entry.bytes()).map_err(|_| match tidewright_yaml::documents(entry.bytes()) {
                 Err(error) => format!("{name}: not YAML at line {}, column {}", error.line, error.column),
@@ -152,7 +180,15 @@ impl Inputs {
                 && source.flux_git_repository.is_none()
                 && source.flux_bucket.is_none()
                 && source.git.is_none(),
-            is_from_repository: source.git.is_some() || source.oci.is_some() || source.helm.is_some(),
+            is_from_repository: source.git.is_some()
+                || source.oci.is_some()
+                || source.helm.is_some()
+                || spec.conventions.is_some(),
+            conventions: spec.conventions,
+            is_shallow: spec.recurse == Some(false),
+            skip_crds: spec.skip_crds,
+            values_files: spec.values_files.clone(),
+            public_values: places_of_config_maps(spec.values_from.iter().map(|it| it.kind)),
             templating: Templating::new(spec.template, has_values),
             name: or_own(&spec.name, &own.name),
             namespace: or_own(&spec.namespace, &own.namespace),
@@ -178,15 +214,56 @@ impl Inputs {
                 .iter()
                 .map(|data| data.entries.iter().map(as_text).collect())
                 .collect(),
+            public_variables: places_of_config_maps(spec.substitute_from.iter().map(|it| it.kind)),
             substitute: spec.substitute.clone(),
+            renaming: [
+                ("namespace", &spec.namespace),
+                ("namePrefix", &spec.name_prefix),
+                ("nameSuffix", &spec.name_suffix),
+            ]
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(field, value)| (field, value.clone()))
+            .collect(),
+            labels: spec.labels.clone(),
+            annotations: spec.annotations.clone(),
             patches: patches.collect(),
             images: spec.images.iter().map(|image| json!(image)).collect(),
         }
     }
 }
 
+fn places_of_config_maps(kinds: impl Iterator<Item = Option<DataKind>>) -> BTreeSet<usize> {
+    kinds.enumerate().filter(|(_, kind)| *kind == Some(DataKind::ConfigMap)).map(|(at, _)| at).collect()
+}
+
+/// Values that hold `content` at a path with dots. As in Flux, it is text unless it is a plain integer or boolean.
+fn one_value(path: &str, content: &[u8]) -> Result<Value, &'static str> {
+    let text = str::from_utf8(content).map_err(|_| "it holds no text")?;
+    let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
+    let plain = text.parse().ok().filter(|it: &Value| (it.is_i64() || it.is_boolean()) && text.trim() == text);
+    if path.contains('[') {
+        return Err("targetPath cannot lead into a list");
+    }
+    let (value, path) = (plain.unwrap_or_else(|| quoted.unwrap_or(text).into()), path.replace("\\.", "\0"));
+    Ok(path.rsplit('.').fold(value, |inner, key| json!({key.replace('\0', "."): inner})))
+}
+
 /// Go reads a Secret without data as a nil map, and writes that as `null`.
 fn digest_of_whole(secret: &Data) -> String {
     let data: BTreeMap<_, _> = secret.entries.iter().map(|(key, value)| (key, ByteString(value.clone()))).collect();
     go_json::digest(&[Some(data).filter(|data| !data.is_empty())])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_value_keeps_its_text_unless_it_is_plainly_of_another_type() {
+        let values = ["7", "true", "007", "1.10", "'7'", "a,b: c\n"]
+            .map(|text| one_value("a", text.as_bytes()).unwrap()["a"].take());
+        assert_eq!(json!(values), json!([7, true, "007", "1.10", "7", "a,b: c\n"]));
+        assert_eq!(one_value(r"a.b\.c", b"x").unwrap(), json!({"a": {"b.c": "x"}}));
+    }
 }

@@ -22,6 +22,7 @@ mod source;
 mod status;
 mod stored;
 mod subject;
+mod takeover;
 mod task;
 mod teardown;
 

@@ -29,6 +29,8 @@ pub struct Preview {
     /// The secret values that went into the objects.
     pub mask: Mask,
     pub warnings: Vec<String>,
+    /// See [`tidewright_render::Rendered::untranslated`].
+    pub untranslated: Vec<String>,
 }
 
 /// What takes the place of a Component's source in the cluster.
@@ -39,6 +41,8 @@ pub struct StandIns {
     pub resource: Option<Arc<OfferedResource>>,
     /// For any source: its content, which nothing vouches for.
     pub files: Option<Files>,
+    /// Secrets that are yet to be created.
+    pub secrets: Vec<serde_json::Value>,
 }
 
 /// Renders `component` as the operator would, reading its Secrets and its source from `cluster`.
@@ -48,7 +52,7 @@ pub struct StandIns {
 pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &StandIns) -> Result<Preview> {
     let services = services(cluster).await?;
     let explain = |outcome: Outcome| anyhow!(outcome.message);
-    let secrets = Secrets::new(&cluster.client, None);
+    let secrets = Secrets::new(&cluster.client, None).expecting(&stand_ins.secrets);
     let reader = InputReader { secrets: &secrets, component, waker: None };
     let inputs = reader.all().await.map_err(explain)?;
     let offer = match &stand_ins.files {
@@ -73,9 +77,17 @@ pub async fn preview(cluster: &Arc<Cluster>, component: &Component, stand_ins: &
     status.stored_render.take_if(|_| unreadable.is_some());
     status.course.pending_plan = None;
     let order = Order::new(&services, (component, &status), (inputs, offer, digest), destination);
-    let Built { mut revision, tests, .. } = order.build().await.map_err(|failure| anyhow!(failure.message))?;
+    let Built { mut revision, tests, untranslated, .. } =
+        order.build().await.map_err(|failure| anyhow!(failure.message))?;
     revision.warnings.extend(unreadable.map(|cause| format!("generated values may differ here only: {cause}")));
-    Ok(Preview { target, desired: revision.desired, tests, mask: revision.mask, warnings: revision.warnings })
+    Ok(Preview {
+        target,
+        desired: revision.desired,
+        tests,
+        mask: revision.mask,
+        warnings: revision.warnings,
+        untranslated,
+    })
 }
 
 /// Where, as whom and under which settings a Component would deliver a stored revision. It needs no source.

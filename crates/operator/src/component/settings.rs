@@ -67,6 +67,8 @@ pub fn for_deletion(component: &Component, cluster_ids: &ClusterIds) -> Settings
         delete: match spec.delete_policy.unwrap_or_default() {
             api::DeletePolicy::Delete => DeletePolicy::Delete,
             api::DeletePolicy::Orphan => DeletePolicy::Orphan,
+            api::DeletePolicy::OrphanOnApply => DeletePolicy::OrphanOnApply,
+            api::DeletePolicy::OrphanOnDelete => DeletePolicy::OrphanOnDelete,
         },
         create_namespaces: spec.missing_namespaces_policy.unwrap_or_default() == api::MissingNamespacesPolicy::Create,
         allow_empty: spec.allow_empty,

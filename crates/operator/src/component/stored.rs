@@ -33,6 +33,11 @@ pub struct Render {
     #[serde(default)]
     pub values: serde_json::Value,
     pub warnings: Vec<String>,
+    #[serde(default)]
+    pub untranslated: Vec<String>,
+    /// It takes over what another tool has delivered, so it runs no hook.
+    #[serde(default)]
+    pub is_takeover: bool,
     pub mask: Mask,
     pub lookups: Vec<Lookup>,
     pub kubeconfig: Option<ByteString>,

@@ -19,6 +19,7 @@ pub struct Data {
 pub struct Secrets {
     secrets: Referenced<Data>,
     config_maps: Referenced<Data>,
+    expected: Vec<(Name, Arc<Data>)>,
 }
 
 impl Secrets {
@@ -33,12 +34,26 @@ impl Secrets {
         Self {
             secrets: Referenced::new(client, Resource::of::<Secret>(), namespace, of_secret),
             config_maps: Referenced::new(client, Resource::of::<ConfigMap>(), namespace, of_config_map),
+            expected: Vec::new(),
         }
+    }
+
+    /// Answers as if these Secrets existed.
+    pub fn expecting(self, secrets: &[Value]) -> Self {
+        let read = |secret: &Value| {
+            let [namespace, name] =
+                ["namespace", "name"].map(|field| secret["metadata"][field].as_str().unwrap_or_default());
+            (Name::new(namespace, name), Arc::new(Data { entries: decoded(secret["data"].clone()).collect() }))
+        };
+        Self { expected: secrets.iter().map(read).collect(), ..self }
     }
 
     /// See [`Referenced::get`].
     pub async fn secret(&self, name: &Name, reader: Option<&Waker>) -> Result<Option<Arc<Data>>, ApiError> {
-        self.secrets.get(name, reader).await
+        match self.expected.iter().find(|(expected, _)| expected == name) {
+            Some((_, data)) => Ok(Some(data.clone())),
+            None => self.secrets.get(name, reader).await,
+        }
     }
 
     /// See [`Referenced::get`].

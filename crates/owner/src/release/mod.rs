@@ -2,6 +2,7 @@
 
 mod address;
 mod lock;
+mod moving;
 mod record;
 mod run;
 

@@ -19,6 +19,7 @@ use crate::{Head, Listing};
 /// Raised when an older program would misread a record.
 const FORMAT: &str = "1";
 const FORMAT_WITH_STORED_INVENTORY: &str = "1.1";
+const FORMAT_FROM_HELM: &str = "1.2";
 const DAMAGED: &str =
     "is damaged; restore it, or delete it and apply again, which takes back the objects that are still rendered";
 const FORMAT_ANNOTATION: &str = "tidewright.dev/record-format";
@@ -73,6 +74,12 @@ pub struct Record {
     pub course: Course,
     #[serde(default)]
     pub history_limit: Option<u16>,
+    /// It was Helm's, so its chart is rendered as Helm renders it.
+    #[serde(default)]
+    pub is_from_helm: bool,
+    /// Helm's records may still be there, or some objects not yet taken.
+    #[serde(default)]
+    pub is_importing: bool,
     pub render: Option<Blob>,
     pub inventory: Arc<Vec<Entry>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -142,7 +149,9 @@ impl Release {
 
     fn decode(&self, secret: &Value) -> Result<Record, ApiError> {
         let record = match secret["metadata"]["annotations"][FORMAT_ANNOTATION].as_str() {
-            Some(FORMAT | FORMAT_WITH_STORED_INVENTORY) => content_of(secret, RELEASE_KEY).and_then(|it| unpack(&it)),
+            Some(FORMAT | FORMAT_WITH_STORED_INVENTORY | FORMAT_FROM_HELM) => {
+                content_of(secret, RELEASE_KEY).and_then(|it| unpack(&it))
+            }
             Some(format) => {
                 return Err(
                     self.complaint(&format!("has format {format}, which this program does not read; use a newer one"))
@@ -159,6 +168,7 @@ impl Release {
         record.updated_at = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
         let (mut metadata, marks) = (self.metadata("record"), self.marks());
         let format = if record.stored_inventory.is_some() { FORMAT_WITH_STORED_INVENTORY } else { FORMAT };
+        let format = if record.is_from_helm { FORMAT_FROM_HELM } else { format };
         // The mark keeps other owners from deleting the Namespace, and the record with it.
         metadata["labels"][marks.scheme.label] = json!(*marks.id);
         metadata["annotations"] = json!({FORMAT_ANNOTATION: format, marks.scheme.owner_annotation: marks.name});

@@ -101,6 +101,18 @@ impl Files {
         path.is_empty() || self.beneath(path).next().is_some()
     }
 
+    /// The directory of the chart that a clean path means, if it means one. A packaged chart has its files in one
+    /// directory, so the root of a source that holds nothing else counts too.
+    pub(crate) fn chart_at(&self, path: &str) -> Option<String> {
+        let is_chart = |directory: &str| self.get(&path::join(directory, "Chart.yaml")).is_some();
+        if is_chart(path) {
+            return Some(path.to_owned());
+        }
+        let (first, _) = self.iter().next()?.0.split_once('/')?;
+        let is_packaged = path.is_empty() && is_chart(first) && self.beneath(first).count() == self.len();
+        is_packaged.then(|| first.to_owned())
+    }
+
     pub fn len(&self) -> usize {
         self.contents.len()
     }

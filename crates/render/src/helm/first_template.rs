@@ -1,6 +1,7 @@
 //! A template that runs before all others, and does what `helm template` has no flag for.
 
 use serde_json::{Map, Value};
+use tidewright_engine::Conventions;
 
 use crate::job::Job;
 
@@ -17,11 +18,13 @@ pub fn name(deepest_path: usize) -> String {
 
 /// All templates share one `.Release`, and a subchart's values are part of its parent's.
 pub fn text(job: &Job) -> String {
-    let revision = job.revision();
+    let conventions = job.request.conventions;
+    // Argo CD only ever runs `helm template`.
+    let revision = if conventions == Some(Conventions::ArgoCD) { 1 } else { job.revision() };
     let fields: [(&str, Value); 6] = [
         ("Name", job.request.name.as_str().into()),
         ("Namespace", job.request.namespace.as_str().into()),
-        ("Service", SERVICE.into()),
+        ("Service", conventions.map_or(SERVICE, |_| "Helm").into()),
         ("Revision", revision.into()),
         ("IsInstall", (revision == 1).into()),
         ("IsUpgrade", (revision > 1).into()),

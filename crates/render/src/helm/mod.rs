@@ -19,35 +19,44 @@ use crate::files::path;
 use crate::job::{Job, blocking};
 use crate::process::Workspace;
 use crate::program::HELM;
-use crate::{Discovery, Error, ErrorKind, Files, SourceLimits, parse_one_of_many, post_build};
+use crate::{Discovery, Error, ErrorKind, Files, Rendered, SourceLimits, parse_one_of_many, post_build};
 use gateway::Gateway;
 pub use ignore::{FILE_NAME as IGNORE_FILE, Ignore};
 use kinds::Kind;
 
-/// The directory of the chart that `path` means, if it means one. A packaged chart has its files in one directory, so
-/// the root of a source that holds nothing else counts too.
-pub fn find_chart(files: &Files, path: &str) -> Option<String> {
-    let is_chart = |directory: &str| files.get(&path::join(directory, "Chart.yaml")).is_some();
-    if is_chart(path) {
-        return Some(path.to_owned());
-    }
-    let (first, _) = files.iter().next()?.0.split_once('/')?;
-    let is_packaged = path.is_empty() && is_chart(first) && files.beneath(first).count() == files.len();
-    is_packaged.then(|| first.to_owned())
+/// Applies the post-build steps to what [`render`] gave, sets tests and rollback hooks aside, and translates the hooks.
+pub async fn finish(job: &Arc<Job>, manifests: Vec<Manifest>) -> Result<Vec<Manifest>, Error> {
+    let (manifests, aside) = set_aside(manifests);
+    let (manifests, aside) = post_build::apply(job, manifests, aside).await?;
+    let Rendered { manifests, tests, rollback_hooks, .. } = translate(manifests, &aside, job.revision());
+    let mut outcome = job.outcome.lock();
+    (outcome.tests, outcome.rollback_hooks) = (tests, rollback_hooks);
+    Ok(manifests)
 }
 
-/// Applies the post-build steps to what [`render`] gave, sets tests and rollback hooks aside, and translates the hooks.
-pub async fn finish(job: &Arc<Job>, mut manifests: Vec<Manifest>) -> Result<Vec<Manifest>, Error> {
-    let those = |all: &[Manifest], is_meant: fn(&serde_json::Value) -> bool| {
-        all.iter().filter(|manifest| is_meant(&manifest.body)).cloned().collect()
-    };
+/// The objects and hooks that Helm has rendered, as a render of ours would give them.
+pub fn as_rendered(manifests: Vec<Manifest>, revision: i64) -> Rendered {
+    let (manifests, aside) = set_aside(manifests);
+    translate(manifests, &aside, revision)
+}
+
+fn those(all: &[Manifest], is_meant: fn(&serde_json::Value) -> bool) -> Vec<Manifest> {
+    all.iter().filter(|manifest| is_meant(&manifest.body)).cloned().collect()
+}
+
+fn set_aside(mut manifests: Vec<Manifest>) -> (Vec<Manifest>, Vec<Manifest>) {
     let aside = those(&manifests, |body| hooks::is_test(body) || hooks::is_for_rollbacks(body));
     manifests.retain(|manifest| !hooks::is_never_delivered(&manifest.body));
-    let (manifests, aside) = post_build::apply(job, manifests, aside).await?;
-    let mut outcome = job.outcome.lock();
-    outcome.tests = hooks::translate_tests(those(&aside, hooks::is_test));
-    outcome.rollback_hooks = hooks::translate_rollback_hooks(those(&aside, hooks::is_for_rollbacks));
-    Ok(hooks::translate_hooks(manifests, job.revision()))
+    (manifests, aside)
+}
+
+fn translate(manifests: Vec<Manifest>, aside: &[Manifest], revision: i64) -> Rendered {
+    Rendered {
+        manifests: hooks::translate_hooks(manifests, revision),
+        tests: hooks::translate_tests(those(aside, hooks::is_test)),
+        rollback_hooks: hooks::translate_rollback_hooks(those(aside, hooks::is_for_rollbacks)),
+        ..Rendered::default()
+    }
 }
 
 /// As Helm shows it: `NAME-VERSION`.

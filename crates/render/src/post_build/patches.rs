@@ -50,12 +50,13 @@ impl<'a> Patcher<'a> {
             .patches
             .iter()
             .filter_map(|patch| Some(json!({"patch": self.part_for(patch, &positions)?, "target": patch.target})));
-        let kustomization = json!({
+        let mut kustomization = json!({
             "resources": ["objects.yaml"],
             "sortOptions": {"order": "fifo"},
             "patches": patches.collect::<Value>(),
             "images": post_build.images,
         });
+        post_build.renaming.iter().for_each(|(field, value)| kustomization[field] = value.as_str().into());
         let files = blocking(move || {
             let objects: Vec<_> =
                 batch.into_iter().map(|(position, manifest)| marked(manifest.body, position)).collect();

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use serde_json::json;
-use tidewright_engine::Manifest;
+use tidewright_engine::{Conventions, Manifest};
 
 use crate::files::path;
 use crate::job::{Job, blocking};
@@ -35,7 +35,10 @@ pub async fn render(job: &Arc<Job>, files: Files, directory: &str) -> Result<Vec
     let included_directories = config::included_kustomizations(&files, &config)?;
     let is_included = |name: &str| config.included_files.iter().any(|(_, included)| path::is_within(name, included));
     let files = sops::decrypt(job, &files, |name| is_included(name) && !path::is_within(name, directory)).await?;
-    let own = run::templates(job, &files, config).await?;
+    let mut own = run::templates(job, &files, config).await?;
+    if job.request.conventions == Some(Conventions::Flux) {
+        own.files = around_kustomizations(own.files)?;
+    }
     if find_kustomization(&own.files, "").is_none() {
         let (job, directory) = (job.clone(), directory.to_owned());
         return blocking(move || plain_manifests(&job, &own, &directory)).await;
@@ -95,6 +98,26 @@ fn with_kustomization(files: Files) -> Result<Files, Error> {
     Ok(files.with_contents([("kustomization.yaml".to_owned(), kustomization)]))
 }
 
+/// As Flux does, takes a kustomization further down for one whole, and not for a directory of manifests.
+fn around_kustomizations(files: Files) -> Result<Files, Error> {
+    let outermost = |name: &str| {
+        let mut directories = name.match_indices('/').map(|(end, _)| &name[..end]);
+        directories.find(|directory| find_kustomization(&files, directory).is_some()).map(str::to_owned)
+    };
+    let visible = || files.iter().map(|(name, _)| name).filter(|name| !is_hidden(name));
+    if find_kustomization(&files, "").is_some() || visible().all(|name| outermost(name).is_none()) {
+        return Ok(files);
+    }
+    refuse_gaps(&files, |name| !is_hidden(name))?;
+    let resources = visible().filter_map(|name| outermost(name).or_else(|| is_listed(name).then(|| name.to_owned())));
+    let resources: BTreeSet<_> = resources.map(|name| format!("./{name}")).collect();
+    Ok(files.with_contents([("kustomization.yaml".to_owned(), json!({"resources": resources}).to_string().into())]))
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.split('/').any(|part| part.starts_with('.'))
+}
+
 fn plain_manifests(
     job: &Job,
     Templated { files, findings }: &Templated,
@@ -102,10 +125,10 @@ fn plain_manifests(
 ) -> Result<Vec<Manifest>, Error> {
     // A Component keeps the files that it had under component-operator, or a takeover would add or prune objects.
     let is_component = job.request.component.is_some() && !job.request.is_from_repository;
-    let is_hidden = |name: &str| name.split('/').any(|part| part.starts_with('.'));
-    refuse_gaps(files, |name| is_component || !is_hidden(name))?;
+    let is_in_reach = |name: &str| !job.request.is_shallow || !name.contains('/');
+    refuse_gaps(files, |name| is_in_reach(name) && (is_component || !is_hidden(name)))?;
     let (mut manifests, mut bytes, mut budget) = (Vec::new(), 0, Default::default());
-    for (name, content) in files.iter() {
+    for (name, content) in files.iter().filter(|(name, _)| is_in_reach(name)) {
         let mentions_type = || {
             tidewright_yaml::decode(content)
                 .is_ok_and(|text| text.contains("\"apiVersion\"") && text.contains("\"kind\""))

@@ -11,8 +11,10 @@ use tidewright_owner::history;
 use tidewright_owner::release::{End, Lock, Release, Stop};
 
 use super::delivering::{self, Delivered, Manner};
+use super::importing;
 use super::session::{self, Session};
 use crate::connection;
+use crate::import::helm_release::Takeover;
 use crate::revision::saved::SavedPlan;
 use crate::revision::{self, Proposal};
 use crate::source::{self, Source};
@@ -114,7 +116,7 @@ impl Args {
 }
 
 async fn propose(args: &Args, saved: Option<&SavedPlan>, release: &Release, source: &Source) -> Result<Proposal> {
-    let mut proposal = args.policies.revise(release, release.read().await?.unwrap_or_default(), source).await?;
+    let mut proposal = importing::revise(&args.policies, release, source).await?;
     proposal.revision.desired.settings.await_last_wave = !args.no_wait;
     if let Some(saved) = saved {
         let now = SavedPlan::new(release, source, &proposal, &proposal.preview(release).await?).await?;
@@ -143,6 +145,13 @@ async fn deliver(
     (source, mut proposal): (Source, Proposal),
     new_home: Option<Entry>,
 ) -> Result<()> {
+    if proposal.record.is_importing {
+        let plan = async { Takeover::if_due(release, release.read().await?.as_ref()).await };
+        if let Some(takeover) = session.interruptibly(plan).await? {
+            crate::terminal::warn(&takeover.notice());
+            importing::take_over(session, (release, lock), takeover).await?;
+        }
+    }
     let stored = session.interruptibly(async { Ok(release.read().await?) }).await?;
     if stored.and_then(|record| record.resource_version) != proposal.record.resource_version {
         proposal = session.interruptibly(propose(args, saved, release, &source)).await?;

@@ -117,6 +117,7 @@ async fn propose(args: &Args, release: &Release) -> Result<Option<Removal>> {
 
 async fn remove(args: &Args, session: &Session<'_>, release: &Release, lock: Lock, removal: Removal) -> Result<()> {
     let Removal { record, settings, inventory, hooks } = removal;
+    let is_from_helm = record.is_from_helm;
     let (number, mut progress) = (record.revision, Progress::start(&[], inventory.iter()));
     drop(inventory);
     // The Namespace that holds the record can only go after it.
@@ -131,6 +132,9 @@ async fn remove(args: &Args, session: &Session<'_>, release: &Release, lock: Loc
     let removed = removed.await;
     lock.release().await;
     let (mut end, home) = removed?;
+    if is_from_helm && matches!(end, End::Settled(_)) {
+        crate::import::helm_release::storage(release).forget(&release.target().cluster).await?;
+    }
     if let (End::Settled(_), Some(home)) = (&end, home) {
         // The record is gone, so no later command could finish this.
         let stop = async {

@@ -118,7 +118,7 @@ async fn of_release(args: &Args, name: &str, location: &str) -> Result<(OwnerNam
     let source = args.inputs.load(location).await?;
     let connection = args.connection.connect().await?;
     let release = Release::new(&connection.cluster, &connection.namespace, &name);
-    let proposal = args.policies.revise(&release, release.read().await?.unwrap_or_default(), &source).await?;
+    let proposal = super::importing::revise(&args.policies, &release, &source).await?;
     let preview = proposal.preview(&release).await?;
     if let Some(path) = &args.out {
         let mut saved = SavedPlan::new(&release, &source, &proposal, &preview).await?;

@@ -7,9 +7,12 @@ mod crds;
 mod delete;
 mod delivering;
 mod diff;
+mod export;
 mod get;
 mod health;
 mod history;
+mod import;
+mod importing;
 mod list;
 mod operator;
 mod render;
@@ -71,6 +74,10 @@ pub enum Command {
     Test(test::Args),
     /// Delete a release and its objects, in order
     Delete(delete::Args),
+    /// Take over from Helm, Flux or Argo CD without restarting a Pod
+    Import(import::Args),
+    /// Hand a release to Helm
+    Export(export::Args),
     /// Have the operator leave an owner and its members alone
     #[command(after_help = "Example:\n  tidewright suspend component/shop -n shop")]
     Suspend(steer::Args),
@@ -111,6 +118,8 @@ impl Command {
             Self::Get(args) => interruptibly(get::run(args)).await,
             Self::Rollback(args) => rollback::run(args).await,
             Self::Approve(args) => interruptibly(approve::run(args)).await,
+            Self::Import(args) => import::run(args).await,
+            Self::Export(args) => export::run(args).await,
             Self::Test(args) => test::run(args).await,
             Self::List(args) => list::run(args).await,
             Self::Suspend(args) => steer::set_suspended(args, true).await,

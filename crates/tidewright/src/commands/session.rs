@@ -32,7 +32,7 @@ pub struct Args {
     timeout: Duration,
     /// The format of the result
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
-    output: Format,
+    pub output: Format,
 }
 
 pub fn release_name(text: &str) -> Result<String, String> {
@@ -90,6 +90,14 @@ impl<'a> Session<'a> {
         match self.interrupt.clone().now_or_never() {
             Some(()) => Interrupted("interrupted".to_owned()).into(),
             None => anyhow!("timed out after {:?}", self.args.timeout),
+        }
+    }
+
+    /// Ends `work` at Ctrl-C or the timeout.
+    pub async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            result = work => result,
+            _ = self.stop() => Err(self.why_stopped().context("it is not finished, and the same command carries on from here")),
         }
     }
 

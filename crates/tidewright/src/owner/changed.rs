@@ -105,7 +105,7 @@ pub async fn wanted_by_component(
     let mut wanted = tidewright_operator::preview(
         cluster,
         &chain::typed(&owner.object)?,
-        &StandIns { blueprints, resource, files: None },
+        &StandIns { blueprints, resource, ..StandIns::default() },
     )
     .await?;
     wanted.warnings.extend(warnings.into_iter().flatten());

@@ -34,6 +34,7 @@ pub(super) async fn wanted(
         intent.settings(offered.resource(), anchor["metadata"]["uid"].as_str()).map_err(|cause| anyhow!(cause))?;
     let scopes = cluster.scopes(&manifests).await?;
     Ok(Preview {
+        untranslated: Vec::new(),
         tests: Some(Vec::new()),
         target: intent.target(cluster),
         desired: Desired::new(manifests, settings, &scopes)?,

@@ -41,8 +41,8 @@ pub async fn going_back(
         inventory.retry_failed_hooks();
     }
     (record.source, record.skips_hooks) = (to.source_revision.clone(), false);
-    let (notes, packed, basis, has_secret_values) = Default::default();
-    Ok(Proposal { record, inventory, revision, is_new, notes, packed, basis, has_secret_values })
+    let (notes, packed, basis, has_secret_values, after_import) = Default::default();
+    Ok(Proposal { record, inventory, revision, is_new, notes, packed, basis, has_secret_values, after_import })
 }
 
 pub fn warn_of_no_return(rollback: &mut Revision, all: &[HistoryEntry]) {

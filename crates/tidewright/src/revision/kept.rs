@@ -2,17 +2,18 @@
 
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use tidewright_engine::{Desired, Manifest, Mask, steady};
+use tidewright_engine::{Conventions, Desired, Manifest, Mask, steady};
 use tidewright_owner::blobs::{pack, unpack};
 use tidewright_owner::release::{Record, Release};
 use tidewright_owner::{Revision, Snapshot};
-use tidewright_render::Rendered;
+use tidewright_render::{Rendered, Request};
 
+use super::helm_inputs::HelmInputs;
 use crate::source::Source;
 use crate::source::lookups::{self, Answers, Lookups};
 
 /// The optional fields are absent from renders that were stored before they were kept.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Kept {
     pub manifests: Vec<Manifest>,
@@ -27,6 +28,8 @@ pub struct Kept {
     #[serde(default)]
     pub warnings: Vec<String>,
     value_types: Option<String>,
+    /// What Helm made it from, if Helm has delivered it whole.
+    pub made_from: Option<HelmInputs>,
 }
 
 pub enum Keeping {
@@ -36,6 +39,11 @@ pub enum Keeping {
 }
 
 impl Kept {
+    pub fn of_helm(rendered: Rendered, made_from: Option<HelmInputs>) -> Self {
+        let Rendered { manifests, tests, rollback_hooks, chart, notes, .. } = rendered;
+        Self { manifests, tests: Some(tests), rollback_hooks, chart, notes, made_from, ..Self::default() }
+    }
+
     pub fn has_other_types(&self, source: &Source) -> bool {
         self.value_types.as_ref().is_some_and(|types| *types != source.value_types())
     }
@@ -43,7 +51,7 @@ impl Kept {
     /// The render of the revision with this number. `delivered` is the stored render of that same revision.
     pub async fn current(
         release: &Release,
-        number: i64,
+        (number, conventions): (i64, Option<Conventions>),
         source: &Source,
         mut delivered: Option<Self>,
     ) -> Result<(Self, Keeping)> {
@@ -54,7 +62,8 @@ impl Kept {
             }
             delivered = Some(kept);
         }
-        let request = source.request(&release.name, &release.namespace, number, Some(lookups.clone()));
+        let request =
+            Request { conventions, ..source.request(&release.name, &release.namespace, number, Some(lookups.clone())) };
         let Rendered {
             mut manifests, tests, rollback_hooks, chart, mut notes, mut mask, warnings, mut repeatable, ..
         } = source.render(request.clone()).await?;
@@ -69,8 +78,18 @@ impl Kept {
         // The next diff needs the mask, to hide a secret that the cluster holds and the source no longer does.
         let must_keep = !repeatable || !mask.is_empty() || manifests.iter().any(Manifest::is_delete_hook);
         let (answers, value_types) = (lookups.answers(), Some(source.value_types()));
-        let kept =
-            Self { manifests, mask, answers, rollback_hooks, chart, tests: Some(tests), notes, warnings, value_types };
+        let kept = Self {
+            manifests,
+            mask,
+            answers,
+            rollback_hooks,
+            chart,
+            tests: Some(tests),
+            notes,
+            warnings,
+            value_types,
+            made_from: None,
+        };
         let keeping = if must_keep { Keeping::Anew(pack(&kept)?) } else { Keeping::Needless };
         Ok((kept, keeping))
     }

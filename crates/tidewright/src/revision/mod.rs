@@ -1,20 +1,24 @@
 //! What a source means for a release: the next record, and the objects to deliver. `apply` and `diff` share it.
 
 mod back;
+mod helm_inputs;
 mod kept;
+mod past;
 mod proposal;
 pub mod saved;
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use tidewright_cluster::preview::{self, stored};
-use tidewright_engine::{AdoptionPolicy, DeletePolicy, DriftPolicy, Settings, UpdatePolicy, parse_policy};
+use tidewright_engine::{AdoptionPolicy, Conventions, DeletePolicy, DriftPolicy, Settings, UpdatePolicy, parse_policy};
 use tidewright_owner::Snapshot;
-use tidewright_owner::release::{Policies, Record, Release};
+use tidewright_owner::release::{Policies, Release};
 
 pub use self::back::{going_back, warn_of_no_return};
-use self::kept::{Keeping, Kept};
-pub use self::kept::{delete_hooks, tests};
+pub use self::helm_inputs::HelmInputs;
+use self::kept::Keeping;
+pub use self::kept::{Kept, delete_hooks, tests};
+pub use self::past::{HELMS_INPUTS, Past};
 pub use self::proposal::Proposal;
 use crate::source::Source;
 use crate::terminal;
@@ -35,6 +39,13 @@ pub const FLAGS: &[&str] = &[
     "resource",
     "reference",
     "verify",
+    "keyring",
+    "trusted_root",
+    "git_ref",
+    "chart_version",
+    "repo",
+    "plain_http",
+    "ca_file",
     "adoption_policy",
     "update_policy",
     "delete_policy",
@@ -93,11 +104,11 @@ pub struct Args {
 }
 
 impl Args {
-    /// Writes nothing. `record` is the stored one, or the default for a new release.
-    pub async fn revise(&self, release: &Release, mut record: Record, source: &Source) -> Result<Proposal> {
+    /// Writes nothing.
+    pub async fn revise(&self, release: &Release, past: Past, source: &Source) -> Result<Proposal> {
+        let Past { mut record, render: stored, mut inventory } = past;
         let (cluster, judge) = (release.target().cluster, self.health.judge().await?);
         record.health = judge.spec();
-        let (stored, mut inventory) = (Kept::load(release, &record).await?, release.inventory(&record).await?);
         if record.render.is_some() && stored.is_none() {
             terminal::warn("the stored render is missing or damaged, so generated values may change");
         }
@@ -109,9 +120,22 @@ impl Args {
             mask.absorb(&snapshot.mask);
         }
         let is_forced = self.rerender || stored.as_ref().is_some_and(|it| it.has_other_types(source));
-        let id = record.head().revision.followed_by(&source.digest, is_forced);
+        let mut id = record.head().revision.followed_by(&source.digest, is_forced);
+        if let Some(Kept { made_from: Some(inputs), chart, manifests, .. }) = &stored
+            && record.inputs == HELMS_INPUTS
+            && !is_forced
+            && inputs.are_those_of(source, release, record.revision, (chart, manifests)).await?
+        {
+            id.number = record.revision;
+        }
         let is_new = id.number != record.revision;
-        let (kept, keeping) = Kept::current(release, id.number, source, stored.filter(|_| !is_new)).await?;
+        let (kept, keeping) = Kept::current(
+            release,
+            (id.number, record.is_from_helm.then_some(Conventions::Helm)),
+            source,
+            stored.filter(|_| !is_new),
+        )
+        .await?;
         mask.absorb(&kept.mask);
         source.refuse_empty(kept.manifests.len())?;
         // A forgotten flag must not take back a wish to keep.
@@ -167,6 +191,7 @@ impl Args {
             notes,
             packed,
             basis,
+            after_import: Vec::new(),
             has_secret_values: masked != *source.values(),
         })
     }

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use tidewright_cluster::preview::{Preview, preview};
+use tidewright_cluster::preview::{Change, Preview, preview};
 use tidewright_engine::{Goal, Inventory};
 use tidewright_owner::Revision;
 use tidewright_owner::release::{Record, Release};
@@ -19,6 +19,8 @@ pub struct Proposal {
     pub basis: String,
     /// Some value has ended up in a Secret.
     pub has_secret_values: bool,
+    /// What happens to objects that only an import will bring into the inventory.
+    pub after_import: Vec<Change>,
 }
 
 impl Proposal {
@@ -26,6 +28,7 @@ impl Proposal {
         let Revision { id, desired, mask, warnings, .. } = &self.revision;
         let goal = (Goal::Deliver(desired), id.start_after(&self.record.head().revision));
         let mut preview = preview(&release.target(), goal, self.inventory.clone(), mask).await?;
+        preview.changes.extend(self.after_import.iter().cloned());
         preview.notes.extend(warnings.iter().cloned());
         Ok(preview)
     }

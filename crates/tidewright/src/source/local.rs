@@ -35,6 +35,14 @@ pub fn directory(directory: &Path, path: Option<&str>) -> Result<Content> {
     })
 }
 
+/// All of a directory or an archive.
+pub async fn files(location: &str, path: Option<&str>) -> Result<Files> {
+    Ok(match Path::new(location).is_dir() {
+        true => directory(Path::new(location), path.or(Some("")))?.files,
+        false => Content::of_bytes(location.to_owned(), super::input::read(location.as_ref()).await?)?.files,
+    })
+}
+
 /// Adds the kustomizations that the one in `directory` builds on, and theirs in turn. No other file: a pull request
 /// could name the user's credentials.
 fn follow(directory: &Path, places: &mut BTreeSet<PathBuf>) {

@@ -1,7 +1,7 @@
 //! From a SOURCE argument and its flags to a request for the renderer.
 
 mod args;
-mod assignments;
+pub mod assignments;
 mod content;
 pub mod input;
 pub mod local;
@@ -28,6 +28,7 @@ use crate::terminal;
 pub use args::Args;
 use content::Content;
 pub use input::{name_of, read};
+pub use logins::helm_repository_url;
 use values::Values;
 
 pub const HELP: &str = "A file, a directory (plain, templated, Kustomize or chart), an archive or its URL, \
@@ -135,6 +136,15 @@ impl Source {
 
     pub async fn render(&self, request: Request) -> Result<Rendered> {
         self.explain(Renderer::default().render(request).await)
+    }
+
+    /// The files of its chart, named from the chart's directory.
+    pub fn chart_files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let directory = tidewright_render::chart_directory(&self.request.files, &self.request.path);
+        directory
+            .into_iter()
+            .flat_map(|directory| self.request.files.beneath(&directory))
+            .map(|(name, content)| (name, &content[..]))
     }
 
     pub fn values(&self) -> &serde_json::Value {

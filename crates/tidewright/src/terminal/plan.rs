@@ -83,7 +83,7 @@ pub(super) fn summary(preview: &Preview) -> Line {
     line.and(Tone::Plain, format!("{} unchanged.", preview.unchanged))
 }
 
-fn fields(change: &Change) -> impl Iterator<Item = Line> {
+pub fn fields(change: &Change) -> impl Iterator<Item = Line> {
     differences(change).into_iter().map(|(tag, text)| match tag {
         ChangeTag::Equal => Line::of(Tone::Faint, format!("        {text}")),
         ChangeTag::Delete => Line::of(Tone::Bad, format!("      - {text}")),

@@ -9,6 +9,7 @@ mod harness;
 mod health;
 mod helm_oracle;
 mod hooks;
+mod imports;
 mod large;
 mod limits;
 mod ocm;

@@ -2,7 +2,7 @@
 //!
 //! `FAULT_RUNS` sets the number of runs, and `FAULT_SEED` the seed of the first. A seed chooses fault, owner and moment.
 
-mod proxy;
+pub mod proxy;
 mod registry;
 mod rollback;
 

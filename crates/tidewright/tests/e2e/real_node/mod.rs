@@ -2,6 +2,7 @@
 
 mod diagnosis;
 mod examples;
+mod imports;
 mod memory;
 mod operating;
 mod proxies;

@@ -8,7 +8,7 @@ use crate::harness::*;
 use crate::repositories::support::from_git;
 
 #[test]
-#[ignore = "needs a real node; see `make test-node`"]
+#[ignore = "make test-node"]
 fn the_image_fetches_over_http_and_ssh_and_verifies_both_kinds_of_signature() {
     let node = Node::shared();
     let server = block_on(GitServer::start(REAL_NODE_ADDRESS.parse().unwrap())).unwrap();
