@@ -42,7 +42,7 @@ demo: toolchain tools ## Deliver an application to a local control plane
 	scripts/demo.sh
 
 test: toolchain tools ## Run all tests, against a real control plane
-	@scripts/require.sh proxies
+	@scripts/require.sh proxies browser
 	@scripts/install-tools.sh .tools-helm3 kubernetes-helm=3.19.0
 	$(TEST_TUNING) cargo test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
 
@@ -73,11 +73,14 @@ oracle: toolchain tools ## Compare with Helm on the charts in CHARTS=DIR; DIR/NA
 	ORACLE_CHARTS="$(abspath $(or $(CHARTS),$(error CHARTS must name a chart or a directory of charts)))" \
 		cargo test --locked --workspace --test e2e helm_oracle::public -- --ignored --nocapture
 
-lint: toolchain tools ## Run rustfmt, clippy and shellcheck
+lint: toolchain tools ## Run rustfmt, clippy and shellcheck, and Biome and tsc on the console
 	@scripts/require.sh rustfmt clippy
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh
+	@scripts/install-tools.sh .tools-web biome=2.4.10 typescript=5.9.3
+	.tools-web/bin/biome ci --error-on-warnings
+	.tools-web/bin/node .tools-web/lib/node_modules/typescript/bin/tsc
 
 bench: toolchain tools ## Measure delivery; ARGS=--help lists the choices
 	cargo bench --locked -p tidewright --bench delivery -- $(ARGS)

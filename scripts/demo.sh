@@ -87,4 +87,15 @@ run kubectl -n shop get deployments,statefulsets,services
 
 REGISTRY=$(sed -n 's|^OCI registry: *http://||p' "$DEMO_DIR/sandbox.out") scripts/demo-ocm.sh
 
+heading "The console shows a fleet in varied states: failed, waiting for approval, drifted and more."
+scripts/demo-fleet.sh >"$DEMO_DIR/fleet.out" 2>&1 || give_up "$(cat "$DEMO_DIR/fleet.out")"
+if [[ -t 0 ]]; then
+  # Ctrl-C reaches this script too, and must not keep it from its last words.
+  trap : INT
+  run "$TIDEWRIGHT" ui
+else
+  run "$TIDEWRIGHT" list -A
+  echo "  On a terminal, the demo now serves this with: tidewright ui"
+fi
+
 heading "Done. To try things yourself: PATH=\$PWD/.tools/bin:\$PATH cargo run -- sandbox"

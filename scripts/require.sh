@@ -44,6 +44,7 @@ for prerequisite in "$@"; do
         { have tinyproxy && have microsocks && have socat && have openssl; } ||
             missing "tinyproxy, microsocks, socat and openssl" "Run: apt install tinyproxy-bin microsocks socat openssl"
         ;;
+    browser) have "${CHROMIUM:-chromium}" || missing Chromium "Run: apt install chromium, or name it in CHROMIUM" ;;
     rustfmt) cargo fmt --version >/dev/null 2>&1 || missing rustfmt "Run: rustup component add rustfmt" ;;
     clippy) cargo clippy --version >/dev/null 2>&1 || missing clippy "Run: rustup component add clippy" ;;
     *)

@@ -32,6 +32,16 @@ pub fn is_observed(object: &Value) -> bool {
     *observed == object["metadata"]["generation"]
 }
 
+pub fn has_reported_drift(object: &Value) -> bool {
+    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.any(|condition| condition["type"] == "Drifted" && condition["status"] == "True")
+}
+
+pub fn dependencies_of(object: &Value) -> impl Iterator<Item = ObjectKey> {
+    let references = object["spec"]["dependencies"].as_array().into_iter().flatten();
+    references.filter_map(|reference| named(object, reference, CORE, "Component"))
+}
+
 pub fn drift_policy(object: &Value) -> Option<DriftPolicy> {
     parse_policy(text(&object["metadata"]["annotations"][annotations::DRIFT])).ok().flatten()
 }

@@ -1,7 +1,7 @@
 use tidewright_api::{core, delivery};
 use tidewright_cluster::Resource;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Release,
     Component,

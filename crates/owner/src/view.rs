@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tidewright_api::Course;
+use tidewright_cluster::follow::Feed;
 use tidewright_cluster::{ApiError, Cluster, View};
 use tidewright_engine::{DriftPolicy, Entry, HealthSpec, Inventory, Judge, ObjectKey, Rules};
 
@@ -34,7 +35,7 @@ impl std::fmt::Display for OwnerName {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnerView {
     #[serde(flatten)]
@@ -107,23 +108,9 @@ impl OwnerView {
                     ..owner
                 })
             };
-            let listed = match kind.resource() {
-                Some(resource) => {
-                    let take = |object| keep(Self::of_object(kind, object));
-                    cluster.client.for_each(&resource.collection(namespace), "", View::Whole, take).await
-                }
-                None => Release::list(cluster, namespace).await.map(|releases| {
-                    for (release, record) in releases {
-                        let state = State::Error;
-                        let record = record.unwrap_or_else(|error| Record {
-                            state,
-                            message: error.message,
-                            ..Record::default()
-                        });
-                        keep(Self::of_record(&release, &record));
-                    }
-                }),
-            };
+            let Feed { client, collection, query, view } = Self::feed(cluster, kind, namespace);
+            let listed =
+                client.for_each(&collection, &query, view, |it| keep(Self::of_stored(cluster, kind, it))).await;
             match listed {
                 Err(error) if error.is_forbidden() => {
                     Ok((owners, Some(format!("{}s are left out: {error}", kind.name()))))
@@ -136,6 +123,34 @@ impl OwnerView {
         let mut owners: Vec<_> = owners.into_iter().flatten().collect();
         owners.sort_by(|a, b| a.name.namespace.cmp(&b.name.namespace));
         Ok((owners, warnings.into_iter().flatten().collect()))
+    }
+
+    /// The objects that hold the owners of one kind.
+    pub fn feed(cluster: &Cluster, kind: Kind, namespace: Option<&str>) -> Feed {
+        let Some(collection) = kind.resource().map(|resource| resource.collection(namespace)) else {
+            return Release::feed(cluster, namespace);
+        };
+        Feed { client: cluster.client.clone(), collection, query: String::new(), view: View::Whole }
+    }
+
+    /// For an object of [`Self::feed`]. A record that cannot be read gives a release that says so.
+    pub fn of_stored(cluster: &Arc<Cluster>, kind: Kind, object: Value) -> Self {
+        if kind != Kind::Release {
+            return Self::of_object(kind, object);
+        }
+        let (release, record) = Release::of_secret(cluster, &object);
+        let unreadable = |error: ApiError| Record { state: State::Error, message: error.message, ..Record::default() };
+        Self::of_record(&release, &record.unwrap_or_else(unreadable))
+    }
+
+    /// Otherwise its members are in another cluster, and only its record tells of them.
+    pub fn is_here(&self) -> bool {
+        self.object["spec"]["kubeConfig"].is_null()
+    }
+
+    pub fn judges_like(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|it| (&it.health, &it.object["status"]["inheritedHealthCheckExprs"]));
+        own == others
     }
 
     fn blobs(&self, cluster: &Cluster) -> Blobs {

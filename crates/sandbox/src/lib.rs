@@ -5,6 +5,7 @@
 //! the namespaces of a real node.
 
 mod audit;
+mod browser;
 mod control_plane;
 mod credentials;
 mod directory;
@@ -25,6 +26,7 @@ use kube::Client;
 
 use crate::audit::AuditLog;
 pub use crate::audit::Request;
+pub use crate::browser::Browser;
 use crate::control_plane::ControlPlane;
 use crate::credentials::ADMIN;
 pub use crate::credentials::NUMBERED_OPERATORS;

@@ -61,6 +61,20 @@ impl Args {
         Ok(Connection { cluster: Cluster::new(config)?, namespace })
     }
 
+    /// Empty in a Pod.
+    pub fn context_name(&self) -> String {
+        let current = || Kubeconfig::find(self.kubeconfig.as_deref()).ok()??.current_context;
+        self.context.clone().or_else(current).unwrap_or_default()
+    }
+
+    /// As they were given, but for the namespace.
+    pub fn flags(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let single = [("--kubeconfig", kubeconfig), ("--context", self.context.clone()), ("--as", self.user.clone())];
+        let all = single.into_iter().chain(self.groups.iter().map(|group| ("--as-group", Some(group.clone()))));
+        all.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+
     /// Without contacting anyone, and without needing a kubeconfig.
     pub fn namespace_offline(&self) -> String {
         let of_context = || Kubeconfig::find(self.kubeconfig.as_deref()).ok()??.namespace(self.context.as_deref());

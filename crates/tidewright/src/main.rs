@@ -2,12 +2,16 @@
 
 mod commands;
 mod connection;
+mod console;
+mod delivering;
 mod health_rules;
 mod import;
 mod interrupt;
 mod output;
 mod owner;
 mod revision;
+mod rollback;
+mod session;
 mod source;
 mod terminal;
 

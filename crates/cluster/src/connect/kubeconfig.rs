@@ -14,7 +14,7 @@ const PARTS: [&str; 3] = ["cluster", "user", "context"];
 
 #[derive(Default)]
 pub struct Kubeconfig {
-    current_context: Option<String>,
+    pub current_context: Option<String>,
     /// Each with its part and name. Of namesakes from several files, the first counts.
     entries: Vec<(&'static str, String, Map<String, Value>)>,
 }

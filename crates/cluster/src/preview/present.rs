@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value};
-use tidewright_engine::{Mask, Scheme};
+use tidewright_engine::{Mask, ObjectKey, Scheme};
 
 use super::Change;
 
@@ -30,6 +30,25 @@ pub(super) fn tidy(mut object: Value) -> Value {
         }
     }
     object
+}
+
+/// Without the parts that repeat its fields.
+pub(super) fn without_copies(mut object: Value) -> Value {
+    for (parent, field) in [("/metadata", "managedFields"), ("/metadata/annotations", LAST_APPLIED)] {
+        object.pointer_mut(parent).and_then(Value::as_object_mut).map(|fields| fields.remove(field));
+    }
+    object
+}
+
+/// Moves a Secret's `stringData` into its `data`, as the server does.
+pub(super) fn as_stored(key: &ObjectKey, manifest: &mut Value) {
+    let Some(fields) = manifest.as_object_mut().filter(|_| key.is_secret()) else { return };
+    let Some(Value::Object(texts)) = fields.remove("stringData") else { return };
+    let mut data = fields.get("data").and_then(Value::as_object).cloned().unwrap_or_default();
+    data.extend(
+        texts.into_iter().map(|(name, text)| (name, STANDARD.encode(text.as_str().unwrap_or_default()).into())),
+    );
+    fields.insert("data".to_owned(), data.into());
 }
 
 /// Leaves out of `object` the fields that `manifest` does not mention, which are mostly the server's defaults.

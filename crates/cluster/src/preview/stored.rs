@@ -41,6 +41,38 @@ pub fn masked(manifest: &Manifest, mask: &Mask) -> Value {
     change.after.unwrap_or_default()
 }
 
+/// One member, masked.
+pub struct Sides {
+    pub wanted: Option<Value>,
+    pub live: Option<Value>,
+    /// From the fields of the live object that the manifest sets, to the manifest.
+    pub drift: Option<Change>,
+}
+
+/// `mask` is one of [`mask_of`].
+pub fn sides(key: &ObjectKey, manifests: &[Manifest], live: Option<&Value>, mask: &Mask) -> Sides {
+    let named = |namespace: &Option<_>| {
+        let key = ObjectKey { namespace: namespace.clone(), ..key.clone() };
+        manifests.iter().map(|it| &it.body).find(|body| body["metadata"]["name"] == *key.name && key_of(body).0 == key)
+    };
+    let wanted = named(&key.namespace).or_else(|| named(&None)).or_else(|| named(&Some("".into())));
+    let mut mask = mask.clone();
+    live.filter(|_| key.is_secret()).inspect(|secret| present::learn(&mut mask, secret));
+    let hidden = |before: Option<Value>, after: Option<Value>| {
+        let mut change = Change { before, after, ..Change::new(key, "".into(), Stage::Checks, Verb::Update) };
+        present::hide(&mut change, &mask);
+        change
+    };
+    let drift = live.zip(wanted).map(|(live, wanted)| {
+        let (mut live, mut wanted) = (present::tidy(live.clone()), wanted.clone());
+        present::as_stored(key, &mut wanted);
+        present::narrow(&mut live, &wanted);
+        hidden(Some(live), Some(wanted))
+    });
+    let Change { before, after, .. } = hidden(live.cloned().map(present::without_copies), wanted.cloned());
+    Sides { wanted: after, live: before, drift }
+}
+
 /// Hides the values that `mask` knows, and those that are any part of a Secret among `manifests`.
 pub fn mask_values(values: &mut Value, manifests: &[Manifest], mask: &Mask) {
     fn walk(value: &mut Value, hidden: &dyn Fn(&str) -> String) {

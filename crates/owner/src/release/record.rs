@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tidewright_api::{Blob, Course, StoredInventory};
+use tidewright_cluster::follow::Feed;
 use tidewright_cluster::{ApiError, Cluster, View, encode};
 use tidewright_engine::lifecycle::RevisionId;
 use tidewright_engine::{
@@ -124,23 +125,19 @@ impl Release {
     }
 
     /// The releases of one namespace, or of all. One that cannot be read does not hide the others.
-    pub async fn list(
-        cluster: &Arc<Cluster>,
-        namespace: Option<&str>,
-    ) -> Result<Vec<(Self, Result<Record, ApiError>)>, ApiError> {
-        let everywhere = || "/api/v1/secrets".to_owned();
-        let collection = namespace.map_or_else(everywhere, secrets_in);
+    pub(crate) fn feed(cluster: &Cluster, namespace: Option<&str>) -> Feed {
+        let collection = namespace.map_or_else(|| "/api/v1/secrets".to_owned(), secrets_in);
         let query = format!("labelSelector={}", encode(&format!("{RELEASE_PART_LABEL}=record")));
-        let mut releases = Vec::new();
-        let take = |secret: Value| {
-            let metadata = &secret["metadata"];
-            let [namespace, name] = [&metadata["namespace"], &metadata["labels"][RELEASE_LABEL]]
-                .map(|text| text.as_str().unwrap_or_default());
-            let release = Self::new(cluster, namespace, name);
-            releases.push((release.clone(), release.decode(&secret)));
-        };
-        cluster.client.for_each(&collection, &query, View::Whole, take).await?;
-        Ok(releases)
+        Feed { client: cluster.client.clone(), collection, query, view: View::Whole }
+    }
+
+    /// For a Secret of [`Self::feed`].
+    pub(crate) fn of_secret(cluster: &Arc<Cluster>, secret: &Value) -> (Self, Result<Record, ApiError>) {
+        let metadata = &secret["metadata"];
+        let [namespace, name] =
+            [&metadata["namespace"], &metadata["labels"][RELEASE_LABEL]].map(|text| text.as_str().unwrap_or_default());
+        let release = Self::new(cluster, namespace, name);
+        (release.clone(), release.decode(secret))
     }
 
     fn complaint(&self, text: &str) -> ApiError {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(clap::Parser)]
 #[command(name = "bench", bin_name = "make bench ARGS=")]
 pub struct Args {
-    /// objects, large, layers, fleet, ocm, waves, settled, scale, charts, neighbour or git, with a size as in fleet=200
+    /// objects, large, layers, fleet, ocm, waves, settled, scale, charts, neighbour, git or console, with a size as in fleet=200
     #[arg(value_name = "SCENARIO[=SIZE]", default_value = "objects", value_parser = sized_scenario)]
     pub scenarios: Vec<(Scenario, usize)>,
     /// Runs of each contestant, each on a fresh control plane
@@ -129,13 +129,14 @@ pub enum Scenario {
     Charts,
     Neighbour,
     Git,
+    Console,
 }
 
 impl Scenario {
     /// The size for which the targets are stated.
     pub fn full_size(self) -> usize {
         match self {
-            Self::Objects | Self::Fleet | Self::Settled | Self::Git => 1000,
+            Self::Objects | Self::Fleet | Self::Settled | Self::Git | Self::Console => 1000,
             Self::Ocm | Self::Charts | Self::Neighbour => 200,
             Self::Large => 20_000,
             Self::Layers => 2000,
@@ -159,7 +160,7 @@ impl Scenario {
             Self::Ocm => &[Floor, Tidewright, OcmController],
             Self::Waves => &[Tidewright, ComponentOperator],
             Self::Large => &[Floor, Tidewright, TidewrightApply],
-            Self::Settled | Self::Layers | Self::Neighbour | Self::Git => &[Tidewright],
+            Self::Settled | Self::Layers | Self::Neighbour | Self::Git | Self::Console => &[Tidewright],
             Self::Scale => &[Tidewright, Floor],
             Self::Charts => &[Floor, Tidewright, Helm, ComponentOperator],
         }

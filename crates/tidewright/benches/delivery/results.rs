@@ -119,6 +119,7 @@ impl Group<'_> {
             Scenario::Settled => format!("{size} settled owners"),
             Scenario::Scale => format!("Installing {size} owners"),
             Scenario::Charts => format!("{size} Helm charts"),
+            Scenario::Console => format!("The console with {size} owners, and one of {} members", size * 10),
             Scenario::Git => format!("{size} Components on one Git repository"),
             Scenario::Neighbour => format!("Repairs beside hanging owners of {size} ConfigMaps"),
         }

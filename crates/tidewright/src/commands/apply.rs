@@ -10,13 +10,13 @@ use tidewright_engine::{Entry, ObjectKey};
 use tidewright_owner::history;
 use tidewright_owner::release::{End, Lock, Release, Stop};
 
-use super::delivering::{self, Delivered, Manner};
 use super::importing;
-use super::session::{self, Session};
 use crate::connection;
+use crate::delivering::{self, Delivered, Manner};
 use crate::import::helm_release::Takeover;
 use crate::revision::saved::SavedPlan;
 use crate::revision::{self, Proposal};
+use crate::session::{self, Session};
 use crate::source::{self, Source};
 use crate::terminal::{Line, Person, Tone, plan, say};
 

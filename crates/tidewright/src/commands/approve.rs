@@ -1,17 +1,12 @@
 //! `tidewright approve`
 
-use std::time::{Duration, Instant};
-
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::json;
 
 use crate::connection;
 use crate::output::Format;
 use crate::owner::{Kind, Reference, steering};
 use crate::terminal::{self, Line, Screen, Tone};
-
-/// The operator makes the plan once more before it goes ahead.
-const TIME_TO_TAKE_IT_UP: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -32,17 +27,12 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let connection = args.connection.connect().await?;
-    let mut owner = args.owner.find(&connection, &Kind::MANAGED).await?;
+    let owner = args.owner.find(&connection, &Kind::MANAGED).await?;
     let user = steering::approve(&connection.cluster, &owner, &args.plan).await?;
-    let (approved, started) = (owner.course.pending_plan.clone().unwrap_or_default(), Instant::now());
-    while let Some(pending) = &owner.course.pending_plan {
-        if pending.id != approved.id {
-            bail!("{}: the plan has changed, so the approval is void; {}", owner.name, owner.message);
-        } else if owner.suspended || started.elapsed() > TIME_TO_TAKE_IT_UP {
-            terminal::warn("the operator has not taken the approval up yet");
-            break;
-        }
-        owner = steering::read_again(&connection.cluster, &owner).await?;
+    let approved = owner.course.pending_plan.clone().unwrap_or_default();
+    let owner = steering::await_approval(&connection.cluster, owner).await?;
+    if owner.course.pending_plan.is_some() {
+        terminal::warn("the operator has not taken the approval up yet");
     }
     let line = Line::of(Tone::Good, format!("{}: revision {} is approved by {user}", owner.name, approved.revision));
     args.output.print("Owner", || json!({"owner": owner}), || Screen::stdout().show([line]))

@@ -7,7 +7,7 @@ use tidewright_engine::{Goal, Inventory, ObjectKey, Settings};
 use tidewright_owner::release::{End, Lock, Record, Release, Run};
 use tidewright_owner::{Revision, Wish};
 
-use super::session::{self, Session};
+use crate::session::{self, Session};
 use crate::terminal::progress::Progress;
 use crate::terminal::{Person, plan};
 use crate::{connection, revision};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 use tidewright_cluster::preview::Preview;
 use tidewright_owner::release::Release;
@@ -114,7 +114,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 async fn of_release(args: &Args, name: &str, location: &str) -> Result<(OwnerName, Preview)> {
     let name =
-        super::session::release_name(name).map_err(|cause| anyhow!("invalid value {name:?} for NAME: {cause}"))?;
+        crate::session::release_name(name).map_err(|cause| anyhow!("invalid value {name:?} for NAME: {cause}"))?;
     let source = args.inputs.load(location).await?;
     let connection = args.connection.connect().await?;
     let release = Release::new(&connection.cluster, &connection.namespace, &name);
@@ -149,10 +149,7 @@ async fn pending(args: &Args, owner: &Reference) -> Result<ExitCode> {
             .print((&owner.name, &nothing), markdown::ROOM, || output::plan(&owner.name, &nothing), text)
             .map(|()| ExitCode::SUCCESS);
     };
-    let outline = || format!("cannot show the whole plan; {}", owner.message);
-    let content = pending.content.as_ref().context("it could not be stored").with_context(outline)?;
-    let preview: Preview =
-        owner.shelf(&connection.cluster).get(content).await.map_err(anyhow::Error::msg).with_context(outline)?;
+    let preview = crate::owner::earlier::pending_plan(&connection.cluster, &owner).await?;
     let fields = || {
         let mut fields = output::plan(&owner.name, &preview);
         (fields["id"], fields["revision"]) = (json!(pending.id), json!(pending.revision));

@@ -6,10 +6,10 @@ use tidewright_engine::some_of;
 use tidewright_owner::release::Release;
 
 use super::import::report;
-use super::session::{self, Session};
 use crate::connection;
 use crate::import::export::Export;
 use crate::output::OwnerName;
+use crate::session::{self, Session};
 use crate::terminal::{self, Line, Screen, Tone, counted};
 
 #[derive(Clone, Copy, clap::ValueEnum)]

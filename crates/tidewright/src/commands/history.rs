@@ -69,14 +69,6 @@ fn row(entry: &HistoryEntry) -> Vec<Line> {
         RevisionOutcome::Progressing => Tone::Active,
         RevisionOutcome::Superseded => Tone::Faint,
     };
-    let notes = [
-        (entry.rollback_to > 0).then(|| format!("back to {}", entry.rollback_to)),
-        entry.rejected.then(|| "rolled back".to_owned()),
-        (!entry.approved_by.is_empty()).then(|| format!("approved by {}", entry.approved_by)),
-        entry.past_no_return.then(|| "past its point of no return".to_owned()),
-        entry.content.is_none().then(|| "no manifests stored".to_owned()),
-        (!entry.diagnosis.is_empty()).then(|| entry.diagnosis.clone()),
-    ];
     let plain = |text: &dyn ToString| Line::of(Tone::Plain, text.to_string());
     vec![
         plain(&entry.revision),
@@ -85,6 +77,6 @@ fn row(entry: &HistoryEntry) -> Vec<Line> {
         plain(&entry.source_revision),
         plain(&entry.chart),
         plain(&entry.started_by),
-        plain(&Vec::from_iter(notes.into_iter().flatten()).join("; ")),
+        plain(&earlier::notes_on(entry)),
     ]
 }

@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 use tidewright_owner::release::{End, Lock, Release};
 
-use super::delivering::{self, Manner};
-use super::session::Session;
+use crate::delivering::{self, Manner};
 use crate::import::helm_release::Takeover;
 use crate::revision::{self, Past, Proposal};
+use crate::session::Session;
 use crate::source::Source;
 
 /// The next revision of a release, also of one that is still Helm's.

@@ -5,7 +5,6 @@ mod approve;
 mod completion;
 mod crds;
 mod delete;
-mod delivering;
 mod diff;
 mod export;
 mod get;
@@ -19,10 +18,10 @@ mod render;
 mod rollback;
 mod sandbox;
 mod sandbox_publish;
-mod session;
 mod status;
 mod steer;
 mod test;
+mod ui;
 
 use std::process::ExitCode;
 
@@ -70,6 +69,8 @@ pub enum Command {
     Health(health::Args),
     /// List releases, Components and deployers
     List(list::Args),
+    /// Serve a web console on this machine, to see what is waiting and why, and to act on it
+    Ui(ui::Args),
     /// Run the test hooks of an owner's chart
     Test(test::Args),
     /// Delete a release and its objects, in order
@@ -121,6 +122,7 @@ impl Command {
             Self::Import(args) => import::run(args).await,
             Self::Export(args) => export::run(args).await,
             Self::Test(args) => test::run(args).await,
+            Self::Ui(args) => ui::run(args).await,
             Self::List(args) => list::run(args).await,
             Self::Suspend(args) => steer::set_suspended(args, true).await,
             Self::Resume(args) => steer::set_suspended(args, false).await,

@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(help = source::HELP)]
     source: String,
     /// The release name that charts and templates see
-    #[arg(long, default_value = "release", value_parser = super::session::release_name)]
+    #[arg(long, default_value = "release", value_parser = crate::session::release_name)]
     name: String,
     /// Give a chart the cluster's capabilities and answer its lookups
     #[arg(long)]

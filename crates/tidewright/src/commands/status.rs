@@ -56,7 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
     loop {
         if let Some(owner) = latest {
-            let status = Status::of(&connection, owner).await?;
+            let status = Status::of(&connection.cluster, owner).await;
             code = ExitCode::from(u8::from(args.check && !status.is_in_order()));
             let picture = draw(&args, &status);
             if picture != shown {

@@ -2,19 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
-use jiff::Timestamp;
-use serde_json::{Value, json};
-use tidewright_cluster::{ApiError, Client, Patch, View};
-use tidewright_engine::annotations::RECONCILE_REQUESTED_AT;
+use anyhow::{Result, anyhow, bail};
+use serde_json::json;
 
 use crate::connection::{self, Connection};
 use crate::output::Format;
-use crate::owner::links::{self, OCM};
-use crate::owner::{Kind, OwnerView, Reference};
+use crate::owner::{Kind, OwnerView, Reference, links, steering};
 use crate::terminal::{self, Line, Screen, Tone};
-
-const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 #[group(id = "steer")]
@@ -38,18 +32,13 @@ pub struct ReconcileArgs {
 }
 
 impl Args {
-    /// The owner, and its path.
-    async fn find(&self) -> Result<(Connection, OwnerView, String)> {
+    async fn find(&self) -> Result<(Connection, OwnerView)> {
         let connection = self.connection.connect().await?;
         let owner = match self.owner.find(&connection, &Kind::MANAGED).await {
             Ok(owner) => owner,
             Err(error) => self.owner.find(&connection, &[Kind::Release]).await.map_err(|_| error)?,
         };
-        let resource = owner.kind.resource().with_context(|| {
-            format!("{} is not managed by the operator: it changes only when you run `tidewright apply`", owner.name)
-        })?;
-        let path = resource.path(owner.name.namespace.as_deref(), &owner.name.name);
-        Ok((connection, owner, path))
+        Ok((connection, owner))
     }
 
     fn print(&self, owner: &OwnerView, outcome: Option<String>) -> Result<()> {
@@ -58,22 +47,13 @@ impl Args {
     }
 }
 
-async fn patch(client: &Client, path: &str, patch: &Value) -> Result<Value, ApiError> {
-    client.patch(&format!("{path}?fieldManager=tidewright"), Patch::Merge, patch, View::Whole).await
-}
-
 pub async fn set_suspended(args: Args, suspend: bool) -> Result<()> {
-    let (connection, owner, path) = args.find().await?;
-    let object =
-        patch(&connection.cluster.client, &path, &json!({"spec": {"suspend": suspend.then_some(true)}})).await?;
-    let owner = OwnerView::of_object(owner.kind, object);
+    let (connection, owner) = args.find().await?;
+    let owner = steering::set_suspended(&connection.cluster, &owner, suspend).await?;
     if !suspend {
         return args.print(&owner, Some("resumed".to_owned()));
     }
-    let (dependents, caveat) = match links::dependents(&connection.cluster, &owner).await {
-        Ok((found, is_complete)) => (found, (!is_complete).then(|| "you may not list other namespaces".to_owned())),
-        Err(error) => (Vec::new(), Some(error.to_string())),
-    };
+    let (dependents, caveat) = links::dependents_in_sight(&connection.cluster, &owner).await;
     caveat.inspect(|caveat| terminal::warn(&format!("it may stop dependents that are not shown: {caveat}")));
     let heading = "This also stops delivery and repair for those that depend on it:".to_owned();
     let lines = [format!("{} is suspended", owner.name)].into_iter().chain((!dependents.is_empty()).then_some(heading));
@@ -82,13 +62,16 @@ pub async fn set_suspended(args: Args, suspend: bool) -> Result<()> {
 }
 
 pub async fn reconcile(args: ReconcileArgs) -> Result<()> {
-    let (connection, owner, path) = args.subject.find().await?;
-    if owner.suspended {
-        bail!("{} is suspended; `tidewright resume {}` ends that", owner.name, owner.reference());
-    }
+    let (connection, owner) = args.subject.find().await?;
     let mut waiting_for = String::new();
+    let mut tell = |text: String| {
+        if waiting_for != text {
+            terminal::say([Line::of(Tone::Plain, format!("waiting  {text}"))]);
+            waiting_for = text;
+        }
+    };
     let limit = if args.timeout.is_zero() { Duration::MAX } else { args.timeout };
-    let checked = tokio::time::timeout(limit, check(&connection, &owner, &path, &mut waiting_for)).await;
+    let checked = tokio::time::timeout(limit, steering::reconcile(&connection.cluster, &owner, &mut tell)).await;
     let owner = checked.map_err(|_| anyhow!("timed out after {limit:?}, waiting {waiting_for}"))??;
     let is_ready = owner.state == "Ready";
     args.subject.print(&owner, is_ready.then(|| format!("ready: {}", owner.message)))?;
@@ -96,50 +79,4 @@ pub async fn reconcile(args: ReconcileArgs) -> Result<()> {
         bail!("{}: {}", owner.name, owner.message);
     }
     Ok(())
-}
-
-/// Goes down the source chain and ends with the owner, so that each step sees what the one before has found.
-async fn check(connection: &Connection, owner: &OwnerView, path: &str, waiting_for: &mut String) -> Result<OwnerView> {
-    let (cluster, client) = (&connection.cluster, &connection.cluster.client);
-    let mut tell = |text: String| {
-        if *waiting_for != text {
-            terminal::say([Line::of(Tone::Plain, format!("waiting  {text}"))]);
-            *waiting_for = text;
-        }
-    };
-    for link in links::source_chain(cluster, owner)
-        .await
-        .iter()
-        .rev()
-        .filter(|link| &*link.object.group == OCM && !link.suspended)
-    {
-        let Some(path) = links::path_of(cluster, &link.object).await? else { continue };
-        tell(format!("for the operator to check {}", link.object));
-        if let Err(error) = request(client, &path).await {
-            terminal::warn(&format!("{} was not checked: {error}", link.object));
-        }
-    }
-    tell(format!("for the operator to check {}", owner.name));
-    let mut object = request(client, path).await?;
-    loop {
-        let now = OwnerView::of_object(owner.kind, object);
-        if ["Ready", "Error"].contains(&now.state) {
-            return Ok(now);
-        }
-        tell(format!("for {}: {}", now.name, now.message));
-        tokio::time::sleep(BETWEEN_LOOKS).await;
-        object = client.get(path, View::Whole).await?;
-    }
-}
-
-/// Asks for a check, and gives the object once that has been made.
-async fn request(client: &Client, path: &str) -> Result<Value, ApiError> {
-    let annotations = json!({RECONCILE_REQUESTED_AT: Timestamp::now()});
-    let mut object = patch(client, path, &json!({"metadata": {"annotations": annotations}})).await?;
-    // Not compared with our own value: a later request by someone else answers ours too.
-    while object["status"]["lastHandledReconcileAt"] != object["metadata"]["annotations"][RECONCILE_REQUESTED_AT] {
-        tokio::time::sleep(BETWEEN_LOOKS).await;
-        object = client.get(path, View::Whole).await?;
-    }
-    Ok(object)
 }

@@ -9,10 +9,10 @@ use tidewright_cluster::Target;
 use tidewright_engine::{Desired, Inventory, Manifest, Marks, Mask, OwnerLink, Settings};
 use tidewright_owner::release::{End, Release, Run};
 
-use super::session::{self, Session};
 use crate::connection::{self, Connection};
 use crate::owner::{Kind, OwnerView, Reference, changed, earlier};
 use crate::revision;
+use crate::session::{self, Session};
 use crate::terminal::progress::Progress;
 use crate::terminal::{self, counted};
 use tidewright_owner::{Revision, Wish};

@@ -26,6 +26,26 @@ pub async fn snapshot(cluster: &Cluster, owner: &OwnerView, number: Option<i64>)
     Ok(if entry.rollback_to > 0 { snapshot.into_rollback() } else { snapshot })
 }
 
+pub fn notes_on(entry: &HistoryEntry) -> String {
+    let notes = [
+        (entry.rollback_to > 0).then(|| format!("back to {}", entry.rollback_to)),
+        entry.rejected.then(|| "rolled back".to_owned()),
+        (!entry.approved_by.is_empty()).then(|| format!("approved by {}", entry.approved_by)),
+        entry.past_no_return.then(|| "past its point of no return".to_owned()),
+        entry.content.is_none().then(|| "no manifests stored".to_owned()),
+        (!entry.diagnosis.is_empty()).then(|| entry.diagnosis.clone()),
+    ];
+    Vec::from_iter(notes.into_iter().flatten()).join("; ")
+}
+
+/// As the operator has stored it, masked.
+pub async fn pending_plan(cluster: &Cluster, owner: &OwnerView) -> Result<Preview> {
+    let outline = || format!("cannot show the whole plan; {}", owner.message);
+    let content = owner.course.pending_plan.as_ref().and_then(|pending| pending.content.as_ref());
+    let content = content.context("it could not be stored").with_context(outline)?;
+    owner.shelf(cluster).get(content).await.map_err(Error::msg).with_context(outline)
+}
+
 pub fn compare(old: &Snapshot, new: &Snapshot, shows_secrets: bool) -> Preview {
     let mut mask = old.mask.clone();
     mask.absorb(&new.mask);

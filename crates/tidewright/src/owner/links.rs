@@ -1,15 +1,16 @@
 //! What an owner is tied to besides its members: the chain of its source, its dependencies and its dependents.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use tidewright_cluster::{ApiError, Cluster, View};
+use tidewright_cluster::{ApiError, Cluster, Resource, View};
 use tidewright_engine::ObjectKey;
 
 use super::{Kind, OwnerView, is_observed, ready_condition, text};
 pub use tidewright_owner::fields::{CORE, OCM, upstream};
-use tidewright_owner::fields::{named, source_of};
+use tidewright_owner::fields::{dependencies_of, source_of};
 
 #[derive(Serialize)]
 pub struct Link {
@@ -23,9 +24,13 @@ pub struct Link {
 }
 
 /// `None` if the cluster does not serve its kind.
-pub async fn path_of(cluster: &Cluster, key: &ObjectKey) -> Result<Option<String>, ApiError> {
+pub async fn resource_of(cluster: &Cluster, key: &ObjectKey) -> Result<Option<Arc<Resource>>, ApiError> {
     let version = if [CORE, OCM].contains(&&*key.group) { "v1alpha1" } else { "v1" };
-    Ok(cluster.discovery.resolve_any(&key.group_kind(), &version.into()).await?.map(|resource| resource.path_of(key)))
+    cluster.discovery.resolve_any(&key.group_kind(), &version.into()).await
+}
+
+pub async fn path_of(cluster: &Cluster, key: &ObjectKey) -> Result<Option<String>, ApiError> {
+    Ok(resource_of(cluster, key).await?.map(|resource| resource.path_of(key)))
 }
 
 async fn read(cluster: &Cluster, key: ObjectKey) -> (Link, Value) {
@@ -62,23 +67,19 @@ pub async fn source_chain(cluster: &Cluster, owner: &OwnerView) -> Vec<Link> {
 }
 
 pub async fn dependencies(cluster: &Cluster, owner: &OwnerView) -> Vec<Link> {
-    let references = owner.object["spec"]["dependencies"].as_array().into_iter().flatten();
-    let keys = references.filter_map(|reference| named(&owner.object, reference, CORE, "Component"));
+    let keys = dependencies_of(&owner.object);
     futures::future::join_all(keys.map(async |key| read(cluster, key).await.0)).await
 }
 
 /// The Components that wait while `owner` is not ready, the nearest first, and whether other namespaces could be seen.
-pub async fn dependents(cluster: &Cluster, owner: &OwnerView) -> Result<(Vec<ObjectKey>, bool), ApiError> {
+async fn dependents(cluster: &Cluster, owner: &OwnerView) -> Result<(Vec<ObjectKey>, bool), ApiError> {
     let Some(resource) = owner.kind.resource().filter(|_| owner.kind == Kind::Component) else {
         return Ok((Vec::new(), true));
     };
     let (namespace, mut needed_by) = (owner.name.namespace.as_deref(), HashMap::<_, Vec<_>>::new());
     let mut take = |component: Value| {
-        for reference in component["spec"]["dependencies"].as_array().into_iter().flatten() {
-            needed_by
-                .entry(named(&component, reference, CORE, "Component"))
-                .or_default()
-                .push(resource.key_of(&component));
+        for needed in dependencies_of(&component) {
+            needed_by.entry(needed).or_default().push(resource.key_of(&component));
         }
     };
     let is_complete = match cluster.client.for_each(&resource.collection(None), "", View::Whole, &mut take).await {
@@ -89,7 +90,7 @@ pub async fn dependents(cluster: &Cluster, owner: &OwnerView) -> Result<(Vec<Obj
     };
     let (mut found, mut next) = (vec![resource.key(namespace, &owner.name.name)], 0);
     while let Some(key) = found.get(next).cloned() {
-        for dependent in needed_by.remove(&Some(key)).unwrap_or_default() {
+        for dependent in needed_by.remove(&key).unwrap_or_default() {
             if !found.contains(&dependent) {
                 found.push(dependent);
             }
@@ -97,4 +98,12 @@ pub async fn dependents(cluster: &Cluster, owner: &OwnerView) -> Result<(Vec<Obj
         next += 1;
     }
     Ok((found.split_off(1), is_complete))
+}
+
+/// Those that wait while `owner` is not ready, and why there may be more.
+pub async fn dependents_in_sight(cluster: &Cluster, owner: &OwnerView) -> (Vec<ObjectKey>, Option<String>) {
+    match dependents(cluster, owner).await {
+        Ok((found, is_complete)) => (found, (!is_complete).then(|| "you may not list other namespaces".to_owned())),
+        Err(error) => (Vec::new(), Some(error.to_string())),
+    }
 }

@@ -11,6 +11,6 @@ pub mod status;
 pub mod steering;
 pub mod tree;
 
-pub use reference::Reference;
+pub use reference::{Reference, release_of};
 pub use tidewright_owner::fields::{is_observed, ready_condition, text};
 pub use tidewright_owner::{Kind, OwnerView};

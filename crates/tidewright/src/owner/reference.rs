@@ -1,4 +1,8 @@
+use std::sync::Arc;
+
 use anyhow::{Result, bail};
+use tidewright_cluster::Cluster;
+use tidewright_owner::release::Release;
 
 use super::{Kind, OwnerView};
 use crate::connection::Connection;
@@ -59,4 +63,9 @@ impl Reference {
             }
         }
     }
+}
+
+pub fn release_of(cluster: &Arc<Cluster>, owner: &OwnerView) -> Option<Release> {
+    let namespace = owner.name.namespace.as_deref().filter(|_| owner.kind == Kind::Release)?;
+    Some(Release::new(cluster, namespace, &owner.name.name))
 }

@@ -1,21 +1,20 @@
 //! An owner with its members as they are now, and what stands between it and readiness.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::Value;
-use tidewright_cluster::Target;
 use tidewright_cluster::causes_now;
 use tidewright_cluster::diagnosis::Evidence;
 use tidewright_cluster::inspect;
-use tidewright_engine::{DriftPolicy, Entry, Marks, Mask, ObjectKey, Readiness, Seen, Settings, Stage};
-use tidewright_owner::release::Release;
+use tidewright_cluster::{Cluster, Target};
+use tidewright_engine::{DriftPolicy, Entry, Inventory, Marks, Mask, ObjectKey, Readiness, Seen, Settings, Stage};
+use tidewright_owner::fields::has_reported_drift;
 
 use super::links::{self, Link};
+use super::reference::release_of;
 use super::{Kind, OwnerView, drift};
-use crate::connection::Connection;
 use crate::terminal::evidence;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -76,34 +75,73 @@ pub struct Status {
     pub warning: Option<String>,
 }
 
+/// The members as they were read, or why one could not be.
+pub type Sightings = HashMap<ObjectKey, Result<Seen, String>>;
+
+/// Only a release's name their owner.
+fn marks_of(cluster: &Arc<Cluster>, owner: &OwnerView) -> Marks {
+    match owner.kind {
+        Kind::NamespacedDeployer | Kind::Deployer => Marks::apply_set("", "", None, ""),
+        _ => release_of(cluster, owner).map_or_else(|| Marks::owner_id(String::new()), |release| release.marks()),
+    }
+}
+
+fn in_waves(inventory: &Inventory, mut member: impl FnMut(&Entry) -> Member) -> Vec<Wave> {
+    let mut waves = BTreeMap::<_, Vec<_>>::new();
+    for entry in inventory.iter() {
+        let id = if entry.is_wanted() { (false, entry.apply_order) } else { (true, entry.delete_order) };
+        waves.entry(id).or_default().push(member(entry));
+    }
+    let stage = |(leaves, order)| if leaves { Stage::Delete(order) } else { Stage::Apply(order) };
+    waves.into_iter().map(|(id, members)| Wave { stage: stage(id), members }).collect()
+}
+
 impl Status {
-    pub async fn of(connection: &Connection, owner: OwnerView) -> Result<Self> {
-        let cluster = &connection.cluster;
-        let release =
-            (owner.kind == Kind::Release).then(|| Release::new(cluster, &connection.namespace, &owner.name.name));
-        let (inventory, warning) = match owner.inventory(cluster).await {
+    pub async fn of(cluster: &Arc<Cluster>, owner: OwnerView) -> Self {
+        let (inventory, warning) = Self::inventory_of(cluster, &owner).await;
+        let seen = Self::look_at(cluster, &owner, &inventory).await;
+        Self::of_seen(cluster, owner, (&inventory, warning), &seen).await
+    }
+
+    /// With a warning if it cannot be read.
+    pub async fn inventory_of(cluster: &Cluster, owner: &OwnerView) -> (Inventory, Option<String>) {
+        match owner.inventory(cluster).await {
             Ok(inventory) => (inventory, None),
             Err(error) => (Default::default(), Some(format!("the members are left out: {error}"))),
-        };
-        let marks = release.as_ref().map(Release::marks);
-        let anyone = || match owner.kind {
-            Kind::Release | Kind::Component => Marks::owner_id(String::new()),
-            Kind::NamespacedDeployer | Kind::Deployer => Marks::apply_set("", "", None, ""),
-        };
-        let settings = Settings { judge: owner.judge(), ..Settings::new(marks.clone().unwrap_or_else(anyone), "") };
-        // The members of a Component with a kubeconfig are in another cluster, and only its record tells of them.
-        let is_here = owner.object["spec"]["kubeConfig"].is_null();
-        let seen = if is_here {
-            inspect(&Target::new(cluster, None), &settings, &inventory).await
-        } else {
-            Default::default()
-        };
+        }
+    }
 
-        let drifts = drift::find(cluster, (&owner, &inventory), settings.marks.scheme, &seen).await;
+    /// `members` may be any part of the owner's.
+    pub async fn look_at(cluster: &Arc<Cluster>, owner: &OwnerView, members: &Inventory) -> Sightings {
+        if !owner.is_here() {
+            return Sightings::new();
+        }
+        let settings = Settings { judge: owner.judge(), ..Settings::new(marks_of(cluster, owner), "") };
+        inspect(&Target::new(cluster, None), &settings, members).await
+    }
+
+    /// Takes no request.
+    pub fn as_recorded(owner: OwnerView, inventory: &Inventory, warning: Option<String>) -> Self {
+        let waves = in_waves(inventory, |entry| {
+            let (health, message) = health_of(entry, None, None);
+            Member { object: entry.key.clone(), health, message, drifted: false }
+        });
+        let (sources, dependencies, blocking, evidence) = Default::default();
+        let status = Self { owner, sources, dependencies, waves, blocking, evidence, warning };
+        Self { blocking: status.obstacles(), ..status }
+    }
+
+    pub async fn of_seen(
+        cluster: &Arc<Cluster>,
+        owner: OwnerView,
+        (inventory, warning): (&Inventory, Option<String>),
+        seen: &Sightings,
+    ) -> Self {
+        let (release, marks) = (release_of(cluster, &owner), marks_of(cluster, &owner));
+        let drifts = drift::find(cluster, (&owner, inventory), marks.scheme, seen).await;
         let mut unrepaired = Vec::new();
-        let mut waves = BTreeMap::<_, Vec<_>>::new();
-        for entry in inventory.iter() {
-            let (health, mut message) = health_of(entry, seen.get(&entry.key), marks.as_ref());
+        let waves = in_waves(inventory, |entry| {
+            let (health, mut message) = health_of(entry, seen.get(&entry.key), release.as_ref().and(Some(&marks)));
             let drift = drifts.get(&entry.key);
             if let Some(drift) = drift {
                 message =
@@ -112,31 +150,14 @@ impl Status {
                     unrepaired.push(Obstacle { object: Some(entry.key.clone()), message: drift.message.clone() });
                 }
             }
-            let id = if entry.is_wanted() { (false, entry.apply_order) } else { (true, entry.delete_order) };
-            waves.entry(id).or_default().push(Member {
-                object: entry.key.clone(),
-                health,
-                message,
-                drifted: drift.is_some(),
-            });
-        }
-        let waves = waves.into_iter().map(|((leaves, order), members)| Wave {
-            stage: if leaves { Stage::Delete(order) } else { Stage::Apply(order) },
-            members,
+            Member { object: entry.key.clone(), health, message, drifted: drift.is_some() }
         });
         let (sources, dependencies) =
             tokio::join!(links::source_chain(cluster, &owner), links::dependencies(cluster, &owner));
-        let mut status = Self {
-            owner,
-            sources,
-            dependencies,
-            waves: waves.collect(),
-            blocking: Vec::new(),
-            evidence: Vec::new(),
-            warning,
-        };
+        let (blocking, evidence) = Default::default();
+        let mut status = Self { owner, sources, dependencies, waves, blocking, evidence, warning };
         status.blocking = status.obstacles();
-        status.diagnose(&Target::new(cluster, None), &seen).await;
+        status.diagnose(&Target::new(cluster, None), seen).await;
         status.blocking.extend(unrepaired);
         if let Some(release) = release.filter(|_| !status.blocking.is_empty()) {
             let has_work = status
@@ -152,10 +173,10 @@ impl Status {
             };
             status.blocking.extend(message.map(|message| Obstacle { object: None, message }));
         }
-        Ok(status)
+        status
     }
 
-    async fn diagnose(&mut self, target: &Target, seen: &HashMap<ObjectKey, Result<Seen, String>>) {
+    async fn diagnose(&mut self, target: &Target, seen: &Sightings) {
         let unready = self.members().filter(|member| matches!(member.health, Health::Progressing | Health::Failed));
         let unready: Vec<_> = unready
             .filter_map(|member| match seen.get_key_value(&member.object)? {
@@ -183,9 +204,7 @@ impl Status {
 
     /// Whether it is known to be ready and without drift, even drift that is only reported.
     pub fn is_in_order(&self) -> bool {
-        let is_reported = |it: &Value| it["type"] == "Drifted" && it["status"] == "True";
-        let has_drifted =
-            self.owner.object["status"]["conditions"].as_array().is_some_and(|all| all.iter().any(is_reported));
+        let has_drifted = has_reported_drift(&self.owner.object);
         self.blocking.is_empty() && self.warning.is_none() && !has_drifted && !self.members().any(|it| it.drifted)
     }
 

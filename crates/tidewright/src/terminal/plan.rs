@@ -10,7 +10,7 @@ use super::{Line, Tone, counted, warning};
 
 const CONTEXT_LINES: usize = 2;
 
-fn look(verb: Verb) -> (char, Tone) {
+pub fn look(verb: Verb) -> (char, Tone) {
     match verb {
         Verb::Create => ('+', Tone::Good),
         Verb::Update => ('~', Tone::Caution),
@@ -69,7 +69,7 @@ pub(super) fn unchecked(preview: &Preview) -> impl Iterator<Item = Line> {
     })
 }
 
-pub(super) fn summary(preview: &Preview) -> Line {
+pub fn summary(preview: &Preview) -> Line {
     if preview.changes.is_empty() {
         return Line::of(Tone::Strong, format!("No changes to {}.", counted(preview.unchanged, "object")));
     }
@@ -92,7 +92,7 @@ pub fn fields(change: &Change) -> impl Iterator<Item = Line> {
 }
 
 /// The lines that differ, each with its neighbours and with the keys that lead to it.
-pub(super) fn differences(change: &Change) -> Vec<(ChangeTag, String)> {
+pub fn differences(change: &Change) -> Vec<(ChangeTag, String)> {
     let Some(after) = change.after.as_ref().map(tidewright_yaml::to_string) else { return Vec::new() };
     let before = change.before.as_ref().map(tidewright_yaml::to_string).unwrap_or_default();
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);

@@ -3,6 +3,7 @@
 mod cli;
 mod component;
 mod connections;
+mod console;
 mod faults;
 mod field_cases;
 mod harness;

@@ -139,6 +139,11 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
             at_most("ms from a push's notice to the first write", ours("push.notice-ms"), 1000.0),
             at_most("ms from the end of `git push`, with Gitea's own notice", ours("push.gitea-ms"), 1000.0),
         ],
+        Scenario::Console => vec![
+            at_most("ms until the fleet is usable", ours("fleet.usable-ms"), 1000.0),
+            at_most("ms until the large owner is usable", ours("owner.usable-ms"), 1000.0),
+            at_most("requests in 30 s with a page open", ours("open.requests"), 0.0),
+        ],
         Scenario::Charts => Vec::new(),
     }
 }

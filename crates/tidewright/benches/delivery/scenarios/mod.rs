@@ -1,6 +1,7 @@
 //! What each contestant is asked to do.
 
 mod charts;
+mod console;
 mod fleet;
 mod git;
 mod neighbour;
@@ -30,6 +31,7 @@ pub async fn run(arena: &Arena<'_>, scenario: Scenario, size: usize) -> Result<(
         Scenario::Settled => settled::run(arena, size).await,
         Scenario::Neighbour => neighbour::run(arena, size).await,
         Scenario::Git => git::run(arena, size).await,
+        Scenario::Console => console::run(arena, size).await,
         Scenario::Charts => charts::run(arena, size).await,
     }
 }

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use tidewright_owner::release::Release;
 
 use super::importing;
-use super::session::{self, Session};
 use crate::connection::{self, Connection};
 use crate::import::former::{Former, Tool};
 use crate::import::handover::{Handover, Wishes};
@@ -17,6 +16,7 @@ use crate::import::helm_release::Takeover;
 use crate::import::proof::Proof;
 use crate::import::undo::Saved;
 use crate::output::{self, OwnerName};
+use crate::session::{self, Session};
 use crate::terminal::{Line, Screen, Tone, say};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

@@ -64,6 +64,9 @@ fn apply_and_status_show_the_last_log_lines_without_the_pods_secrets() {
     for ran in [applied, user.run("status app")] {
         ran.says("exit code 2").says("│ cannot log in with ***").says("BackOff: Back-off restarting").omits("hunter2");
     }
+    let page =
+        crate::console::support::Console::start(&user, "").page("/owners/release/$NS/app", "cannot log in with ***");
+    assert!(page.contains("Back-off restarting") && !page.contains("hunter2"), "{page}");
     assert!(!user.run("list -o json").all().contains("cannot log in"));
     user.run("delete app --yes");
 }

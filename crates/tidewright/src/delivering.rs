@@ -9,9 +9,9 @@ use tidewright_engine::{Action, Entry, ObjectKey};
 use tidewright_owner::Wish;
 use tidewright_owner::release::{End, Lock, Release, Run};
 
-use super::session::Session;
 use crate::connection::user_name;
 use crate::revision::Proposal;
+use crate::session::Session;
 use crate::terminal::counted;
 use crate::terminal::progress::Progress;
 

@@ -35,6 +35,13 @@ pub struct Args {
     pub output: Format,
 }
 
+impl Args {
+    /// For work that was confirmed elsewhere.
+    pub fn unattended() -> Self {
+        Self { yes: true, timeout: Duration::from_secs(300), output: Format::Text }
+    }
+}
+
 pub fn release_name(text: &str) -> Result<String, String> {
     match text.strip_prefix("release/").unwrap_or(text) {
         name if name.contains('/') => {
