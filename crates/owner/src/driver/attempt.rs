@@ -36,7 +36,6 @@ impl Driver {
         revision: &Arc<Revision>,
         (terms, store): (&Terms, &mut impl HeadStore),
     ) -> Result<Attempted, StoreError> {
-        self.keeper.newest_render.clone_from(&revision.render);
         self.keeper.approval = None;
         let (policy, Revision { id, origin, .. }) = (self.policy_for(revision, terms), &**revision);
         // A lookup's new answer changes the objects within a revision.

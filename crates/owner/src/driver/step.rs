@@ -63,7 +63,11 @@ impl Driver {
                 let report = self.pass(target, goal, last.map_or(&no_secrets, |last| &last.mask), None, store).await?;
                 return Ok(Stepped { report: Some(report), ..stepped });
             }
-            Wish::Deliver(revision) => terms.offered_inputs = Some(revision.origin.inputs.clone()),
+            Wish::Deliver(revision) => {
+                terms.offered_inputs = Some(revision.origin.inputs.clone());
+                // Even if a rollback holds it back, since that may be lifted.
+                self.keeper.newest_render.clone_from(&revision.render);
+            }
             Wish::Hold => {}
         }
         let offered = if let Wish::Deliver(revision) = wish { Some(revision) } else { None };

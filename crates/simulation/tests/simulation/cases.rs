@@ -45,6 +45,14 @@ fn rare_random_histories_keep_every_promise() {
 }
 
 #[test]
+fn rare_histories_with_rollbacks_and_approvals_keep_every_promise() {
+    let histories = [(7341, "a rollback that waits for approval is lifted, and the offered render is needed again")];
+    for (seed, what) in histories {
+        assert_eq!(play(&crate::history::governed(seed), None, false).verdict, Ok(()), "{what}");
+    }
+}
+
+#[test]
 fn what_a_deployer_no_longer_holds_is_not_left_to_the_garbage_collector() {
     for meddling in [RemoveLabels, Claim] {
         let unrepaired = Item { drift: "ignore", ..Item::plain(MAP) };
