@@ -45,7 +45,7 @@ async fn a_new_component_keeps_its_values_and_is_not_yet_observed() {
 
 #[tokio::test]
 async fn a_bad_policy_or_interval_is_refused_by_name() {
-    for (field, value) in [("adoptionPolicy", "Sometimes"), ("deletePolicy", "OrphanOnApply"), ("timeout", "1d")] {
+    for (field, value) in [("adoptionPolicy", "Sometimes"), ("deletePolicy", "Keep"), ("timeout", "1d")] {
         let spec = json!({"sourceRef": {"httpRepository": {}}, field: value});
         let refusal = admit::<core::Component>(spec).await.unwrap_err();
         assert!(refusal.contains(&format!("spec.{field}")), "{refusal}");

@@ -6,9 +6,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 use tidewright_api::{HistoryEntry, RevisionOutcome};
+use tidewright_cluster::inspect;
 use tidewright_cluster::preview::{Change, Verb, preview};
 use tidewright_engine::lifecycle::{RevisionId, Start};
-use tidewright_engine::{Goal, Inventory, Manifest, ObjectKey, Settings, Stage};
+use tidewright_engine::{Entry, Goal, Inventory, Manifest, ObjectKey, Readiness, Seen, Settings, Stage};
 use tidewright_owner::blobs::pack;
 use tidewright_owner::release::{Lock, Policies, Record, Release};
 use tidewright_owner::{Revision, Snapshot};
@@ -166,10 +167,10 @@ impl Takeover {
         }
         storage.disarm(&cluster).await?;
         marks::claim_hooks(&cluster, &self.revision.desired).await?;
-        let Self { record, mut revision, .. } = self;
+        let (was_deployed, Self { record, mut revision, .. }) = (self.render.made_from.is_some(), self);
         revision.render.clone_from(&record.render);
         revision.origin.inputs = format!("revision-{}", record.revision);
-        revision.desired.settings.await_last_wave = false;
+        revision.desired.settings.await_last_wave = was_deployed && is_ready(release, &revision).await;
         let (inventory, (notes, packed, basis, after_import)) = (release.inventory(&record).await?, Default::default());
         Ok(Proposal {
             record,
@@ -221,6 +222,13 @@ fn check_is_helms_own(release: &Release, record: &helm::Record, manifests: &[Man
         namespace if namespace.is_empty() || namespace == release.namespace => Ok(()),
         namespace => bail!("{} delivers to namespace {namespace}, so it needs --component", storage(release)),
     }
+}
+
+/// New marks have a controller look again, which is worth waiting for only if all was ready before.
+async fn is_ready(release: &Release, Revision { desired, .. }: &Revision) -> bool {
+    let members = desired.members.iter().filter(|it| it.hook.is_none()).map(|member| Entry::new(member)).collect();
+    let (seen, now) = (inspect(&release.target(), &desired.settings, &members).await, jiff::Timestamp::now());
+    seen.values().all(|seen| matches!(seen, Ok(Seen::Present(live)) if live.health.at(now) == Readiness::Current))
 }
 
 async fn seal(release: &Release, number: i64, render: &Kept, values: Value) -> Result<Revision> {

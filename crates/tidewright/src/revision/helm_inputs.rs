@@ -23,6 +23,20 @@ fn hash(content: &[u8]) -> String {
     hex::encode(Sha256::digest(content.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(content)))
 }
 
+/// Helm 3 renders a default value that is null, and Helm 4 leaves it out. The API server takes both alike.
+fn without_nulls(manifests: &[Manifest]) -> Vec<Value> {
+    fn strip(value: &Value) -> Value {
+        match value {
+            Value::Object(fields) => {
+                fields.iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name.clone(), strip(it))).collect()
+            }
+            Value::Array(items) => items.iter().map(strip).collect(),
+            plain => plain.clone(),
+        }
+    }
+    manifests.iter().map(|manifest| strip(&manifest.body)).collect()
+}
+
 /// Helm's record does not tell 1 from 1.0.
 fn is_equal(one: &Value, other: &Value) -> bool {
     match (one, other) {
@@ -65,6 +79,6 @@ impl HelmInputs {
         };
         let merged = steady::merge(delivered, &fresh.manifests, &control.manifests);
         let has_lost_objects = fresh.manifests.len() < delivered.len() && !fresh.used_lookup;
-        Ok(fresh.chart == chart && merged == delivered && !has_lost_objects)
+        Ok(fresh.chart == chart && without_nulls(&merged) == without_nulls(delivered) && !has_lost_objects)
     }
 }

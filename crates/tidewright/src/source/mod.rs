@@ -111,6 +111,9 @@ impl Args {
         } else if let Some(flag) = self.ocm.given_flag() {
             bail!("{flag} is for a source of the form ocm:REPOSITORY//COMPONENT[:VERSION]");
         } else {
+            if place.is_none() && !self.signatures.verify.is_empty() {
+                remote::as_packed_chart(location)?;
+            }
             match (place, self.signatures.trust().await?) {
                 (Some(place), trust) => self.repository.fetch(place, trust).await?,
                 (None, None) if Path::new(location).is_dir() => {

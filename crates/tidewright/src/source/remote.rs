@@ -18,12 +18,18 @@ pub(super) async fn download(url: &str) -> Result<Vec<u8>> {
     Ok(download.await.map_err(|cause| cause.within(subject))?.body.into())
 }
 
+/// Its name, and the query of a URL.
+pub(super) fn as_packed_chart(location: &str) -> Result<(&str, &str)> {
+    let (name, query) = location.split_at(location.find('?').filter(|_| is_url(location)).unwrap_or(location.len()));
+    ensure!(name.ends_with(".tgz"), "--verify is for a source in a repository, an OCM source, or a chart as NAME.tgz");
+    Ok((name, query))
+}
+
 /// A file or URL. With `trust`, it must be a packed chart that has its `.prov` beside it.
 pub(super) async fn read_signed(location: &str, trust: Option<Trust>) -> Result<Vec<u8>> {
     let get = async |place: &str| if is_url(place) { download(place).await } else { read(place.as_ref()).await };
     let Some(trust) = trust else { return get(location).await };
-    let (name, query) = location.split_at(location.find('?').filter(|_| is_url(location)).unwrap_or(location.len()));
-    ensure!(name.ends_with(".tgz"), "--verify is for a source in a repository, an OCM source, or a chart as NAME.tgz");
+    let (name, query) = as_packed_chart(location)?;
     let archive = get(location).await?;
     let verify = async {
         let provenance = get(&format!("{name}.prov{query}")).await?;

@@ -20,6 +20,7 @@ fn there_and_back(name: &str, helm: &str) {
     user.exits(1, "import helm shop").says("pass --yes");
     user.sh(&format!("{helm} status shop"));
     user.run("import helm shop --yes");
+    assert_eq!(user.run("list -o json").json()["items"][0]["state"], "Ready");
     user.run("import helm shop --yes");
     user.shell(&format!("{helm} uninstall shop")).with_code(1).says("not found");
     let history = user.run("history shop -o json").json()["items"].take();

@@ -40,10 +40,12 @@ impl User {
     pub fn write_chart(&self, directory: &str) {
         let file = |name: &str, text: &str| self.write(&format!("{directory}/{name}"), text);
         file("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
-        file("values.yaml", "{replicas: 1, word: first, extra: true}");
+        file("values.yaml", "{replicas: 1, word: first, extra: true, resources: {limits: null, requests: {cpu: 1m}}}");
         let pods = deployment("api", 7).with(SERVICE_LABEL, "{{ .Release.Service }}");
         let pods = pods.with("/spec/template/metadata/annotations/random", "{{ randAlpha 8 }}");
-        file("templates/api.yaml", &pods.to_string().replace(":7", ": {{ .Values.replicas }}"));
+        let pods = pods.with("/spec/template/spec/containers/0/resources", "RESOURCES");
+        let pods = pods.to_string().replace("\"RESOURCES\"", " {{ toJson .Values.resources }} ");
+        file("templates/api.yaml", &pods.replace(":7", ": {{ .Values.replicas }}"));
         file(
             "templates/db.yaml",
             &object("v1", "Secret", "db").with("/stringData/password", "{{ randAlpha 16 }}").to_string(),
