@@ -85,7 +85,7 @@ lint: toolchain tools ## Run rustfmt, clippy and shellcheck, and Biome and tsc o
 bench: toolchain tools ## Measure delivery; ARGS=--help lists the choices
 	cargo bench --locked -p tidewright --bench delivery -- $(ARGS)
 
-generate: toolchain tools ## Write the chart's CRDs and deploy/install.yaml
+generate: toolchain tools ## Write the chart's CRDs, deploy/install.yaml and docs/reference.md
 	cargo build --locked -p tidewright
 	scripts/generate.sh $(TARGET)/debug/tidewright .
 

@@ -4,44 +4,39 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tidewright_engine::Manifest;
-
-const APPLY_ORDER: &str = "component-operator.cs.sap.com/apply-order";
-const PURGE_ORDER: &str = "component-operator.cs.sap.com/purge-order";
-const RECONCILE_POLICY: &str = "component-operator.cs.sap.com/reconcile-policy";
-const UPDATE_POLICY: &str = "component-operator.cs.sap.com/update-policy";
-const DELETE_POLICY: &str = "component-operator.cs.sap.com/delete-policy";
-const DELETE_HOOK: &str = "tidewright.dev/hook";
-const DELETE_ON_FAILURE: &str = "tidewright.dev/delete-on-failure";
+use tidewright_engine::annotations::{
+    APPLY_ORDER, DELETE_ON_FAILURE, DELETE_POLICY, HELM_HOOK, HOOK as DELETE_HOOK, PURGE_ORDER, RECONCILE_POLICY,
+    UPDATE_POLICY,
+};
 
 const EVERY_REVISION: &str = "on-object-or-component-change";
 
-const HOOK: &str = "helm.sh/hook";
 const EVENTS: [&str; 6] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete"];
 
 const ROLLBACK_EVENTS: [&str; 2] = ["pre-rollback", "post-rollback"];
 
 /// Whether the object is a hook only for tests or rollbacks.
 pub fn is_never_delivered(body: &Value) -> bool {
-    list(body, HOOK).is_some_and(|events| !events.iter().any(|event| EVENTS.contains(&event.as_str())))
+    list(body, HELM_HOOK).is_some_and(|events| !events.iter().any(|event| EVENTS.contains(&event.as_str())))
 }
 
 pub fn is_test(body: &Value) -> bool {
-    list(body, HOOK).is_some_and(|events| events.iter().any(|event| event == "test" || event == "test-success"))
+    list(body, HELM_HOOK).is_some_and(|events| events.iter().any(|event| event == "test" || event == "test-success"))
 }
 
 pub fn is_for_rollbacks(body: &Value) -> bool {
-    list(body, HOOK).is_some_and(|events| events.iter().any(|event| ROLLBACK_EVENTS.contains(&event.as_str())))
+    list(body, HELM_HOOK).is_some_and(|events| events.iter().any(|event| ROLLBACK_EVENTS.contains(&event.as_str())))
 }
 
 /// An annotation that the object already has is kept. An object comes out once for each time that it runs: before the
 /// revision, after it, and at a deletion.
 pub fn translate_hooks(manifests: Vec<Manifest>, revision: i64) -> Vec<Manifest> {
-    let hooks = manifests.iter().filter(|manifest| list(&manifest.body, HOOK).is_some());
+    let hooks = manifests.iter().filter(|manifest| list(&manifest.body, HELM_HOOK).is_some());
     let waves = Waves::new(hooks.map(|manifest| weight(&manifest.body)).collect());
     let mut translated = Vec::with_capacity(manifests.len());
     for mut manifest in manifests {
         translate_resource_policy(&mut manifest);
-        let Some(events) = list(&manifest.body, HOOK) else {
+        let Some(events) = list(&manifest.body, HELM_HOOK) else {
             translated.push(manifest);
             continue;
         };
@@ -88,7 +83,7 @@ pub fn translate_rollback_hooks(hooks: Vec<Manifest>) -> Vec<Manifest> {
     for mut manifest in hooks {
         translate_resource_policy(&mut manifest);
         let (events, (before, after)) =
-            (list(&manifest.body, HOOK).unwrap_or_default(), waves.of(weight(&manifest.body)));
+            (list(&manifest.body, HELM_HOOK).unwrap_or_default(), waves.of(weight(&manifest.body)));
         for (event, (apply_order, purge_order)) in
             ROLLBACK_EVENTS.iter().zip([(before, LAST_BEFORE), (after, waves.last())])
         {
@@ -106,7 +101,7 @@ fn translate_resource_policy(manifest: &mut Manifest) {
     match list(&manifest.body, "helm.sh/resource-policy") {
         Some(policy) if policy == ["keep"] => annotate(manifest, DELETE_POLICY, "orphan"),
         // Helm prunes such an object at an upgrade, but `helm uninstall` passes over it.
-        Some(_) if list(&manifest.body, HOOK).is_none() => annotate(manifest, DELETE_POLICY, "orphan-on-delete"),
+        Some(_) if list(&manifest.body, HELM_HOOK).is_none() => annotate(manifest, DELETE_POLICY, "orphan-on-delete"),
         _ => {}
     }
 }

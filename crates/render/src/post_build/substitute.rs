@@ -6,10 +6,10 @@ use serde_json::{Map, Value};
 use tidewright_engine::Manifest;
 
 use super::expand::{Expander, Failure};
+use tidewright_engine::annotations::DISABLE_SUBSTITUTION;
+
 use crate::Error;
 use crate::job::Job;
-
-const OPT_OUT: &str = "component-operator.cs.sap.com/disableSubstitution";
 
 pub fn in_all(job: &Job, manifests: &mut [Manifest]) -> Result<(), Error> {
     let post_build = &job.request.post_build;
@@ -17,7 +17,7 @@ pub fn in_all(job: &Job, manifests: &mut [Manifest]) -> Result<(), Error> {
     let variables = layers.flatten().map(|(name, value)| (name.as_str(), value.as_str())).collect();
     let mut expander = Expander::new(variables, job.means.limits.output_bytes, Instant::now() + job.means.limits.time);
     for Manifest { origin, body } in manifests {
-        if body["metadata"]["annotations"][OPT_OUT] == "true" {
+        if body["metadata"]["annotations"][DISABLE_SUBSTITUTION] == "true" {
             continue;
         }
         let mut walk = Walk {

@@ -14,6 +14,7 @@ mod import;
 mod importing;
 mod list;
 mod operator;
+mod reference;
 mod render;
 mod rollback;
 mod sandbox;
@@ -92,6 +93,8 @@ pub enum Command {
     Completion(completion::Args),
     /// Print the CustomResourceDefinitions as YAML
     Crds,
+    /// Print all annotations and fields as Markdown
+    Reference,
     /// Run the controllers against a cluster
     Operator(operator::Args),
     /// Run a local control plane with a simulated node, to try Tidewright without a cluster
@@ -129,6 +132,7 @@ impl Command {
             Self::Reconcile(args) => steer::reconcile(args).await,
             Self::Completion(args) => completion::run(&args, Cli::command()),
             Self::Crds => crds::run(),
+            Self::Reference => reference::run(),
             Self::Operator(args) => operator::run(args).await,
             Self::Sandbox(args) => sandbox::run(args).await,
             Self::SandboxPublish(args) => sandbox_publish::run(args).await,

@@ -13,6 +13,7 @@ mod hooks;
 mod imports;
 mod large;
 mod limits;
+mod manual;
 mod ocm;
 mod owners;
 mod production;

@@ -24,7 +24,7 @@ fn the_generated_files_are_current() {
     let copy = tempfile::tempdir().unwrap();
     run(Command::new("cp").arg("-R").arg(workspace().join("charts")).arg(copy.path())).unwrap();
     run(Command::new(workspace().join("scripts/generate.sh")).arg(BINARY).arg(copy.path())).unwrap();
-    for path in ["charts/tidewright/files/crds.yaml", "deploy/install.yaml"] {
+    for path in ["charts/tidewright/files/crds.yaml", "deploy/install.yaml", "docs/reference.md"] {
         let is_current = std::fs::read_to_string(copy.path().join(path)).unwrap() == read(path);
         assert!(is_current, "{path} is out of date; run `make generate`");
     }
