@@ -48,6 +48,16 @@ pub struct Feed {
     pub view: View,
 }
 
+/// What a feed tells first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Opening {
+    List,
+    /// From the API server's cache, which is several times as fast and may lag. Fit for display, and for no decision.
+    CachedList,
+    /// `ListDone` tells that changes are reported from now on, and that earlier ones were missed.
+    Nothing,
+}
+
 /// Resource versions of one kind are numbers that grow. Where a server makes them opaque, all count as 0.
 pub(crate) fn ordinal(resource_version: &str) -> u64 {
     resource_version.parse().unwrap_or(0)
@@ -56,19 +66,14 @@ pub(crate) fn ordinal(resource_version: &str) -> u64 {
 impl Feed {
     /// Never returns: drop the future to stop.
     pub async fn follow(self, sink: impl FnMut(Event<'_>)) {
-        self.run(true, sink).await;
+        self.follow_after(Opening::List, sink).await;
     }
 
-    /// Lists nothing. `ListDone` tells that changes are reported from now on, and that earlier ones were missed.
-    pub async fn follow_changes(self, sink: impl FnMut(Event<'_>)) {
-        self.run(false, sink).await;
-    }
-
-    async fn run(self, lists: bool, mut sink: impl FnMut(Event<'_>)) {
+    pub async fn follow_after(self, opening: Opening, mut sink: impl FnMut(Event<'_>)) {
         let mut failures = 0;
         loop {
             let started = Instant::now();
-            let Err(error) = self.follow_from_now(lists, &mut sink).await;
+            let Err(error) = self.follow_from_now(opening, &mut sink).await;
             if error.code != 410 {
                 sink(Event::Failed(&error));
             }
@@ -85,8 +90,13 @@ impl Feed {
 
     /// Resumes a watch only while the server stays within reach and keeps its time. One that was away may have come
     /// back with a restored etcd, and would resume without a word.
-    async fn follow_from_now(&self, lists: bool, sink: &mut impl FnMut(Event<'_>)) -> Result<Infallible, ApiError> {
-        let mut version = if lists { self.list(sink).await? } else { self.present_version().await? };
+    async fn follow_from_now(
+        &self,
+        opening: Opening,
+        sink: &mut impl FnMut(Event<'_>),
+    ) -> Result<Infallible, ApiError> {
+        let mut version =
+            if opening == Opening::Nothing { self.present_version().await? } else { self.list(opening, sink).await? };
         sink(Event::ListDone(&version));
         loop {
             let started = Instant::now();
@@ -101,11 +111,14 @@ impl Feed {
         }
     }
 
-    async fn list(&self, sink: &mut impl FnMut(Event<'_>)) -> Result<String, ApiError> {
+    async fn list(&self, opening: Opening, sink: &mut impl FnMut(Event<'_>)) -> Result<String, ApiError> {
         sink(Event::ListStarted);
         let mut token = None;
         loop {
-            let page = self.client.page(&self.collection, &self.query, self.view, token.as_deref()).await?;
+            let cached = (opening == Opening::CachedList && token.is_none()).then_some("resourceVersion=0");
+            let query = cached.map_or(self.query.clone(), |cached| format!("{cached}&{}", self.query));
+            let page =
+                self.client.page(&self.collection, query.trim_end_matches('&'), self.view, token.as_deref()).await?;
             page.raw_items().for_each(|item| sink(Event::Listed(item)));
             token = page.next();
             if token.is_none() {

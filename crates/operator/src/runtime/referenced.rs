@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-use tidewright_cluster::follow::{Event, Feed};
+use tidewright_cluster::follow::{Event, Feed, Opening};
 use tidewright_cluster::{ApiError, Client, Resource, View};
 use tokio::sync::{OnceCell, watch};
 use tokio::task::AbortHandle;
@@ -89,7 +89,8 @@ impl<T: Send + Sync + 'static> Referenced<T> {
         let feed = Feed { client: self.client.clone(), collection, query: String::new(), view: View::Metadata };
         let (begun, has_begun) = watch::channel(false);
         let state = Arc::downgrade(&self.state);
-        let task = tokio::spawn(feed.follow_changes(gaps::minding(move |event| take(&state, &begun, event))));
+        let task =
+            tokio::spawn(feed.follow_after(Opening::Nothing, gaps::minding(move |event| take(&state, &begun, event))));
         Watch { task: task.abort_handle(), has_begun }
     }
 }

@@ -8,7 +8,7 @@ use http::StatusCode;
 use maud::html;
 use serde_json::json;
 use tokio::sync::watch::Receiver;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::pages::parts::{self, Page, Subject};
 use super::pages::{confirm, fleet, frame, graph, heading, history, member, owner, plan};
@@ -34,6 +34,7 @@ pub struct Viewer {
     /// Content that took requests, and what it depends on.
     kept: Option<(String, Page)>,
     sent: String,
+    next_turn: Instant,
 }
 
 impl Viewer {
@@ -42,7 +43,17 @@ impl Viewer {
         let subject = observer.as_ref().map_or_else(|| console.fleet.changed.subscribe(), |it| it.news());
         let news = [subject, console.fleet.contact_changed.subscribe(), console.jobs.changed.subscribe()];
         let wires = Wires::new(&console.cluster.client);
-        Self { console: console.clone(), route, query, observer, news, wires, kept: None, sent: String::new() }
+        Self {
+            console: console.clone(),
+            route,
+            query,
+            observer,
+            news,
+            wires,
+            kept: None,
+            sent: String::new(),
+            next_turn: Instant::now(),
+        }
     }
 
     pub async fn document(&mut self) -> (StatusCode, String) {
@@ -64,8 +75,9 @@ impl Viewer {
     pub async fn next_update(&mut self) -> String {
         loop {
             if !self.sent.is_empty() {
-                sleep(BETWEEN_UPDATES).await;
                 self.await_news().await;
+                sleep_until(self.next_turn).await;
+                self.next_turn = Instant::now() + BETWEEN_UPDATES;
             }
             self.news.iter_mut().for_each(Receiver::mark_unchanged);
             let page = self.page(true).await;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::Value;
-use tidewright_cluster::follow::{Event, Feed};
+use tidewright_cluster::follow::{Event, Feed, Opening};
 use tidewright_cluster::{Cluster, Reflector, Resource, View};
 use tidewright_owner::fields::text;
 use tidewright_owner::{Kind, OwnerView};
@@ -64,7 +64,7 @@ impl Fleet {
         let (client, collection) =
             (cluster.client.clone(), Resource::of::<CustomResourceDefinition>().collection(None));
         let (crds, told) = (Feed { client, collection, query: String::new(), view: View::Metadata }, fleet.clone());
-        spawn_local(follow_until_refused(crds, false, move |event| {
+        spawn_local(follow_until_refused(crds, Opening::Nothing, move |event| {
             if !matches!(event, Event::Failed(_)) {
                 told.retry.notify_waiters();
             }
@@ -82,7 +82,10 @@ impl Fleet {
             let (retry, mut contact) = (self.retry.notified(), Contact::Forbidden);
             for (namespace, following) in &choices {
                 let sink = |event: Event<'_>| self.take(shelf, (cluster, kind), following, event);
-                if !follow_until_refused(OwnerView::feed(cluster, kind, *namespace), true, sink).await.is_forbidden() {
+                if !follow_until_refused(OwnerView::feed(cluster, kind, *namespace), Opening::CachedList, sink)
+                    .await
+                    .is_forbidden()
+                {
                     contact = Contact::Unserved;
                     break;
                 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use tidewright_cluster::follow::{Event, Feed};
+use tidewright_cluster::follow::{Event, Feed, Opening};
 use tidewright_cluster::{ApiError, Client, Resource, View, encode};
 use tidewright_engine::ObjectKey;
 use tokio::sync::{Notify, watch};
@@ -31,7 +31,7 @@ impl Drop for Task {
 }
 
 /// Ends with the answer that asking again would not change, and so never polls.
-pub async fn follow_until_refused(feed: Feed, lists: bool, mut sink: impl FnMut(Event<'_>)) -> ApiError {
+pub async fn follow_until_refused(feed: Feed, opening: Opening, mut sink: impl FnMut(Event<'_>)) -> ApiError {
     let (refusal, refused) = (Cell::new(None), Notify::new());
     let sink = |event: Event<'_>| match event {
         Event::Failed(error) if matches!(error.code, 403..=405) => {
@@ -40,9 +40,8 @@ pub async fn follow_until_refused(feed: Feed, lists: bool, mut sink: impl FnMut(
         }
         _ => sink(event),
     };
-    let follow = async { if lists { feed.follow(sink).await } else { feed.follow_changes(sink).await } };
     tokio::select! {
-        () = follow => {}
+        () = feed.follow_after(opening, sink) => {}
         () = refused.notified() => {}
     }
     refusal.take().unwrap_or_else(|| ApiError::other("the watch has ended"))
@@ -134,7 +133,7 @@ impl Wires {
                 }
                 tripped.notify_one();
             };
-            let refusal = follow_until_refused(feed, false, sink).await;
+            let refusal = follow_until_refused(feed, Opening::Nothing, sink).await;
             condition.send_replace(Some(Err(refusal)));
         })
     }
