@@ -67,6 +67,8 @@ impl<'a> Planner<'a> {
         self.inventory.edit(key, |entry| {
             entry.digest = live.digest.clone().filter(|digest| !digest.is_empty()).unwrap_or_else(|| "unknown".into());
             entry.baseline(live);
+            // Nothing has compared it with a manifest. Without a version, a revision that has its digest will.
+            entry.applied_version = None;
             entry.enter(Phase::Ready, Some(Readiness::Current));
         });
         Ok(())

@@ -1,8 +1,9 @@
 //! Small histories that random ones meet only now and then.
 
 use crate::api::{Key, Kind};
-use crate::history::Action::{self, Meddle, Publish, Remove};
-use crate::history::Meddling::{AddFinalizer, Claim, Create, Delete, RemoveLabels};
+use crate::governance::Rule;
+use crate::history::Action::{self, Ask, Govern, Meddle, Publish, Remove};
+use crate::history::Meddling::{AddFinalizer, Claim, Create, Delete, Edit, RemoveLabels};
 use crate::history::Turn;
 use crate::manifests::{HOME, Item};
 use crate::run::play;
@@ -46,7 +47,10 @@ fn rare_random_histories_keep_every_promise() {
 
 #[test]
 fn rare_histories_with_rollbacks_and_approvals_keep_every_promise() {
-    let histories = [(7341, "a rollback that waits for approval is lifted, and the offered render is needed again")];
+    let histories = [
+        (7341, "a rollback that waits for approval is lifted, and the offered render is needed again"),
+        (159_653, "a CRD is edited while a rollback spares it, and the next revision has its manifest"),
+    ];
     for (seed, what) in histories {
         assert_eq!(play(&crate::history::governed(seed), None, false).verdict, Ok(()), "{what}");
     }
@@ -92,4 +96,28 @@ fn an_owner_notices_when_another_owners_object_has_finished_terminating() {
 #[test]
 fn a_deployer_is_not_settled_while_a_strangers_object_has_a_members_place() {
     keeps_every_promise(&[wants(DEPLOYER, Item { adoption: "never", ..Item::plain(MAP) }), Meddle(MAP, Create)]);
+}
+
+#[test]
+fn what_drifted_while_a_rollback_spared_it_is_repaired_when_the_rollback_ends() {
+    for owner in [COMPONENT, DEPLOYER] {
+        let newer = wants(owner, Item { value: 1, ..Item::plain(Key::CRD) });
+        for end in [Ask(owner, "lift"), newer.clone()] {
+            let trace = keeps_every_promise(&[
+                Govern(owner, Rule { approval: Default::default(), goes_back_by_itself: false }),
+                wants(owner, Item::plain(Key::CRD)),
+                newer.clone(),
+                Ask(owner, "previous"),
+                Meddle(Key::CRD, Edit("stranger")),
+                end,
+            ]);
+            assert!(trace.contains("for rollback-to-1"), "{trace}");
+        }
+    }
+}
+
+/// Shrinking comes to such histories, and must not take them for the failure that it follows.
+#[test]
+fn an_owner_without_a_history_answers_a_request_to_go_back() {
+    keeps_every_promise(&[wants(COMPONENT, Item::plain(MAP)), Ask(COMPONENT, "1")]);
 }

@@ -37,7 +37,7 @@ pub struct Governance {
 impl Governance {
     pub fn terms(&self) -> Terms {
         let Some(Rule { approval, goes_back_by_itself }) = self.rule else {
-            return Terms { history_limit: 0, ..Terms::default() };
+            return Terms { history_limit: 0, request: self.request.clone(), ..Terms::default() };
         };
         Terms {
             history_limit: 3,
