@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use kube::discovery::{Scope, pinned_kind};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{Config, Event, watcher};
 use kube::{Client, ResourceExt};
@@ -18,6 +19,28 @@ const MANAGER: &str = "bench";
 
 pub fn name(object: &Value) -> &str {
     object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+fn namespace(object: &Value) -> Option<&str> {
+    object["metadata"]["namespace"].as_str()
+}
+
+pub fn kind(object: &Value) -> &str {
+    object["kind"].as_str().unwrap_or_default()
+}
+
+fn group_version_kind(object: &Value) -> GroupVersionKind {
+    let api_version = object["apiVersion"].as_str().unwrap_or_default();
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    GroupVersionKind::gvk(group, version, kind(object))
+}
+
+pub fn by_kind(objects: &[Value]) -> BTreeMap<&str, Vec<Value>> {
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    for object in objects {
+        kinds.entry(kind(object)).or_default().push(object.clone());
+    }
+    kinds
 }
 
 /// Runs `request` for each item, with [`IN_FLIGHT`] at a time.
@@ -33,11 +56,12 @@ pub struct Api(pub Client);
 impl Api {
     /// For objects of the same kind and namespace.
     fn like(&self, object: &Value) -> kube::Api<DynamicObject> {
-        let api_version = object["apiVersion"].as_str().unwrap_or_default();
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let kind = GroupVersionKind::gvk(group, version, object["kind"].as_str().unwrap_or_default());
-        let resource = ApiResource::from_gvk(&kind);
-        match object["metadata"]["namespace"].as_str() {
+        self.of_kind(object, namespace(object))
+    }
+
+    fn of_kind(&self, object: &Value, namespace: Option<&str>) -> kube::Api<DynamicObject> {
+        let resource = ApiResource::from_gvk(&group_version_kind(object));
+        match namespace {
             Some(namespace) => kube::Api::namespaced_with(self.0.clone(), namespace, &resource),
             None => kube::Api::all_with(self.0.clone(), &resource),
         }
@@ -73,12 +97,29 @@ impl Api {
         self.check(objects, |_, live| live.is_none(), "still there").await
     }
 
+    /// Fails unless each object exists, whatever its values. It may be of any kind that the cluster serves.
+    pub async fn expect_names(&self, objects: &[Value], default_namespace: &str) -> Result<()> {
+        each(objects, |object| async move {
+            let exists = async {
+                let (resource, capabilities) = pinned_kind(&self.0, &group_version_kind(object)).await?;
+                let namespace = namespace(object).filter(|it| !it.is_empty()).unwrap_or(default_namespace);
+                let api: kube::Api<DynamicObject> = match capabilities.scope {
+                    Scope::Namespaced => kube::Api::namespaced_with(self.0.clone(), namespace, &resource),
+                    Scope::Cluster => kube::Api::all_with(self.0.clone(), &resource),
+                };
+                api.get_metadata(name(object)).await
+            };
+            answered(exists.await, "find", object)
+        })
+        .await
+    }
+
     async fn check(&self, objects: &[Value], holds: fn(&Value, Option<&Value>) -> bool, fault: &str) -> Result<()> {
-        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+        let mut lists = BTreeMap::<_, Vec<_>>::new();
         for object in objects {
-            by_kind.entry(object["kind"].as_str().unwrap_or_default()).or_default().push(object);
+            lists.entry((kind(object), namespace(object))).or_default().push(object);
         }
-        for (kind, wanted) in by_kind {
+        for ((kind, _), wanted) in lists {
             let mut live = BTreeMap::new();
             for mut object in self.like(wanted[0]).list(&Default::default()).await? {
                 object.metadata.managed_fields = None;
@@ -95,7 +136,14 @@ impl Api {
 
     /// Returns once the watch runs. It reports the objects that exist, then each change.
     pub async fn watch(&self, like: &Value) -> Result<Watch> {
-        let mut events = watcher(self.like(like), Config::default()).default_backoff().boxed();
+        self.watch_all(std::slice::from_ref(like)).await
+    }
+
+    /// For objects of one kind. A change tells no namespace, so their names must differ even across namespaces.
+    pub async fn watch_all(&self, objects: &[Value]) -> Result<Watch> {
+        let like = &objects[0];
+        let shared = namespace(like).filter(|&first| objects.iter().all(|object| namespace(object) == Some(first)));
+        let mut events = watcher(self.of_kind(like, shared), Config::default()).default_backoff().boxed();
         let (sender, changes) = mpsc::unbounded_channel();
         let mut names = Names { sender, known: HashSet::new(), unconfirmed: HashSet::new() };
         while let Some(event) = events.try_next().await.with_context(|| format!("cannot watch {}", like["kind"]))? {

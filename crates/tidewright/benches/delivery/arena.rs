@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use parking_lot::Mutex;
 use serde_json::json;
 use tidewright_sandbox::{Options, Process, Request, Sandbox};
@@ -14,6 +15,7 @@ use tokio::time::sleep;
 
 use crate::api::Api;
 use crate::args::{Args, Contestant, Scenario};
+use crate::relay::Relay;
 use crate::results::percentile;
 use crate::usage::{self, Peak};
 use crate::workload::NAMESPACE;
@@ -21,6 +23,8 @@ use crate::{operators, workload};
 
 /// Every contestant is this user, and nobody else is, so the audit log holds exactly its requests.
 const USER: &str = "operator";
+pub const CONSOLE_USER: &str = "operator-1";
+const OWNER_RESOURCES: [&str; 3] = ["components", "kustomizations", "helmreleases"];
 const LOG: &str = "contestant";
 /// The API server holds each create of a custom resource for two seconds while its CRD is younger than this.
 const YOUNG_CRD: Duration = Duration::from_secs(5);
@@ -31,6 +35,8 @@ pub struct Arena<'a> {
     /// The benchmark's own connection.
     pub admin: Api,
     operator: Mutex<Option<Process>>,
+    contestant_config: kube::Config,
+    _relays: Vec<Relay>,
     pub sandbox: Sandbox,
     pub scenario: Scenario,
     peak: Arc<Peak>,
@@ -49,11 +55,24 @@ impl<'a> Arena<'a> {
         let options = Options { crds, audit: true, registry: scenario == Scenario::Ocm, ..Options::default() };
         let sandbox = Sandbox::start(options).await?;
         let warm = Instant::now() + warm_up;
+        let mut relays = Vec::new();
+        if args.latency > 0 {
+            for user in [USER, CONSOLE_USER] {
+                relays.push(Relay::insert(&sandbox.kubeconfig_for(user), Duration::from_millis(args.latency)).await?);
+            }
+        }
+        let kubeconfig = Kubeconfig::read_from(sandbox.kubeconfig_for(USER))?;
+        let mut contestant_config =
+            kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+        // It would be taken from the environment.
+        contestant_config.proxy_url = None;
         let arena = Self {
             args,
             contestant,
             admin: Api(sandbox.client()),
             operator: Mutex::default(),
+            contestant_config,
+            _relays: relays,
             sandbox,
             scenario,
             peak: Peak::start(),
@@ -61,28 +80,31 @@ impl<'a> Arena<'a> {
             command: Mutex::default(),
             figures: Mutex::default(),
         };
-        arena.admin.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})).await?;
+        arena.admin.apply(&workload::namespace(NAMESPACE)).await?;
         arena.rest().await;
-        arena.time_bare_writes().await?;
+        arena.time_writes("bare-write", &arena.admin).await?;
+        if args.latency > 0 {
+            arena.time_writes("relayed-write", &arena.contestant_api()?).await?;
+        }
         tokio::time::sleep_until(warm.into()).await;
         Ok(arena)
     }
 
-    async fn time_bare_writes(&self) -> Result<()> {
+    async fn time_writes(&self, step: &str, api: &Api) -> Result<()> {
         let mut times = Vec::new();
         for number in 0..50 {
-            let metadata = json!({"name": format!("probe-{number}"), "namespace": "default"});
+            let metadata = json!({"name": format!("{step}-{number}"), "namespace": "default"});
             let started = Instant::now();
-            self.admin.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await?;
+            api.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await?;
             times.push(started.elapsed().as_secs_f64() * 1000.0);
         }
-        self.record("bare-write.ms", percentile(&mut times, 50));
+        self.record(&format!("{step}.ms"), percentile(&mut times, 50));
         Ok(())
     }
 
     /// A connection whose requests count as the contestant's.
-    pub fn contestant_api(&self) -> Api {
-        Api(self.sandbox.client_for(USER))
+    pub fn contestant_api(&self) -> Result<Api> {
+        Ok(Api(self.contestant_config.clone().try_into()?))
     }
 
     /// Runs a program as the contestant. It has a home of its own, so that no cache or setting of the user's counts.
@@ -120,7 +142,7 @@ impl<'a> Arena<'a> {
         command.args(flags);
         *self.operator.lock() = Some(self.spawn(command)?);
         let watching = async {
-            let is_of_owners = |it: &Request| it.watch && ["components", "kustomizations"].contains(&&*it.resource);
+            let is_of_owners = |it: &Request| it.watch && OWNER_RESOURCES.contains(&&*it.resource);
             while !self.requests()[before..].iter().any(is_of_owners) {
                 sleep(Duration::from_millis(100)).await;
             }

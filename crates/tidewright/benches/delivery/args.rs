@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(clap::Parser)]
 #[command(name = "bench", bin_name = "make bench ARGS=")]
 pub struct Args {
-    /// objects, large, layers, fleet, ocm, waves, settled, scale, charts, neighbour, git or console, with a size as in fleet=200
+    /// objects, large, layers, fleet, ocm, waves, settled, scale, charts, stack, neighbour, git or console, with a size as in fleet=200
     #[arg(value_name = "SCENARIO[=SIZE]", default_value = "objects", value_parser = sized_scenario)]
     pub scenarios: Vec<(Scenario, usize)>,
     /// Runs of each contestant, each on a fresh control plane
@@ -20,6 +20,15 @@ pub struct Args {
     /// Seconds after which one step of a contestant counts as failed
     #[arg(long, value_name = "SECONDS", default_value_t = 900)]
     pub timeout: u64,
+    /// Milliseconds added to each round trip between a contestant and the API server
+    #[arg(long, value_name = "MS", default_value_t = 0)]
+    pub latency: u64,
+    /// The chart of `stack`, with its subcharts in place
+    #[arg(long, value_name = "DIR", value_parser = existing)]
+    pub chart: Option<PathBuf>,
+    /// Values for that chart
+    #[arg(long, value_name = "FILE", value_parser = existing, requires = "chart")]
+    pub values: Option<PathBuf>,
     /// Folder for the results
     #[arg(long, value_name = "DIR", default_value = "target/bench")]
     pub out: PathBuf,
@@ -41,6 +50,9 @@ pub struct Args {
     /// Flux's kustomize-controller, and a file or folder with its CRD
     #[arg(long, value_name = "BINARY,CRDS", value_parser = Peer::parse)]
     kustomize_controller: Option<Peer>,
+    /// Flux's helm-controller, and a file or folder with its CRD
+    #[arg(long, value_name = "BINARY,CRDS", value_parser = Peer::parse)]
+    helm_controller: Option<Peer>,
     /// The OCM controller, and a file or folder with its CRDs
     #[arg(long, value_name = "BINARY,CRDS", value_parser = Peer::parse)]
     ocm_controller: Option<Peer>,
@@ -63,6 +75,7 @@ impl Args {
         match who {
             Contestant::ComponentOperator => self.component_operator.as_ref(),
             Contestant::KustomizeController => self.kustomize_controller.as_ref(),
+            Contestant::HelmController => self.helm_controller.as_ref(),
             Contestant::OcmController => self.ocm_controller.as_ref(),
             _ => None,
         }
@@ -83,9 +96,12 @@ pub struct Peer {
 impl Peer {
     fn parse(text: &str) -> Result<Self, String> {
         let (binary, crds) = text.split_once(',').ok_or("expected two paths, separated by a comma")?;
-        let find = |path: &str| Path::new(path).canonicalize().map_err(|error| format!("{path}: {error}"));
-        Ok(Self { binary: find(binary)?, crds: find(crds)? })
+        Ok(Self { binary: existing(binary)?, crds: existing(crds)? })
     }
+}
+
+fn existing(path: &str) -> Result<PathBuf, String> {
+    Path::new(path).canonicalize().map_err(|error| format!("{path}: {error}"))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
@@ -96,18 +112,24 @@ pub enum Contestant {
     /// With `revisionHistoryLimit: 0`
     WithoutHistory,
     TidewrightApply,
+    /// In `stack`, until all is ready
+    TidewrightWaiting,
     Kubectl,
     Helm,
+    /// In `stack`, until all is ready
+    HelmWaiting,
     ComponentOperator,
     KustomizeController,
+    HelmController,
     OcmController,
 }
 
 impl Contestant {
-    pub const PEERS: [Self; 3] = [Self::ComponentOperator, Self::KustomizeController, Self::OcmController];
+    pub const PEERS: [Self; 4] =
+        [Self::ComponentOperator, Self::KustomizeController, Self::HelmController, Self::OcmController];
 
     pub fn is_ours(self) -> bool {
-        matches!(self, Self::Tidewright | Self::WithoutHistory | Self::TidewrightApply)
+        matches!(self, Self::Tidewright | Self::WithoutHistory | Self::TidewrightApply | Self::TidewrightWaiting)
     }
 
     pub fn is_operator(self) -> bool {
@@ -127,6 +149,7 @@ pub enum Scenario {
     Settled,
     Scale,
     Charts,
+    Stack,
     Neighbour,
     Git,
     Console,
@@ -141,6 +164,7 @@ impl Scenario {
             Self::Large => 20_000,
             Self::Layers => 2000,
             Self::Waves => 20,
+            Self::Stack => 1,
             Self::Scale => 10_000,
         }
     }
@@ -162,7 +186,8 @@ impl Scenario {
             Self::Large => &[Floor, Tidewright, TidewrightApply],
             Self::Settled | Self::Layers | Self::Neighbour | Self::Git | Self::Console => &[Tidewright],
             Self::Scale => &[Tidewright, Floor],
-            Self::Charts => &[Floor, Tidewright, Helm, ComponentOperator],
+            Self::Charts => &[Floor, Tidewright, Helm, ComponentOperator, HelmController],
+            Self::Stack => &[TidewrightApply, Helm, TidewrightWaiting, HelmWaiting],
         }
     }
 }
@@ -170,6 +195,10 @@ impl Scenario {
 fn sized_scenario(text: &str) -> Result<(Scenario, usize), String> {
     let (name, size) = text.split_once('=').map_or((text, None), |(name, size)| (name, Some(size)));
     let scenario = Scenario::from_str(name, true).map_err(|_| "no such scenario; --help lists them")?;
+    if scenario == Scenario::Stack {
+        return size
+            .map_or(Ok((scenario, scenario.full_size())), |_| Err("stack has no size; --chart gives its work".into()));
+    }
     let size = size.map_or(Ok(scenario.full_size()), str::parse).ok().filter(|&size| size >= 2);
     Ok((scenario, size.ok_or("the size must be a number, 2 or more")?))
 }

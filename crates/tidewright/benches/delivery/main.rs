@@ -5,6 +5,7 @@ mod arena;
 mod args;
 mod floor;
 mod operators;
+mod relay;
 mod report;
 mod results;
 mod scenarios;
@@ -16,7 +17,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use crate::arena::Arena;
@@ -28,6 +29,8 @@ async fn main() -> Result<ExitCode> {
     // Cargo starts a benchmark in its crate, but paths are typed where `make` runs.
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
     let args = Args::parse();
+    let runs_stack = !args.report && args.scenarios.iter().any(|&(scenario, _)| scenario == Scenario::Stack);
+    ensure!(!runs_stack || args.chart.is_some(), "stack needs --chart DIR");
     std::fs::create_dir_all(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?;
     let mut results = if args.append || args.report { Results::load(&args.out)? } else { Results::default() };
     let finished = args.report
@@ -46,7 +49,8 @@ async fn run(args: &Args, results: &mut Results) -> Result<()> {
     for &(scenario, size) in &args.scenarios {
         let mut field: Vec<_> = scenario.contestants().iter().copied().filter(|&who| args.enters(who)).collect();
         // Earlier runs may be of another binary, and must not end up in the same median.
-        results.trials.retain(|old| !(old.scenario == scenario && old.size == size && field.contains(&old.contestant)));
+        let is_same_work = |old: &Trial| (old.scenario, old.size, old.latency_ms) == (scenario, size, args.latency);
+        results.trials.retain(|old| !(is_same_work(old) && field.contains(&old.contestant)));
         for round in 1..=args.rounds {
             for &contestant in &field {
                 eprint!("{scenario}={size}, round {round} of {}, {contestant}: ", args.rounds);
@@ -64,7 +68,7 @@ async fn run(args: &Args, results: &mut Results) -> Result<()> {
 }
 
 async fn trial(args: &Args, scenario: Scenario, size: usize, contestant: Contestant) -> Trial {
-    let mut trial = Trial::new(scenario, size, contestant);
+    let mut trial = Trial::new(scenario, size, args.latency, contestant);
     let outcome = match Arena::start(args, scenario, contestant).await {
         Ok(arena) => {
             let outcome = scenarios::run(&arena, scenario, size).await;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::args::{Contestant, Scenario};
+use crate::scenarios::scale::NAMESPACES;
 
 const FILE: &str = "results.json";
 
@@ -22,6 +23,8 @@ pub fn percentile(values: &mut [f64], percent: usize) -> f64 {
 pub struct Trial {
     pub scenario: Scenario,
     pub size: usize,
+    #[serde(default)]
+    pub latency_ms: u64,
     pub contestant: Contestant,
     pub command: String,
     /// By `step.measure`, of the steps that were completed and verified.
@@ -30,8 +33,8 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn new(scenario: Scenario, size: usize, contestant: Contestant) -> Self {
-        Self { scenario, size, contestant, command: String::new(), figures: BTreeMap::new(), error: None }
+    pub fn new(scenario: Scenario, size: usize, latency_ms: u64, contestant: Contestant) -> Self {
+        Self { scenario, size, latency_ms, contestant, command: String::new(), figures: BTreeMap::new(), error: None }
     }
 
     pub fn summary(&self) -> String {
@@ -67,9 +70,12 @@ impl Results {
     pub fn groups(&self) -> Vec<Group<'_>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for trial in &self.trials {
-            groups.entry((trial.scenario, trial.size)).or_default().push(trial);
+            groups.entry((trial.latency_ms, trial.scenario, trial.size)).or_default().push(trial);
         }
-        groups.into_iter().map(|((scenario, size), trials)| Group { scenario, size, trials }).collect()
+        groups
+            .into_iter()
+            .map(|((latency_ms, scenario, size), trials)| Group { scenario, size, latency_ms, trials })
+            .collect()
     }
 }
 
@@ -82,10 +88,11 @@ pub enum Missing {
 
 pub type Figure = std::result::Result<f64, Missing>;
 
-/// The trials of one scenario at one size.
+/// The trials of one scenario at one size and latency.
 pub struct Group<'a> {
     pub scenario: Scenario,
     pub size: usize,
+    pub latency_ms: u64,
     pub trials: Vec<&'a Trial>,
 }
 
@@ -108,6 +115,13 @@ impl Group<'_> {
     }
 
     pub fn title(&self) -> String {
+        match self.latency_ms {
+            0 => self.work(),
+            latency => format!("{}, {latency} ms away", self.work()),
+        }
+    }
+
+    fn work(&self) -> String {
         let size = self.size;
         match self.scenario {
             Scenario::Objects => format!("One owner of {size} ConfigMaps"),
@@ -117,7 +131,8 @@ impl Group<'_> {
             Scenario::Ocm => format!("{size} OCM chains"),
             Scenario::Waves => format!("{size} waves"),
             Scenario::Settled => format!("{size} settled owners"),
-            Scenario::Scale => format!("Installing {size} owners"),
+            Scenario::Scale => format!("{size} owners in {} namespaces", size.min(NAMESPACES)),
+            Scenario::Stack => "One chart by a command".into(),
             Scenario::Charts => format!("{size} Helm charts"),
             Scenario::Console => format!("The console with {size} owners, and one of {} members", size * 10),
             Scenario::Git => format!("{size} Components on one Git repository"),

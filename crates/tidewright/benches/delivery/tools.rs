@@ -8,6 +8,9 @@ use anyhow::{Context, Result};
 use crate::arena::Arena;
 use crate::workload::{Files, NAMESPACE};
 
+pub const RELEASE: &str = "all";
+const HELM_UNTHROTTLED: [&str; 2] = ["--qps=10000", "--burst-limit=10000"];
+
 /// Returns the folder.
 pub fn write(arena: &Arena, files: &Files) -> Result<PathBuf> {
     let folder = arena.sandbox.dir().join("source");
@@ -21,7 +24,7 @@ pub fn write(arena: &Arena, files: &Files) -> Result<PathBuf> {
 
 pub fn tidewright_apply(binary: &Path, file: &Path) -> Command {
     let mut command = Command::new(binary);
-    command.args(["apply", "all"]).arg(file).args(["-n", NAMESPACE, "--yes"]);
+    command.args(["apply", RELEASE]).arg(file).args(["-n", NAMESPACE, "--yes"]);
     command
 }
 
@@ -33,6 +36,12 @@ pub fn kubectl_apply(file: &Path) -> Command {
 
 pub fn helm_install(release: &str, chart: &Path) -> Command {
     let mut command = Command::new("helm");
-    command.args(["install", release]).arg(chart).args(["-n", NAMESPACE, "--qps=10000", "--burst-limit=10000"]);
+    command.args(["install", release]).arg(chart).args(["-n", NAMESPACE]).args(HELM_UNTHROTTLED);
+    command
+}
+
+pub fn helm_upgrade(release: &str, chart: &Path) -> Command {
+    let mut command = Command::new("helm");
+    command.args(["upgrade", "--install", release]).arg(chart).args(["-n", NAMESPACE]).args(HELM_UNTHROTTLED);
     command
 }

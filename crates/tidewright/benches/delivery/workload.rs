@@ -20,6 +20,15 @@ pub fn object(api_version: &str, kind: &str, name: &str, mut rest: Value) -> Val
     rest
 }
 
+pub fn namespace(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+}
+
+pub fn moved_to(namespace: &str, mut object: Value) -> Value {
+    object["metadata"]["namespace"] = namespace.into();
+    object
+}
+
 pub fn config_map(name: &str, value: &str) -> Value {
     object("v1", "ConfigMap", name, json!({"data": {"key": value}}))
 }

@@ -31,21 +31,42 @@ pub fn kustomization(name: &str, source: &str, mut spec: Value) -> Value {
     object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, json!({"spec": spec}))
 }
 
-/// A GitRepository, and a server on loopback that answers every request with its newest artifact.
+/// It does not wait for readiness, like `helm install`.
+pub fn helm_release(name: &str, chart: &str, mut spec: Value) -> Value {
+    spec["chartRef"] = json!({"kind": "HelmChart", "name": chart});
+    spec["interval"] = "60m".into();
+    spec["install"] = json!({"disableWait": true});
+    object("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, json!({"spec": spec}))
+}
+
+#[derive(Clone, Copy)]
+pub enum SourceKind {
+    GitRepository,
+    HelmChart,
+}
+
+/// A source, and a server on loopback that answers every request with its newest artifact.
 pub struct Artifacts {
-    repository: Value,
+    kind: SourceKind,
+    source: Value,
     address: SocketAddr,
     archive: Arc<Mutex<Vec<u8>>>,
     server: JoinHandle<()>,
 }
 
 impl Artifacts {
-    pub async fn serve(api: &Api, name: &str) -> Result<Self> {
+    pub async fn serve(api: &Api, kind: SourceKind, name: &str) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let address = listener.local_addr()?;
-        let spec = json!({"spec": {"url": format!("http://{address}/repository"), "interval": "60m"}});
-        let repository = object("source.toolkit.fluxcd.io/v1", "GitRepository", name, spec);
-        api.apply(&repository).await?;
+        let (kind_name, mut spec) = match kind {
+            SourceKind::GitRepository => ("GitRepository", json!({"url": format!("http://{address}/repository")})),
+            SourceKind::HelmChart => {
+                ("HelmChart", json!({"chart": name, "sourceRef": {"kind": "HelmRepository", "name": name}}))
+            }
+        };
+        spec["interval"] = "60m".into();
+        let source = object("source.toolkit.fluxcd.io/v1", kind_name, name, json!({"spec": spec}));
+        api.apply(&source).await?;
         let archive = Arc::<Mutex<Vec<u8>>>::default();
         let served = archive.clone();
         let server = tokio::spawn(async move {
@@ -53,11 +74,14 @@ impl Artifacts {
                 tokio::spawn(answer(connection, served.clone()));
             }
         });
-        Ok(Self { repository, address, archive, server })
+        Ok(Self { kind, source, address, archive, server })
     }
 
     pub async fn publish(&self, api: &Api, files: &Files, revision: &str) -> Result<()> {
-        let archive = pack(files)?;
+        let archive = match self.kind {
+            SourceKind::GitRepository => pack(files, "")?,
+            SourceKind::HelmChart => pack(files, "chart/")?,
+        };
         let now = k8s_openapi::jiff::Timestamp::now().strftime("%FT%TZ").to_string();
         let artifact = json!({
             "path": "artifact.tar.gz",
@@ -70,7 +94,7 @@ impl Artifacts {
         let ready =
             json!({"type": "Ready", "status": "True", "reason": "Succeeded", "message": "", "lastTransitionTime": now});
         let status = json!({"observedGeneration": 1, "artifact": artifact, "conditions": [ready]});
-        api.set_status(&self.repository, status).await
+        api.set_status(&self.source, status).await
     }
 }
 
@@ -93,13 +117,13 @@ async fn answer(connection: TcpStream, archive: Arc<Mutex<Vec<u8>>>) -> std::io:
     Ok(())
 }
 
-fn pack(files: &Files) -> Result<Vec<u8>> {
+fn pack(files: &Files, folder: &str) -> Result<Vec<u8>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     for (path, text) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         header.set_mode(0o644);
-        archive.append_data(&mut header, path, text.as_bytes())?;
+        archive.append_data(&mut header, format!("{folder}{path}"), text.as_bytes())?;
     }
     Ok(archive.into_inner()?.finish()?)
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 
+use self::flux::SourceKind;
 use crate::arena::Arena;
 use crate::args::{Args, Contestant, Scenario};
 use crate::workload::{Files, object};
@@ -50,7 +51,7 @@ fn crds_in(yaml: &[u8]) -> Result<Vec<CustomResourceDefinition>> {
     objects.filter(|it| it["kind"] == "CustomResourceDefinition").map(|it| Ok(serde_json::from_value(it)?)).collect()
 }
 
-/// The peers' clients have no rate limit to raise. Their listeners are off, since they would bind every interface.
+/// The peers' listeners are off, since they would bind every interface.
 pub fn command(args: &Args, who: Contestant, scenario: Scenario) -> Result<Command> {
     if who.is_ours() {
         let mut command = Command::new(&args.tidewright);
@@ -59,9 +60,13 @@ pub fn command(args: &Args, who: Contestant, scenario: Scenario) -> Result<Comma
     }
     let mut command = Command::new(&args.peer(who).with_context(|| format!("{who} is no operator"))?.binary);
     let workers = |flag: &str| format!("--{flag}={}", args.peer_workers);
-    if who == Contestant::KustomizeController {
+    if matches!(who, Contestant::KustomizeController | Contestant::HelmController) {
         // Within an owner of four objects, the default is all that it can use.
         command.args((scenario == Scenario::Objects).then(|| workers("concurrent-ssa"))).arg(workers("concurrent"));
+        if who == Contestant::HelmController {
+            // The only peer that limits its rate: in the client that it makes for each release.
+            command.args(["--kube-api-qps=10000", "--kube-api-burst=10000"]);
+        }
         command.args(["--feature-gates=DisableConfigWatchers=true", "--log-level=error"]);
         command.args(["--metrics-addr=0", "--health-addr=0"]);
         return Ok(command);
@@ -76,7 +81,7 @@ pub fn command(args: &Args, who: Contestant, scenario: Scenario) -> Result<Comma
     Ok(command)
 }
 
-/// Files that the contestant's owners deliver: a Blueprint, or a GitRepository for Flux and for large sets.
+/// Files that the contestant's owners deliver: a Blueprint, or an artifact for Flux and for large sets.
 pub struct Source<'a> {
     arena: &'a Arena<'a>,
     name: &'a str,
@@ -86,8 +91,15 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     /// With `files` as version 1.
     pub async fn create(arena: &'a Arena<'a>, name: &'a str, files: Files) -> Result<Self> {
-        let is_artifact = arena.contestant == Contestant::KustomizeController || arena.scenario.needs_artifacts();
-        let artifacts = if is_artifact { Some(flux::Artifacts::serve(&arena.admin, name).await?) } else { None };
+        let kind = match arena.contestant {
+            Contestant::HelmController => Some(SourceKind::HelmChart),
+            Contestant::KustomizeController => Some(SourceKind::GitRepository),
+            _ => arena.scenario.needs_artifacts().then_some(SourceKind::GitRepository),
+        };
+        let artifacts = match kind {
+            Some(kind) => Some(flux::Artifacts::serve(&arena.admin, kind, name).await?),
+            None => None,
+        };
         let source = Self { arena, name, artifacts };
         source.publish(files, 1).await?;
         Ok(source)
@@ -97,9 +109,7 @@ impl<'a> Source<'a> {
     pub async fn publish(&self, files: Files, version: u32) -> Result<()> {
         match &self.artifacts {
             Some(artifacts) => artifacts.publish(&self.arena.admin, &files, &self.revision(version)).await,
-            None => {
-                self.arena.admin.apply(&object(CORE, "Blueprint", self.name, json!({"spec": {"files": files}}))).await
-            }
+            None => self.arena.admin.apply(&blueprint(self.name, &files)).await,
         }
     }
 
@@ -109,10 +119,11 @@ impl<'a> Source<'a> {
     }
 
     pub fn owner(&self, name: &str, mut spec: Value) -> Value {
-        if self.arena.contestant == Contestant::KustomizeController {
-            return flux::kustomization(name, self.name, spec);
+        match self.arena.contestant {
+            Contestant::KustomizeController => return flux::kustomization(name, self.name, spec),
+            Contestant::HelmController => return flux::helm_release(name, self.name, spec),
+            _ => spec["timeout"] = owners::TIMEOUT.into(),
         }
-        spec["timeout"] = "60m".into();
         if self.arena.contestant == Contestant::WithoutHistory {
             spec["revisionHistoryLimit"] = 0.into();
         }
@@ -122,6 +133,10 @@ impl<'a> Source<'a> {
         }
         owner
     }
+}
+
+pub fn blueprint(name: &str, files: &Files) -> Value {
+    object(CORE, "Blueprint", name, json!({"spec": {"files": files}}))
 }
 
 pub fn component(name: &str, blueprint: &str, mut spec: Value) -> Value {

@@ -1,13 +1,17 @@
-//! Waiting for owners of any kind.
+//! Waiting for owners of any kind, and for their members.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use kube::api::DynamicObject;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::api::{Change, Watch, each, name};
+use crate::api::{Change, Watch, each, kind, name};
 use crate::arena::Arena;
+
+/// An owner's own `spec.timeout`, which must not end a slow run before the benchmark does.
+pub const TIMEOUT: &str = "60m";
 
 fn ready_condition(owner: &DynamicObject) -> &Value {
     let conditions = owner.data["status"]["conditions"].as_array().into_iter().flatten();
@@ -19,6 +23,10 @@ pub enum Goal {
     Generation(i64),
     /// Ready, with this revision of its source.
     Revision(String),
+    /// It has these labels, and its controller has seen that generation.
+    Observed {
+        labels: Value,
+    },
     Gone,
 }
 
@@ -30,6 +38,9 @@ impl Goal {
         match self {
             Self::Generation(least) => is_ready && generation >= *least,
             Self::Revision(revision) => is_ready && status["lastAppliedRevision"] == **revision,
+            Self::Observed { labels } => {
+                status["observedGeneration"] == generation && json!(owner.metadata.labels) == *labels
+            }
             Self::Gone => false,
         }
     }
@@ -40,7 +51,8 @@ pub async fn reach(arena: &Arena<'_>, watch: &mut Watch, owners: &[Value], goal:
     let mut pending: HashSet<_> = owners.iter().map(name).collect();
     let mut last_word = String::new();
     while !pending.is_empty() {
-        arena.note_progress(&format!("{} of {} owners are not done{last_word}", pending.len(), owners.len()));
+        let (left, kind) = (pending.len(), kind(&owners[0]));
+        arena.note_progress(&format!("{left} of {} of kind {kind} are not done{last_word}", owners.len()));
         let change = watch.next(|change| pending.contains(&*change.name)).await?;
         if goal.is_met(&change) {
             pending.remove(&*change.name);
@@ -55,12 +67,24 @@ pub async fn reach(arena: &Arena<'_>, watch: &mut Watch, owners: &[Value], goal:
 pub async fn measure(
     arena: &Arena<'_>,
     step: &str,
-    (owners, goal): (&[Value], Goal),
+    goal: (&[Value], Goal),
     action: impl Future<Output = Result<()>>,
     verify: impl Future<Output = Result<()>>,
 ) -> Result<()> {
-    let mut watch = arena.admin.watch(&owners[0]).await?;
-    let work = async { tokio::try_join!(action, reach(arena, &mut watch, owners, goal)).map(drop) };
+    measure_all(arena, step, vec![goal], action, verify).await
+}
+
+/// The same for several goals, each of objects of one kind.
+pub async fn measure_all(
+    arena: &Arena<'_>,
+    step: &str,
+    goals: Vec<(&[Value], Goal)>,
+    action: impl Future<Output = Result<()>>,
+    verify: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    let mut watches = try_join_all(goals.iter().map(|(objects, _)| arena.admin.watch_all(objects))).await?;
+    let waits = goals.into_iter().zip(&mut watches).map(|((objects, goal), watch)| reach(arena, watch, objects, goal));
+    let work = async { tokio::try_join!(action, try_join_all(waits)).map(drop) };
     arena.measure(step, work, verify).await
 }
 

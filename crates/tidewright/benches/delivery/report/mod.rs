@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::results::{Figure, Group, Missing, Results};
 
-const STEPS: [&str; 5] = ["bare-write", "install", "change", "upgrade", "delete"];
+const STEPS: [&str; 7] = ["bare-write", "relayed-write", "install", "unchanged", "change", "upgrade", "delete"];
 
 /// Writes `report.md` and `plot.svg`, and returns the report.
 pub fn write(results: &Results, folder: &Path) -> Result<String> {

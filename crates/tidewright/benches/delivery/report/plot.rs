@@ -4,8 +4,9 @@ use super::cell;
 use crate::args::Contestant;
 use crate::results::{Figure, Group, Missing};
 
-const FIGURES: [(&str, &str); 7] = [
+const FIGURES: [(&str, &str); 8] = [
     ("install.seconds", "seconds to install"),
+    ("unchanged.seconds", "seconds unchanged"),
     ("upgrade.seconds", "seconds to upgrade"),
     ("delete.seconds", "seconds to delete"),
     ("install.requests", "requests to install"),

@@ -1,7 +1,10 @@
 //! Each target, and whether it was met.
 
 use super::{number, row};
-use crate::args::Contestant::{self, Floor, Helm, Kubectl, Tidewright, TidewrightApply, WithoutHistory};
+use crate::args::Contestant::{
+    self, ComponentOperator, Floor, Helm, HelmWaiting, Kubectl, KustomizeController, Tidewright, TidewrightApply,
+    TidewrightWaiting, WithoutHistory,
+};
 use crate::args::Scenario;
 use crate::results::{Figure, Group, Missing};
 
@@ -51,8 +54,9 @@ fn above_floor(group: &Group, step: &str) -> Target {
 fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
     let ours = |figure| group.median(Tidewright, figure);
     let compare = |above, below, figure: &str| ratio(group.median(above, figure), group.median(below, figure));
-    let growth = |what: &str, figure, like: &[Scenario]| {
-        let tenth = all.iter().find(|it| like.contains(&it.scenario) && it.size * 10 == group.size);
+    let growth = |what: &str, figure| {
+        let is_alike = |it: &&Group| (it.scenario, it.latency_ms) == (group.scenario, group.latency_ms);
+        let tenth = all.iter().filter(is_alike).find(|it| it.size * 10 == group.size);
         let of_tenth = tenth.map_or(Err(Missing::NotRun), |tenth| tenth.median(Tidewright, figure));
         at_most(format!("{what} / that of a tenth as many"), ratio(ours(figure), of_tenth), 11.0)
     };
@@ -63,24 +67,24 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
             at_most("`tidewright apply`: time / the floor's", compare(TidewrightApply, Floor, TIME), 1.2),
             at_most("`tidewright apply`: peak MiB", group.median(TidewrightApply, MEMORY), 200.0),
             at_most("requests for one changed object", ours("change.requests"), 10.0),
-            growth("CPU", CPU, &[Scenario::Large]),
+            growth("CPU", CPU),
         ],
-        Scenario::Layers => vec![growth("CPU", CPU, &[Scenario::Layers])],
+        Scenario::Layers => vec![growth("CPU", CPU)],
         Scenario::Objects => vec![
-            at_most("time / the floor's", compare(Tidewright, Floor, TIME), 1.5),
-            at_least("times as fast as kubectl", compare(Kubectl, Tidewright, TIME), 2.5),
-            at_least("times as fast as helm", compare(Helm, Tidewright, TIME), 4.0),
+            at_most("time / the floor's", compare(Tidewright, Floor, TIME), 1.25),
             at_least("`tidewright apply`: times as fast as kubectl", compare(Kubectl, TidewrightApply, TIME), 2.5),
             at_most("`tidewright apply`: memory / kubectl's", compare(TidewrightApply, Kubectl, MEMORY), 0.5),
             at_most("requests for one changed object", ours("change.requests"), 10.0),
         ],
         Scenario::Fleet => {
             let of_peer = |figure: &str| share_of_best_peer(|who| group.median(who, figure));
-            let steps = ["install", "upgrade", "delete"].into_iter().flat_map(|step| {
-                let time = compare(Tidewright, Floor, &format!("{step}.seconds"));
+            let times = [
+                at_most("install: time / the floor's", compare(Tidewright, Floor, TIME), 1.3),
+                at_most("upgrade: time / the floor's", compare(Tidewright, Floor, "upgrade.seconds"), 1.3),
+                at_most("delete: time / Flux's", compare(Tidewright, KustomizeController, "delete.seconds"), 0.95),
+            ];
+            let costs = ["install", "upgrade", "delete"].into_iter().flat_map(|step| {
                 [
-                    at_most(format!("{step}: time / the floor's"), time, 1.3),
-                    above_floor(group, step),
                     at_most(
                         format!("{step}: CPU / the best peer's"),
                         of_peer(&format!("{step}.cpu.contestant")),
@@ -104,7 +108,7 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
                 at_most("history: time of all three steps / that without it", ratio(with, without), 1.1),
                 at_most("history: requests added to a revision", added, 1.0),
             ];
-            steps.chain(memory).chain(history).collect()
+            times.into_iter().chain(costs).chain(memory).chain(history).collect()
         }
         Scenario::Ocm => vec![above_floor(group, "install")],
         Scenario::Waves => vec![at_most("median ms from ready to the next wave", ours("wave.median-ms"), 50.0)],
@@ -117,11 +121,7 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
             at_most("two reapply intervals: requests but watches and dry runs", ours("reapply.other-requests"), 0.0),
             at_most("restart: writes to members", ours("restart.member-writes"), 0.0),
         ],
-        Scenario::Scale => {
-            // A fleet's first step is the same work.
-            let like = [Scenario::Fleet, Scenario::Scale];
-            vec![growth("time", TIME, &like), growth("memory", MEMORY, &like)]
-        }
+        Scenario::Scale => vec![growth("time", TIME), at_most("peak MiB", ours(MEMORY), 200.0)],
         Scenario::Neighbour => {
             let slowdown = |figure| {
                 ratio(
@@ -144,7 +144,21 @@ fn targets(group: &Group, all: &[Group]) -> Vec<Target> {
             at_most("ms until the large owner is usable", ours("owner.usable-ms"), 1000.0),
             at_most("requests in 30 s with a page open", ours("open.requests"), 0.0),
         ],
-        Scenario::Charts => Vec::new(),
+        Scenario::Charts => [("time", TIME, 0.65), ("CPU", CPU, 0.7), ("peak memory", MEMORY, 1.0)]
+            .map(|(what, figure, bound)| {
+                at_most(format!("{what} / component-operator's"), compare(Tidewright, ComponentOperator, figure), bound)
+            })
+            .into(),
+        Scenario::Stack => {
+            let pairs = [("", TidewrightApply, Helm), (", both until ready", TidewrightWaiting, HelmWaiting)];
+            let steps = pairs.into_iter().flat_map(|(waiting, tidewright, helm)| {
+                ["install", "unchanged"].map(|step| {
+                    let time = compare(tidewright, helm, &format!("{step}.seconds"));
+                    at_most(format!("{step}{waiting}: time / Helm's"), time, 0.5)
+                })
+            });
+            steps.collect()
+        }
     }
 }
 
@@ -152,7 +166,12 @@ pub fn table(groups: &[Group]) -> String {
     let mut text = String::from("| Work | Measure | Target | Result | |\n|---|---|---|---:|---|\n");
     for group in groups {
         let full_size = group.scenario.full_size();
-        let caveat = if group.size == full_size { String::new() } else { format!(" (target is for {full_size})") };
+        let caveat = match (group.size == full_size, group.latency_ms) {
+            (true, 0) => String::new(),
+            (true, _) => " (target is for no latency)".into(),
+            (false, 0) => format!(" (target is for {full_size})"),
+            (false, _) => format!(" (target is for {full_size} and no latency)"),
+        };
         for Target { what, figure, bound } in targets(group, groups) {
             let (target, is_met) = match bound {
                 Bound::AtMost(most) => (format!("≤ {}", number(most)), figure.map(|value| value <= most)),

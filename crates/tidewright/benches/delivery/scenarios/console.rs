@@ -7,12 +7,11 @@ use anyhow::{Result, ensure};
 use tidewright_sandbox::Browser;
 use tokio::time::sleep;
 
-use crate::arena::Arena;
+use crate::arena::{Arena, CONSOLE_USER};
 use crate::operators::{Source, owners};
 use crate::tools;
 use crate::workload::{NAMESPACE, app_names, apps, config_maps, plain, yaml};
 
-const USER: &str = "operator-1";
 const WATCHED_FOR: Duration = Duration::from_secs(30);
 
 pub async fn run(arena: &Arena<'_>, size: usize) -> Result<()> {
@@ -25,7 +24,7 @@ pub async fn run(arena: &Arena<'_>, size: usize) -> Result<()> {
     arena.rest().await;
 
     let mut command = Command::new(&arena.args.tidewright);
-    command.args(["ui", "--no-open"]).env("KUBECONFIG", arena.sandbox.kubeconfig_for(USER));
+    command.args(["ui", "--no-open"]).env("KUBECONFIG", arena.sandbox.kubeconfig_for(CONSOLE_USER));
     let _console = arena.sandbox.spawn("console", command)?;
     let printed = async {
         loop {
@@ -62,9 +61,9 @@ pub async fn run(arena: &Arena<'_>, size: usize) -> Result<()> {
     until("owner.all-read-ms", started, "document.getElementById('progress').ariaBusy == 'false'".to_owned()).await?;
     arena.rest().await;
 
-    let before = arena.sandbox.requests(USER).len();
+    let before = arena.sandbox.requests(CONSOLE_USER).len();
     ensure!(before > 0, "the console's requests are not in the audit log");
     sleep(WATCHED_FOR).await;
-    arena.record("open.requests", (arena.sandbox.requests(USER).len() - before) as f64);
+    arena.record("open.requests", (arena.sandbox.requests(CONSOLE_USER).len() - before) as f64);
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::arena::Arena;
 use crate::operators::owners;
 use crate::operators::{Source, component};
 use crate::results::percentile;
-use crate::workload::{config_maps, object, plain, yaml};
+use crate::workload::{config_maps, moved_to, namespace, object, plain, yaml};
 
 const HUNG: &str = "hung";
 /// More than there are passes for one namespace.
@@ -42,11 +42,8 @@ pub async fn run(arena: &Arena<'_>, size: usize) -> Result<()> {
 }
 
 async fn hang_a_namespace(arena: &Arena<'_>, webhook: &TcpListener, size: usize) -> Result<()> {
-    let in_hung = |mut object: Value| {
-        object["metadata"]["namespace"] = HUNG.into();
-        object
-    };
-    arena.admin.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": HUNG}})).await?;
+    let in_hung = |object| moved_to(HUNG, object);
+    arena.admin.apply(&namespace(HUNG)).await?;
     let configuration = json!({
         "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
         "metadata": {"name": HUNG},
