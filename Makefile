@@ -31,7 +31,7 @@ PROGRAM := $(abspath $(TARGET)/$(subst dev,debug,$(PROFILE))/tidewright)
 
 SOAK_HISTORIES ?= 1000000
 SOAK_CASES ?= 100000
-SOAK_FAULT_RUNS ?= 200
+SOAK_FAULT_RUNS ?= 1000
 
 .PHONY: help tools toolchain demo test test-node image program soak oracle lint bench generate
 

@@ -1,14 +1,18 @@
 //! Stands between the operator and the API server, and misbehaves when told to.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use http_body_util::BodyExt;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
+use tokio::task::AbortHandle;
 
-use crate::harness::{World, block_on};
+use crate::harness::{OPERATOR_USER, World, block_on};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -22,7 +26,7 @@ pub enum Spoiled {
 
 #[derive(Default)]
 pub struct State {
-    /// The paths of the members that have been written to.
+    /// The paths of the members that have been written to. No Secret counts, since the operator keeps its own in them.
     pub written: std::collections::BTreeSet<String>,
     /// A write to a member beyond this many waits, and so does every later request.
     pub hold_after: Option<usize>,
@@ -42,22 +46,30 @@ pub struct State {
 pub struct Proxy {
     state: Mutex<State>,
     expiry: Notify,
+    accepting: OnceLock<AbortHandle>,
+    is_stopped: AtomicBool,
 }
 
 impl Proxy {
     /// Has the world's operator go through the proxy from its next start on.
     pub fn before(world: &World) -> Arc<Self> {
+        Self::start(world, &world.sandbox.kubeconfig_for(OPERATOR_USER))
+    }
+
+    /// Writes a kubeconfig that leads through it to `path`.
+    pub fn start(world: &World, path: &Path) -> Arc<Self> {
         let proxy = Arc::<Self>::default();
         let served = proxy.clone();
         let address = block_on(async {
             let (listener, upstream) =
-                (TcpListener::bind("127.0.0.1:0").await.unwrap(), world.sandbox.client_for("operator"));
+                (TcpListener::bind("127.0.0.1:0").await.unwrap(), world.sandbox.client_for(OPERATOR_USER));
             let address = listener.local_addr().unwrap();
-            tokio::spawn(async move {
+            let accepting = tokio::spawn(async move {
                 while let Ok((connection, _)) = listener.accept().await {
                     tokio::spawn(served.clone().serve(connection, upstream.clone()));
                 }
             });
+            proxy.accepting.get_or_init(|| accepting.abort_handle());
             address
         });
         let kubeconfig = serde_json::json!({
@@ -66,8 +78,14 @@ impl Proxy {
             "contexts": [{"name": "proxy", "context": {"cluster": "proxy", "user": "proxy"}}],
             "current-context": "proxy",
         });
-        std::fs::write(world.sandbox.kubeconfig_for("operator"), kubeconfig.to_string()).unwrap();
+        std::fs::write(path, kubeconfig.to_string()).unwrap();
         proxy
+    }
+
+    /// A request that it holds never reaches the server.
+    pub fn stop(&self) {
+        self.accepting.get().inspect(|task| task.abort());
+        self.is_stopped.store(true, SeqCst);
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -81,10 +99,9 @@ impl Proxy {
     }
 
     async fn admit(&self, is_write: bool, path: String) -> Option<Spoiled> {
-        let is_owners =
-            ["core.cs.sap.com", "delivery.ocm.software", "/tidewright.history.", "/events", "/leases", "reviews"]
-                .iter()
-                .any(|part| path.contains(part));
+        let is_owners = ["core.cs.sap.com", "delivery.ocm.software", "/secrets", "/events", "/leases", "reviews"]
+            .iter()
+            .any(|part| path.contains(part));
         if is_write && !path.contains("/events") {
             let state = &mut *self.state();
             state.is_holding |= state.writes_left == Some(0);
@@ -96,6 +113,9 @@ impl Proxy {
             state.is_holding |= state.hold_after.is_some_and(|allowed| state.written.len() > allowed);
         }
         while self.state().is_holding {
+            if self.is_stopped.load(SeqCst) {
+                return Some(Spoiled::CutBeforeTheServer);
+            }
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         self.state().spoil.pop()

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::course::snapshot;
 use super::proxy::Proxy;
-use super::snapshot;
 use crate::harness::manifests::*;
 use crate::harness::*;
 
