@@ -57,7 +57,9 @@ impl Course {
             self.rig.kill_operator();
             self.rig.start_operator();
         }
-        if outage.phase == Phase::Upgrade {
+        // A new process asks the registry before the history, so its repairs wait until that has timed out three times.
+        let waits_for_timeouts = outage.kills_operator && outage.failure == Failure::HangingBlobs;
+        if outage.phase == Phase::Upgrade && !waits_for_timeouts {
             self.owner.assert_repaired("changed", "1");
         }
         let_time_pass();
