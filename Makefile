@@ -71,7 +71,7 @@ soak: toolchain tools ## Run the simulation, the fuzzers and the real faults at 
 
 oracle: toolchain tools ## Compare with Helm on the charts in CHARTS=DIR; DIR/NAME.yaml holds values for DIR/NAME
 	ORACLE_CHARTS="$(abspath $(or $(CHARTS),$(error CHARTS must name a chart or a directory of charts)))" \
-		cargo test --locked --workspace --test e2e helm_oracle::public -- --ignored --nocapture
+		cargo test --locked --workspace --test render --test e2e -- --ignored --nocapture native::public helm_oracle::public
 
 lint: toolchain tools ## Run rustfmt, clippy and shellcheck, and Biome and tsc on the console
 	@scripts/require.sh rustfmt clippy

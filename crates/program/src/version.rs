@@ -31,12 +31,20 @@ impl Version {
 
 /// `ask` runs only for an executable that is new, or was replaced.
 pub async fn of<E>(executable: &Path, ask: impl Future<Output = Result<Vec<u8>, E>>) -> Result<Told, E> {
+    answer_of(executable).get_or_try_init(|| async { Ok(find(&String::from_utf8_lossy(&ask.await?))) }).await.cloned()
+}
+
+/// What [`of`] has learnt already.
+pub fn known(executable: &Path) -> Option<Told> {
+    answer_of(executable).get().cloned()
+}
+
+fn answer_of(executable: &Path) -> Arc<OnceCell<Told>> {
     type Stamp = Option<(u64, i64, i64)>;
     type Known = HashMap<(PathBuf, Stamp), Arc<OnceCell<Told>>>;
     static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
     let stamp = executable.metadata().ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()));
-    let known = KNOWN.lock().entry((executable.to_owned(), stamp)).or_default().clone();
-    known.get_or_try_init(|| async { Ok(find(&String::from_utf8_lossy(&ask.await?))) }).await.cloned()
+    KNOWN.lock().entry((executable.to_owned(), stamp)).or_default().clone()
 }
 
 fn find(answer: &str) -> Told {

@@ -1,6 +1,7 @@
 //! What the steps of one render share.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -111,4 +112,14 @@ fn values_file(request: &Request, name: &str) -> Result<Value, Error> {
 /// Keeps parsing and file access off the threads that serve other owners.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
     tidewright_budget::blocking(work).await.map_err(|_| Error::host("render", "the worker thread stopped"))?
+}
+
+/// Tells work on another thread that nobody waits for it any more.
+#[derive(Default)]
+pub struct CancelOnDrop(pub Arc<AtomicBool>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
 }

@@ -34,6 +34,7 @@ pub struct Means {
     pub limits: Limits,
     pub turns: Shares,
     pub is_confined: bool,
+    pub always_runs_helm: bool,
     pub search_path: OsString,
 }
 
@@ -46,6 +47,8 @@ impl Default for Means {
 impl Means {
     pub fn new(limits: Limits) -> Self {
         let turns = Shares::new(limits.concurrency.max(1), limits.concurrency.saturating_sub(1));
-        Self { limits, turns, is_confined: false, search_path: std::env::var_os("PATH").unwrap_or_default() }
+        let always_runs_helm = std::env::var_os("TIDEWRIGHT_ALWAYS_RUN_HELM").is_some_and(|value| !value.is_empty());
+        let search_path = std::env::var_os("PATH").unwrap_or_default();
+        Self { limits, turns, is_confined: false, always_runs_helm, search_path }
     }
 }

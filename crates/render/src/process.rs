@@ -69,14 +69,9 @@ impl Workspace {
     }
 
     async fn check_version(&self) -> Result<(), Error> {
-        let Program { name, version_arguments, oldest, .. } = self.program;
-        let ask = async {
-            let mut command = self.command();
-            command.args(version_arguments);
-            self.execute(command, b"", None).await.map(|output| output.stdout)
-        };
+        let Program { name, oldest, .. } = self.program;
         let (place, needed) = (self.executable.display(), oldest.and_later());
-        match version::of(&self.executable, ask).await? {
+        match version::of(&self.executable, self.ask_version()).await? {
             Some((found, _)) if found.serves_for(oldest) => {}
             Some((_, found)) => {
                 let how = self.program.how_to_install();
@@ -86,6 +81,12 @@ impl Workspace {
             None => self.job.warn(format!("{place} does not tell its version; {name} {needed} is needed")),
         }
         Ok(())
+    }
+
+    async fn ask_version(&self) -> Result<Vec<u8>, Error> {
+        let mut command = self.command();
+        command.args(self.program.version_arguments);
+        self.execute(command, b"", None).await.map(|output| output.stdout)
     }
 
     async fn execute(&self, command: Command, input: &[u8], port: Option<u16>) -> Result<Output, Error> {
@@ -141,6 +142,16 @@ impl Workspace {
         let text = EXCERPT.as_ref().map_or(text.as_str().into(), |excerpt| excerpt.replace_all(&text, "$1"));
         format!("{}: {}", self.program.name, text.trim())
     }
+}
+
+/// As the program writes it, if it tells.
+pub async fn version_of(job: &Arc<Job>, program: Program) -> Result<Option<String>, Error> {
+    let executable = find(job, program)?;
+    if let Some(told) = version::known(&executable) {
+        return Ok(told.map(|(_, text)| text));
+    }
+    let workspace = Workspace::new(job, program).await?;
+    Ok(version::of(&executable, workspace.ask_version()).await?.map(|(_, text)| text))
 }
 
 /// The ways in which Go's runtime dies when the kernel refuses it memory.

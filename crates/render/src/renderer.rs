@@ -35,6 +35,11 @@ impl Renderer {
         Self(Means { is_confined: true, ..self.0 })
     }
 
+    /// Renders no chart by itself.
+    pub fn always_running_helm(self) -> Self {
+        Self(Means { always_runs_helm: true, ..self.0 })
+    }
+
     /// Gives all manifests or an error, never a part of them. Dropping the future kills what it started and removes
     /// its temporary files.
     pub async fn render(&self, request: Request) -> Result<Rendered, Error> {

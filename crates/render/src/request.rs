@@ -137,6 +137,8 @@ pub struct Rendered {
     pub rollback_hooks: Vec<Manifest>,
     /// `NAME-VERSION`; empty for what is no chart.
     pub chart: String,
+    /// Why the `helm` program had to render the chart, if it had.
+    pub left_to_helm: Option<String>,
     /// The request's layers of values, merged.
     pub values: Value,
     /// A chart's `NOTES.txt`, without those of its subcharts. It is not masked.

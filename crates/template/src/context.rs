@@ -9,6 +9,7 @@ use crate::value::{Map, MapData, Text, Value};
 
 pub(crate) struct Context {
     pub budget: Budget,
+    pub is_exact: bool,
     pub repeatable: Cell<bool>,
     pub output_bytes: Cell<usize>,
     /// Every cycle passes through one of these, so emptying them at the end frees all values.
@@ -18,7 +19,13 @@ pub(crate) struct Context {
 impl Context {
     pub fn new(limits: Limits) -> Self {
         let budget = Budget::new(limits);
-        Self { budget, repeatable: Cell::new(true), output_bytes: Cell::new(0), changed_maps: RefCell::default() }
+        Self {
+            budget,
+            is_exact: false,
+            repeatable: Cell::new(true),
+            output_bytes: Cell::new(0),
+            changed_maps: RefCell::default(),
+        }
     }
 
     pub fn insert(&self, map: &Map, key: Text, value: Value) {

@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::error::{Error, fault};
 use crate::eval::Evaluator;
 use crate::library::Library;
-use crate::value::Value;
+use crate::value::{Map, Text, Value};
 
 /// A set of named templates that share their values, their definitions and one budget.
 ///
@@ -45,6 +45,17 @@ impl<'f> Engine<'f> {
     /// Replaces the dot, for values that JSON cannot express.
     pub fn set_values(&mut self, values: Value) {
         self.values = values;
+    }
+
+    /// Gives what Helm's engine gives, or an error: also wherever this one would be lenient, differs, or lacks something.
+    /// So an error says only that Helm has to be asked.
+    pub fn stand_in_for_helm(&mut self) {
+        (self.context.is_exact, self.library.has_helms_functions) = (true, true);
+    }
+
+    /// As a template's `set`.
+    pub fn set(&self, map: &Map, key: &str, value: Value) {
+        self.context.insert(map, Text::new(key), value);
     }
 
     /// Parsing and rendering stop with [`ErrorKind::Cancelled`](crate::ErrorKind) soon after `flag` is set.

@@ -310,6 +310,17 @@ impl<'e, 'f> Evaluator<'e, 'f> {
             }
             return piped.or(last).ok_or_else(|| fault(format!("{name}: wants at least 1 argument")));
         }
+        if self.context.is_exact
+            && name == "hasKey"
+            && let [map, rest @ ..] = operands
+        {
+            // Go makes an empty map of the nil that a pipeline gave, but not of one that it found in a map.
+            let map = self.operand(map, &[], None, dot)?.unwrap_or_else(|| Value::map::<&str>([]));
+            let (mut arguments, _charge) = self.arguments(rest, piped, dot)?;
+            arguments.insert(0, map);
+            let found = functions::invoke(name, &Call { arguments: &arguments, context: self.context });
+            return found.map_err(|error| error.in_function(name));
+        }
         let (arguments, _charge) = self.arguments(operands, piped, dot)?;
         self.formatted_nil |= arguments.iter().any(Value::is_nil) && FORMATTERS.split(' ').any(|known| known == name);
         let call = Call { arguments: &arguments, context: self.context };

@@ -3,7 +3,7 @@
 use crate::budget::{Budget, Charge};
 use crate::error::{Result, fault};
 use crate::format::{push_char, shortest_float, units};
-use crate::value::{Text, Value};
+use crate::value::{MapType, Text, Value};
 
 /// Charges for the tree that a library is about to build from this JSON or YAML, which can be a hundred times
 /// the size of the text.
@@ -53,6 +53,8 @@ impl Encoder<'_> {
             Value::Bytes(bytes) => self.string(data_encoding::BASE64.encode(bytes).as_bytes())?,
             Value::List(list) if list.is_nil() => self.out.extend(b"null"),
             Value::List(list) => self.members(*b"[]", list.iter().map(|item| (None, item)), depth)?,
+            Value::Map(map) if map.map_type() == MapType::NilStrings => self.out.extend(b"null"),
+            Value::Record(record) if record.is_partial => return Err(fault("a struct is known only in part")),
             Value::Map(map) => {
                 self.members(*b"{}", map.entries().iter().map(|(key, item)| (Some(key.clone()), item)), depth)?;
             }

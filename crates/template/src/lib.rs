@@ -19,4 +19,5 @@ mod value;
 pub use budget::Limits;
 pub use engine::{Engine, Rendered};
 pub use error::{Error, ErrorKind};
-pub use value::{IntType, List, Map, Record, SharedRecord, Text, Value};
+pub use format::is_printable;
+pub use value::{IntType, List, Map, MapType, Method, Record, SharedRecord, Text, Value};

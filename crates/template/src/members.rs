@@ -9,7 +9,10 @@ pub(crate) fn select(receiver: &Value, name: &str, call: &Call, file: Option<&st
         Value::Nil => {
             return Err(fault(format!("cannot read field {} of a nil or missing value", quote_name(file, name))));
         }
-        Value::Map(map) => Some(map.get_or_zero(name.as_bytes())),
+        Value::Map(map) => match functions::map_method(map, name, call) {
+            Some(result) => return result.map_err(|error| error.in_function(name)),
+            None => Some(map.get_or_zero(name.as_bytes())),
+        },
         Value::Record(record) => {
             if let Some(result) = functions::method(record, name, call) {
                 return result.map_err(|error| error.in_function(name));

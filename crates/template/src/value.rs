@@ -46,7 +46,13 @@ pub struct Record {
     pub serialized: Option<Value>,
     /// What is printed in place of the fields, as by a `String` method.
     pub printed: Option<String>,
+    pub methods: Vec<(&'static str, Method)>,
+    /// Only a part of the struct is here, so it cannot be printed or written.
+    pub is_partial: bool,
 }
+
+/// `None` if it does not take these arguments.
+pub type Method = Box<dyn Fn(&[Value]) -> Option<Value>>;
 
 /// Made by converting a [`Record`] into a [`Value`].
 #[derive(Clone)]
@@ -89,9 +95,7 @@ impl Value {
     }
 
     pub fn map<K: Into<Vec<u8>>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
-        let map = Map::new(Element::Any);
-        entries.into_iter().for_each(|(key, value)| map.insert(Text::new(key), value));
-        Self::Map(map)
+        Self::Map(Map::of(MapType::Any, entries))
     }
 
     pub fn int(number: i64) -> Self {
@@ -137,8 +141,12 @@ impl Value {
                 Element::Int => "[]int",
                 Element::List => "[][]interface {}",
             },
-            Self::Map(map) if map.element() == Element::String => "map[string]string",
-            Self::Map(_) => "map[string]interface {}",
+            Self::Map(map) => match map.map_type() {
+                MapType::Any => "map[string]interface {}",
+                MapType::Strings | MapType::NilStrings => "map[string]string",
+                MapType::Values => "common.Values",
+                MapType::Files => "engine.files",
+            },
             Self::Record(record) => record.type_name,
         }
     }
@@ -267,7 +275,7 @@ impl Ord for Text {
     }
 }
 
-/// The Go type of the elements of a list or map.
+/// The Go type of the elements of a list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Element {
     Any,
@@ -305,6 +313,10 @@ impl List {
     pub(crate) fn is_nil(&self) -> bool {
         self.0.is_nil
     }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        Rc::strong_count(&self.0) > 1
+    }
 }
 
 impl Deref for List {
@@ -314,19 +326,42 @@ impl Deref for List {
     }
 }
 
+/// The Go type of a map.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MapType {
+    Any,
+    Strings,
+    /// Empty, but `null` in JSON.
+    NilStrings,
+    /// Helm's own name for [`Self::Any`], which adds methods.
+    Values,
+    /// A chart's `.Files`.
+    Files,
+}
+
 /// A shared map with string keys in byte order. Templates change it in place.
 #[derive(Clone)]
-pub struct Map(Rc<MapData>);
+pub struct Map(Rc<MapData>, MapType);
 
 pub(crate) struct MapData {
     entries: RefCell<BTreeMap<Text, Value>>,
-    element: Element,
     charge: Charge,
 }
 
 impl Map {
-    pub(crate) fn new(element: Element) -> Self {
-        Self(Rc::new(MapData { entries: RefCell::default(), element, charge: Charge::new(MAP_OVERHEAD) }))
+    pub(crate) fn new(map_type: MapType) -> Self {
+        Self(Rc::new(MapData { entries: RefCell::default(), charge: Charge::new(MAP_OVERHEAD) }), map_type)
+    }
+
+    pub fn of<K: Into<Vec<u8>>>(map_type: MapType, entries: impl IntoIterator<Item = (K, Value)>) -> Self {
+        let map = Self::new(map_type);
+        entries.into_iter().for_each(|(key, value)| map.insert(Text::new(key), value));
+        map
+    }
+
+    /// The same map, as a conversion in Go gives it.
+    pub fn as_type(&self, map_type: MapType) -> Self {
+        Self(self.0.clone(), map_type)
     }
 
     pub fn get(&self, key: &[u8]) -> Option<Value> {
@@ -344,15 +379,19 @@ impl Map {
     }
 
     pub(crate) fn get_or_zero(&self, key: &[u8]) -> Value {
-        self.get(key).unwrap_or_else(|| if self.element() == Element::String { "".into() } else { Value::Nil })
+        self.get(key).unwrap_or_else(|| match self.1 {
+            MapType::Any | MapType::Values => Value::Nil,
+            MapType::Strings | MapType::NilStrings => "".into(),
+            MapType::Files => Value::bytes([]),
+        })
     }
 
     pub(crate) fn len(&self) -> usize {
         self.0.entries.borrow().len()
     }
 
-    pub(crate) fn element(&self) -> Element {
-        self.0.element
+    pub(crate) fn map_type(&self) -> MapType {
+        self.1
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
@@ -406,7 +445,7 @@ fn dismantle(mut pending: Vec<Value>) {
                     pending.append(&mut list.items);
                 }
             }
-            Value::Map(Map(map)) => {
+            Value::Map(Map(map, _)) => {
                 if let Some(map) = Rc::into_inner(map) {
                     pending.extend(map.entries.take().into_values());
                 }

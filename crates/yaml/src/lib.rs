@@ -15,7 +15,7 @@ mod write;
 pub use budget::{Budget, MAX_ALIAS_BYTES, MAX_PARSED_BYTES};
 pub use encoding::decode;
 pub use json::json_weight;
-pub use read::{documents, documents_within, value};
+pub use read::{documents, documents_within, value, value_of_string};
 pub use write::{to_string, to_string_escaping};
 
 /// The deepest nesting that is read. It stays below serde_json's 128, so that what was read can be wrapped in a

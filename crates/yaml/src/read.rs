@@ -36,3 +36,11 @@ pub fn value(input: &[u8]) -> Result<Value, Error> {
         None => Ok(first),
     }
 }
+
+/// Reads one YAML document from a text that is neither decoded, nor cut at separators, nor tried as JSON.
+pub fn value_of_string(text: &str) -> Result<Value, Error> {
+    let mut budget = Budget::with(Default::default());
+    budget.hold(text.len()).map_err(|cause| Error::new(1, 1, cause))?;
+    let document = tree::read(stream::Section { text, lines_before: 0 }, &mut budget)?;
+    Ok(document.map_or(Value::Null, |document| document.value))
+}

@@ -1,4 +1,4 @@
-//! Packs a chart for Helm, in a form that is safe to hand over.
+//! Brings a chart into a form that is safe to hand over, and packs it for Helm.
 
 use bytes::Bytes;
 use flate2::Compression;
@@ -14,11 +14,26 @@ use crate::{Error, ErrorKind, Files, SourceLimits};
 
 const DEEPEST_PACKED_SUBCHART: usize = 8;
 /// Helm's own limits. Of an archive that passes one, it says only that it cannot load it.
-const LARGEST_FILE: usize = 5 << 20;
-const LARGEST_CHART: usize = 100 << 20;
+pub const LARGEST_FILE: usize = 5 << 20;
+pub const LARGEST_CHART: usize = 100 << 20;
+
+pub enum Entry {
+    File(Bytes),
+    /// A packed subchart.
+    Archive(Vec<(String, Entry)>),
+}
+
+impl Entry {
+    pub fn size(&self) -> usize {
+        match self {
+            Self::File(content) => content.len(),
+            Self::Archive(entries) => entries.iter().map(|(_, entry)| entry.size()).sum(),
+        }
+    }
+}
 
 pub struct Chart {
-    pub archive: Bytes,
+    pub files: Vec<(String, Entry)>,
     pub own_crds: Vec<Bytes>,
     /// Of all subcharts, enabled or not.
     pub subchart_crds: Vec<Bytes>,
@@ -55,18 +70,25 @@ pub fn prepare(job: &Job, chart: &Files) -> Result<Chart, Error> {
     if check.mentions_lookup && job.request.cluster.is_none() {
         job.warn("the chart uses `lookup`, which finds nothing without a cluster".into());
     }
-    files.push((first_template::name(check.deepest_path), first_template::text(job).into()));
-    notes::capture(&mut files);
-    Ok(Chart {
-        archive: pack("the chart", "chart", files)?,
-        own_crds: check.own_crds,
-        subchart_crds: check.subchart_crds,
-    })
+    files.push((first_template::name(check.deepest_path), Entry::File(first_template::text(job).into())));
+    let capturing = notes::capture(files.iter_mut().map(|(name, _)| name));
+    files.extend(capturing.into_iter().map(|(name, text)| (name.to_owned(), Entry::File(text.into()))));
+    Ok(Chart { files, own_crds: check.own_crds, subchart_crds: check.subchart_crds })
 }
 
 /// An archive for which Helm gives only the `crds/` of the charts that are enabled.
 pub fn without_templates(job: &Job, chart: &Files) -> Result<Bytes, Error> {
-    pack("the chart", "chart", Check::new(job, false).files(chart, "", 0)?)
+    archive(&Check::new(job, false).files(chart, "", 0)?)
+}
+
+pub fn archive(files: &[(String, Entry)]) -> Result<Bytes, Error> {
+    pack("", files)
+}
+
+/// `name` is within its own chart.
+pub fn is_definition(name: &str) -> bool {
+    let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
+    name.starts_with("crds/") && matches!(&*extension, "yaml" | "yml" | "json")
 }
 
 /// A file's name within the innermost chart that holds it. `None` in a subchart that Helm passes over.
@@ -100,7 +122,7 @@ impl<'a> Check<'a> {
     }
 
     /// Schemas and packed subcharts are written anew from what was read here, so that Helm cannot read them otherwise.
-    fn files(&mut self, files: &Files, prefix: &str, nesting: usize) -> Result<Vec<(String, Bytes)>, Error> {
+    fn files(&mut self, files: &Files, prefix: &str, nesting: usize) -> Result<Vec<(String, Entry)>, Error> {
         let mut checked = Vec::new();
         for (name, content) in files.iter() {
             let full_name = path::join(prefix, name);
@@ -114,20 +136,19 @@ impl<'a> Check<'a> {
                 )));
             }
             let content = if own_name == "values.schema.json" {
-                self.schema(&full_name, content)?
+                self.schema(&full_name, content)?.map(Entry::File)
             } else if own_name.starts_with("charts/") && own_name.ends_with(".tgz") {
                 Some(self.subchart(&full_name, content, nesting + 1)?)
             } else if own_name.starts_with("templates/") {
                 let mentions_lookup = || str::from_utf8(content).is_ok_and(|text| text.contains("lookup \""));
                 self.mentions_lookup = self.mentions_lookup || mentions_lookup();
-                self.keeps_templates.then(|| content.clone())
+                self.keeps_templates.then(|| Entry::File(content.clone()))
             } else {
-                let extension = own_name.rsplit('.').next().unwrap_or_default().to_lowercase();
-                if own_name.starts_with("crds/") && matches!(&*extension, "yaml" | "yml" | "json") {
+                if is_definition(own_name) {
                     if own_name == full_name { &mut self.own_crds } else { &mut self.subchart_crds }
                         .push(content.clone());
                 }
-                Some(content.clone())
+                Some(Entry::File(content.clone()))
             };
             checked.extend(content.map(|content| (name.to_owned(), content)));
         }
@@ -148,7 +169,7 @@ impl<'a> Check<'a> {
         Ok(Some(schema.to_string().into()))
     }
 
-    fn subchart(&mut self, name: &str, archive: &[u8], nesting: usize) -> Result<Bytes, Error> {
+    fn subchart(&mut self, name: &str, archive: &[u8], nesting: usize) -> Result<Entry, Error> {
         if nesting > DEEPEST_PACKED_SUBCHART {
             return Err(Error::limit(format!(
                 "{name}: packed charts are nested more than {DEEPEST_PACKED_SUBCHART} deep"
@@ -163,12 +184,19 @@ impl<'a> Check<'a> {
         }
         self.left.bytes = self.left.bytes.saturating_sub(files.size() as u64);
         self.left.entries = self.left.entries.saturating_sub(files.len());
-        pack(name, "", self.files(&files, name, nesting)?)
+        self.files(&files, name, nesting).map(Entry::Archive)
     }
 }
 
-/// Only a subchart, which has no `directory` put in front, is compressed: it counts as one file of its parent.
-fn pack(what: &str, directory: &str, files: Vec<(String, Bytes)>) -> Result<Bytes, Error> {
+/// Only a subchart, which has a `place`, is compressed: it counts as one file of its parent.
+fn pack(place: &str, entries: &[(String, Entry)]) -> Result<Bytes, Error> {
+    let (what, directory) = if place.is_empty() { ("the chart", "chart") } else { (place, "") };
+    let content = |name: &str, entry: &Entry| match entry {
+        Entry::File(content) => Ok(content.clone()),
+        Entry::Archive(inner) => pack(&path::join(place, name), inner),
+    };
+    let files = entries.iter().map(|(name, entry)| Ok((name, content(name, entry)?)));
+    let files = files.collect::<Result<Vec<_>, Error>>()?;
     let too_large =
         |what, most| Err(Error::limit(format!("{what} is larger than Helm's limit of {}", size(most as u64))));
     if let Some((name, _)) = files.iter().find(|(_, content)| content.len() > LARGEST_FILE) {
@@ -186,7 +214,7 @@ fn pack(what: &str, directory: &str, files: Vec<(String, Bytes)>) -> Result<Byte
         let mut header = tar::Header::new_gnu();
         header.set_mode(0o644);
         header.set_size(content.len() as u64);
-        archive.append_data(&mut header, path::join(directory, &name), &content[..]).map_err(failed)?;
+        archive.append_data(&mut header, path::join(directory, name), &content[..]).map_err(failed)?;
     }
     Ok(archive.into_inner().and_then(GzEncoder::finish).map_err(failed)?.into())
 }

@@ -3,7 +3,6 @@
 
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::StreamExt;
@@ -18,16 +17,11 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use super::kinds::{self, Kind};
+use super::view::View;
 use crate::Error;
-use crate::cluster::{ApiResourceList, Discovery, Target, escape, group_version_path, is_segment};
-use crate::job::Job;
 
 pub struct Gateway {
-    job: Arc<Job>,
-    discovery: Arc<Discovery>,
-    /// Part of `discovery`, though the cluster does not serve them yet.
-    coming: Vec<Kind>,
+    view: View,
     listener: TcpListener,
     pub port: u16,
     /// Every path starts with this random text, which keeps other local processes out. Helm sends a bearer token
@@ -37,15 +31,14 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn bind(job: Arc<Job>, cluster: Arc<Discovery>, coming: Vec<Kind>) -> Result<Self, Error> {
-        let discovery = if coming.is_empty() { cluster } else { Arc::new(kinds::added_to(&cluster, &coming)) };
+    pub async fn bind(view: View) -> Result<Self, Error> {
         let failed = |error| Error::host("listen on loopback for helm", error);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
         let port = listener.local_addr().map_err(failed)?.port();
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| Error::host("get random bytes", error))?;
         let secret_prefix = format!("/{:032x}", u128::from_le_bytes(random));
-        Ok(Self { job, discovery, coming, listener, port, secret_prefix, refusal: Mutex::default() })
+        Ok(Self { view, listener, port, secret_prefix, refusal: Mutex::default() })
     }
 
     pub fn kube_config(&self) -> String {
@@ -113,42 +106,19 @@ impl Gateway {
             path.split('/').skip(1).map(|part| percent_decode_str(part).decode_utf8_lossy()).collect();
         let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
         let (group_version, rest) = match &segments[..] {
-            ["version"] => return Ok(Some(self.discovery.version.clone())),
+            ["version"] => return Ok(Some(self.view.discovery.version.clone())),
             ["api"] => return Ok(Some(json!({"kind": "APIVersions", "versions": ["v1"]}))),
             ["apis"] => return Ok(Some(self.groups())),
             ["api", version, rest @ ..] => ((*version).to_owned(), rest),
             ["apis", group, version, rest @ ..] => (format!("{group}/{version}"), rest),
             _ => return Ok(None),
         };
-        let Some(list) = self.discovery.lists.iter().find(|list| list.group_version == group_version) else {
-            return Ok(None);
-        };
-        if rest.is_empty() {
-            let resources = &list.resources;
-            return Ok(Some(json!({"kind": "APIResourceList", "groupVersion": group_version, "resources": resources})));
-        } else if !names_objects(list, rest) {
-            return Ok(None);
-        }
-        let path =
-            rest.iter().fold(group_version_path(&group_version), |path, part| format!("{path}/{}", escape(part)));
-        let empty_list = || {
-            let ([plural] | ["namespaces", _, plural]) = rest else { return None };
-            let is_listed = |kind: &&Kind| kind.group_version == group_version && kind.resource.name == *plural;
-            let kind = format!("{}List", self.coming.iter().find(is_listed)?.resource.kind);
-            Some(json!({"apiVersion": group_version, "kind": kind, "metadata": {}, "items": []}))
-        };
-        let mut answer = self.job.look_up(Target::Destination, &path).await?.or_else(empty_list);
-        let request = &self.job.request;
-        if let (Some(answer), Some(owner)) = (&mut answer, request.cluster.as_ref().and_then(|cluster| cluster.owner()))
-        {
-            super::ownership::add_helms_marks(answer, owner, request);
-        }
-        Ok(answer)
+        self.view.read(&group_version, rest).await
     }
 
     fn groups(&self) -> Value {
         let mut groups: Vec<(&str, Vec<Value>)> = Vec::new();
-        for list in &self.discovery.lists {
+        for list in &self.view.discovery.lists {
             let Some((group, version)) = list.group_version.split_once('/') else { continue };
             let entry = json!({"groupVersion": list.group_version, "version": version});
             match groups.iter_mut().find(|(name, _)| *name == group) {
@@ -161,18 +131,4 @@ impl Gateway {
             .map(|(name, versions)| json!({"name": name, "versions": versions, "preferredVersion": versions[0]}));
         json!({"apiVersion": "v1", "kind": "APIGroupList", "groups": groups.collect::<Value>()})
     }
-}
-
-/// True for one object or a list. A subresource such as `proxy` would be a way to the network.
-fn names_objects(list: &ApiResourceList, segments: &[&str]) -> bool {
-    let (plural, must_be_namespaced) = match segments {
-        [plural] | [plural, _] => (plural, false),
-        ["namespaces", _, plural] | ["namespaces", _, plural, _] => (plural, true),
-        _ => return false,
-    };
-    segments.iter().all(|segment| is_segment(segment))
-        && list
-            .resources
-            .iter()
-            .any(|resource| resource.name == *plural && (resource.namespaced || !must_be_namespaced))
 }

@@ -2,7 +2,6 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use bytes::Bytes;
 
 const NOTES: &str = "templates/NOTES.txt";
 /// A name that starts with `_` runs only where it is included.
@@ -10,15 +9,16 @@ const MOVED: &str = "templates/_NOTES.txt";
 /// Helm runs templates in descending order, so this one comes right after the notes.
 const PRINTER: &str = "templates/NOTES.tidewright";
 
-/// The notes still run once and in their turn, since they may read or change what other templates share.
-pub fn capture(files: &mut Vec<(String, Bytes)>) {
-    let Some((name, _)) = files.iter_mut().find(|(name, _)| name == NOTES) else { return };
+/// Renames the notes, and gives the templates to add. The notes still run once and in their turn, since they may read or
+/// change what other templates share.
+pub fn capture<'a>(mut names: impl Iterator<Item = &'a mut String>) -> Vec<(&'static str, &'static str)> {
+    let Some(name) = names.find(|name| *name == NOTES) else { return Vec::new() };
     *name = MOVED.to_owned();
     let keep = r#"{{ $text := include (print .Template.BasePath "/_NOTES.txt") . }}
         {{- $_ := set . "tidewrightNotes" $text }}{{ $text }}"#;
     let print = r##"# {{ get . "tidewrightNotes" | replace "<no value>" "" | b64enc }}
         {{- $_ := unset . "tidewrightNotes" }}"##;
-    files.extend([(NOTES.to_owned(), keep.into()), (PRINTER.to_owned(), print.into())]);
+    vec![(NOTES, keep), (PRINTER, print)]
 }
 
 /// The notes, if this file of Helm's output holds them.

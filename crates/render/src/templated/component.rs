@@ -78,7 +78,7 @@ fn structure(full: &Json, written: &Json) -> Value {
 
 fn record(type_name: &'static str, full: &Json, written: &Json) -> Record {
     let serialized = Some(Value::from_json_with_integers(written));
-    Record { type_name, fields: fields(full, written), serialized, printed: None }
+    Record { type_name, fields: fields(full, written), serialized, printed: None, ..Record::default() }
 }
 
 fn fields(full: &Json, written: &Json) -> Vec<(String, Value)> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -15,7 +15,7 @@ use super::findings::{self, Finding};
 use super::functions::Host;
 use super::ignore::{self, Ignore};
 use crate::files::path;
-use crate::job::{Job, blocking};
+use crate::job::{CancelOnDrop, Job, blocking};
 use crate::{Error, ErrorKind, Files, Templating, values};
 
 /// The functions by which one file changes the values that later ones see.
@@ -78,15 +78,6 @@ async fn in_turn(job: &Arc<Job>, files: &Files, config: Config, inputs: Vec<Inpu
         evaluate(&job, &host, &config, inputs, cancelled)
     })
     .await
-}
-
-#[derive(Default)]
-struct CancelOnDrop(Arc<AtomicBool>);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
 }
 
 fn inputs(job: &Job, files: &Files, config: &Config, ignore: &Ignore) -> Result<Vec<Input>, Error> {

@@ -4,6 +4,7 @@ mod files;
 mod helm;
 mod kustomize;
 mod limits;
+mod native;
 mod plain;
 mod post_build;
 mod sops;

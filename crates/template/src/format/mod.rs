@@ -8,7 +8,8 @@ mod text;
 pub(crate) use directives::printf;
 pub(crate) use numbers::shortest_float;
 pub(crate) use printer::{display, print};
-pub(crate) use text::{first_char, is_printable, push_char, push_quoted, units};
+pub use text::is_printable;
+pub(crate) use text::{first_char, push_char, push_quoted, units};
 
 /// Flags, width and precision of one directive.
 #[derive(Default, Clone, Copy)]

@@ -24,6 +24,7 @@ impl Printer<'_> {
             (Value::Nil, 'T') => self.padded(b"<nil>", spec),
             (_, 'T') => self.string(value.type_name().as_bytes(), 's', spec),
             (Value::List(_) | Value::Map(_) | Value::Record(_) | Value::Bytes(_), 'p') => Err(unsupported("%p")),
+            (Value::List(_) | Value::Map(_) | Value::Record(_) | Value::Bytes(_), 'w') => Err(unsupported("%w")),
             (Value::Nil, _) if depth > 0 => {
                 self.padded(if go_syntax { b"interface {}(nil)" } else { b"<nil>" }, Spec::default())
             }
@@ -112,6 +113,7 @@ impl Printer<'_> {
 
     fn record(&mut self, record: &Record, verb: char, spec: Spec, depth: usize) -> Result<()> {
         match &record.printed {
+            _ if record.is_partial => Err(unsupported("a struct that is known only in part")),
             _ if verb == 'v' && spec.sharp => Err(unsupported("%#v of a struct")),
             Some(printed) if "vsqxX".contains(verb) => self.string(printed.as_bytes(), verb, spec),
             Some(_) => Err(unsupported("this verb on a struct")),

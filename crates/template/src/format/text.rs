@@ -24,7 +24,7 @@ pub(crate) fn push_char(out: &mut Vec<u8>, char: char) {
 }
 
 /// Letters, marks, numbers, punctuation, symbols and the ASCII space.
-pub(crate) fn is_printable(char: char) -> bool {
+pub fn is_printable(char: char) -> bool {
     static PRINTABLE: LazyLock<Vec<ClassUnicodeRange>> =
         LazyLock::new(|| match regex_syntax::parse(r"[\pL\pM\pN\pP\pS]").map(|class| class.into_kind()) {
             Ok(HirKind::Class(Class::Unicode(class))) => class.ranges().to_vec(),

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Result, fault};
 use crate::format::{self, is_printable, push_char, units};
-use crate::value::{IntType, Value};
+use crate::value::{IntType, MapType, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     fixed("not", 1, |c| Ok((!c.value(0).is_true()).into())),
@@ -72,6 +72,7 @@ fn eq(call: &Call) -> Result<Value> {
 fn equal(left: &Value, right: &Value) -> Result<bool> {
     match (left, right) {
         (Value::Nil, Value::List(list)) | (Value::List(list), Value::Nil) => Ok(list.is_nil()),
+        (Value::Nil, Value::Map(map)) | (Value::Map(map), Value::Nil) => Ok(map.map_type() == MapType::NilStrings),
         (Value::Nil, other) | (other, Value::Nil) => Ok(other.is_nil()),
         (Value::Bool(left), Value::Bool(right)) => Ok(left == right),
         _ => Ok(compare(left, right)? == Some(Ordering::Equal)),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::budget::Budget;
 use crate::context::Context;
 use crate::error::{Error, Result, fault};
-use crate::value::{Element, List, Map, Text, Value};
+use crate::value::{Element, IntType, List, Map, MapType, Text, Value};
 
 type Body = fn(&Call) -> Result<Value>;
 
@@ -33,6 +33,11 @@ pub(crate) struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn budget(&self) -> &'a Budget {
         &self.context.budget
+    }
+
+    /// See [`Engine::stand_in_for_helm`](crate::Engine::stand_in_for_helm).
+    pub fn is_exact(&self) -> bool {
+        self.context.is_exact
     }
 
     pub fn room_for_items(&self, count: usize) -> Result<()> {
@@ -67,12 +72,15 @@ impl<'a> Call<'a> {
 
     /// A string with stray bytes replaced by U+FFFD.
     pub fn str(&self, index: usize) -> Result<Cow<'a, str>> {
-        self.text(index).map(Text::lossy)
+        match self.text(index)?.lossy() {
+            Cow::Owned(_) if self.is_exact() => Err(self.wrong_type(index, "UTF-8")),
+            text => Ok(text),
+        }
     }
 
     pub fn int(&self, index: usize) -> Result<i64> {
         match self.value(index) {
-            Value::Int(number, _) => Ok(*number),
+            Value::Int(number, kind) if *kind == IntType::Int || !self.is_exact() => Ok(*number),
             _ => Err(self.wrong_type(index, "an integer")),
         }
     }
@@ -91,8 +99,11 @@ impl<'a> Call<'a> {
     /// Nil reads as an empty map.
     pub fn map(&self, index: usize) -> Result<Map> {
         match self.value(index) {
-            Value::Map(map) => Ok(map.clone()),
-            Value::Nil => Ok(Map::new(Element::Any)),
+            Value::Map(map) if matches!(map.map_type(), MapType::Any | MapType::Values) => {
+                Ok(map.as_type(MapType::Any))
+            }
+            Value::Map(map) if !self.is_exact() => Ok(map.clone()),
+            Value::Nil if !self.is_exact() => Ok(Map::new(MapType::Any)),
             _ => Err(self.wrong_type(index, "a map")),
         }
     }

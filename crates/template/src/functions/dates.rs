@@ -140,7 +140,7 @@ impl Moment {
         let state = [self.civil.to_string().into(), Value::int(self.offset_seconds.into()), self.zone.as_str().into()];
         let serialized = Some(self.format("2006-01-02T15:04:05.999999999Z07:00").into());
         let fields = state.map(|value| (String::new(), value)).into();
-        Record { type_name: TYPE, fields, serialized, printed: Some(self.format(PRINTED)) }.into()
+        Record { type_name: TYPE, fields, serialized, printed: Some(self.format(PRINTED)), ..Record::default() }.into()
     }
 
     fn from_record(record: &Record) -> Option<Self> {

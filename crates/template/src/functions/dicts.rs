@@ -2,16 +2,16 @@
 
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Result, fault};
-use crate::value::{Element, List, Map, Value};
+use crate::value::{Element, List, Map, MapType, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     variadic("dict", 0, dict),
     fixed("get", 2, |c| Ok(c.map(0)?.get(c.text(1)?).unwrap_or_else(|| "".into()))),
     fixed("hasKey", 2, |c| Ok(c.map(0)?.get(c.text(1)?).is_some().into())),
     fixed("set", 3, |c| {
-        let Value::Map(map) = c.value(0) else { return Err(c.wrong_type(0, "a map")) };
-        c.context.insert(map, c.text(1)?.clone(), c.value(2).clone());
-        Ok(c.value(0).clone())
+        let map = if c.value(0).is_nil() { Err(c.wrong_type(0, "a map")) } else { c.map(0) }?;
+        c.context.insert(&map, c.text(1)?.clone(), c.value(2).clone());
+        Ok(Value::Map(map))
     }),
     fixed("unset", 2, |c| {
         let map = c.map(0)?;
@@ -39,7 +39,7 @@ fn maps(call: &Call, from: usize) -> Result<Vec<Map>> {
 }
 
 fn dict(call: &Call) -> Result<Value> {
-    let map = Map::new(Element::Any);
+    let map = Map::new(MapType::Any);
     for pair in call.arguments.chunks(2) {
         call.budget().step()?;
         map.insert(call.stringify(&pair[0])?, pair.get(1).cloned().unwrap_or_else(|| "".into()));
@@ -48,7 +48,7 @@ fn dict(call: &Call) -> Result<Value> {
 }
 
 fn pick(call: &Call) -> Result<Value> {
-    let (source, picked) = (call.map(0)?, Map::new(Element::Any));
+    let (source, picked) = (call.map(0)?, Map::new(MapType::Any));
     for index in 1..call.arguments.len() {
         call.budget().step()?;
         if let Some(value) = source.get(call.text(index)?) {
@@ -59,7 +59,7 @@ fn pick(call: &Call) -> Result<Value> {
 }
 
 fn omit(call: &Call) -> Result<Value> {
-    let rest = Map::new(Element::Any);
+    let rest = Map::new(MapType::Any);
     for (key, value) in call.map(0)?.entries() {
         call.budget().step()?;
         rest.insert(key, value);
@@ -76,8 +76,9 @@ fn dig(call: &Call) -> Result<Value> {
     let mut found = call.value(keys + 1).clone();
     for index in 0..keys {
         call.budget().step()?;
-        let Value::Map(map) = found else {
-            return Err(fault(format!("key {} is looked up in {}, not in a map", index + 1, found.type_name())));
+        let map = match found {
+            Value::Map(map) if map.map_type() == MapType::Any || !call.is_exact() => map,
+            _ => return Err(fault(format!("key {} is looked up in {}, not in a map", index + 1, found.type_name()))),
         };
         match map.get(call.text(index)?) {
             Some(value) => found = value,
@@ -105,6 +106,9 @@ fn merge(call: &Call, target: &Map, source: &Map, overwrite: bool, depth: usize)
     for (key, offered) in source.entries() {
         call.budget().visit(depth)?;
         let present = target.get(&key).unwrap_or_default();
+        if call.is_exact() {
+            super::exact::check_merge(&present, &offered)?;
+        }
         let replaces = match (&present, &offered) {
             (Value::Map(inner), Value::Map(inner_source)) => {
                 merge(call, inner, inner_source, overwrite, depth + 1)?;

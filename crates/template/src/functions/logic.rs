@@ -92,7 +92,7 @@ fn deep_copy(value: &Value, budget: &Budget, depth: usize) -> Result<Value> {
             Value::List(List::new(list.element(), items))
         }
         Value::Map(map) => {
-            let (copy, _snapshot) = (Map::new(map.element()), map.charge_snapshot());
+            let (copy, _snapshot) = (Map::new(map.map_type()), map.charge_snapshot());
             for (key, item) in map.entries() {
                 copy.insert(key, deep_copy(&item, budget, depth + 1)?);
             }

@@ -4,6 +4,7 @@ mod builtins;
 mod call;
 mod cases;
 mod certificates;
+mod chart_maps;
 mod crypto;
 mod date_layout;
 mod dates;
@@ -11,6 +12,7 @@ mod decimal;
 mod dicts;
 mod durations;
 mod encoding;
+pub(crate) mod exact;
 mod lists;
 mod logic;
 mod numbers;
@@ -28,6 +30,7 @@ use std::sync::LazyLock;
 
 pub(crate) use call::Call;
 use call::{Function, fixed, variadic};
+pub(crate) use chart_maps::method as map_method;
 
 use crate::error::{Result, fault};
 use crate::value::{Record, Value};
@@ -71,7 +74,7 @@ pub(crate) fn invoke(name: &str, call: &Call) -> Result<Value> {
     } else if call.arguments.len() < function.arguments {
         return Err(fault(format!("wants at least {} arguments, got {}", function.arguments, call.arguments.len())));
     }
-    (function.body)(call)
+    if call.is_exact() { exact::invoke(name, function, call) } else { (function.body)(call) }
 }
 
 /// None if the record has no such method.
@@ -79,6 +82,9 @@ pub(crate) fn method(record: &Record, name: &str, call: &Call) -> Option<Result<
     match record.type_name {
         dates::TYPE => dates::method(record, name, call),
         semver::TYPE => semver::method(record, name, call),
-        _ => None,
+        _ => {
+            let (_, method) = record.methods.iter().find(|(known, _)| *known == name)?;
+            Some(method(call.arguments).ok_or_else(|| fault("it does not take these arguments")))
+        }
     }
 }

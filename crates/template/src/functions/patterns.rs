@@ -12,7 +12,8 @@ use crate::value::{Element, List, Value};
 pub(super) const FUNCTIONS: &[Function] = &[
     fixed("regexMatch", 2, |c| {
         let text = c.str(1)?;
-        Ok(compile(c)?.is_some_and(|regex| regex.is_match(&text)).into())
+        let regex = if c.is_exact() { Some(valid(c)?) } else { compile(c)? };
+        Ok(regex.is_some_and(|regex| regex.is_match(&text)).into())
     }),
     fixed("mustRegexMatch", 2, |c| Ok(valid(c)?.is_match(&c.str(1)?).into())),
     fixed("regexFind mustRegexFind", 2, |c| Ok(valid(c)?.find(&c.str(1)?).map_or("", |found| found.as_str()).into())),

@@ -37,7 +37,8 @@ fn to_value(version: Version, original: &str) -> Value {
         ("Original", original.into()),
     ];
     let fields = fields.map(|(name, value)| (name.to_owned(), value)).into();
-    Record { type_name: TYPE, fields, serialized: Some(text.as_str().into()), printed: Some(text) }.into()
+    Record { type_name: TYPE, fields, serialized: Some(text.as_str().into()), printed: Some(text), ..Record::default() }
+        .into()
 }
 
 fn from_record(record: &Record) -> Option<Version> {

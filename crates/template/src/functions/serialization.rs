@@ -11,7 +11,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     fixed("toJson mustToJson", 1, |c| to_json(c, Style::Compact)),
     fixed("toPrettyJson mustToPrettyJson", 1, |c| to_json(c, Style::Pretty)),
     fixed("toRawJson mustToRawJson", 1, |c| to_json(c, Style::Raw)),
-    fixed("toYaml mustToYaml", 1, to_yaml),
+    fixed("toYaml mustToYaml", 1, |c| to_yaml(c.value(0), c)),
     fixed("fromJson mustFromJson", 1, from_json),
     fixed("fromYaml mustFromYaml", 1, from_yaml),
     fixed("fromJsonArray mustFromJsonArray", 1, |c| only_list(from_json(c)?)),
@@ -23,12 +23,15 @@ fn to_json(call: &Call, style: Style) -> Result<Value> {
 }
 
 /// By way of JSON text, as in Go, which is what turns the float 1e6 into `1000000`.
-fn to_yaml(call: &Call) -> Result<Value> {
-    let text = json::encode(call.value(0), Style::Pretty, call.budget())?;
+pub(super) fn to_yaml(value: &Value, call: &Call) -> Result<Value> {
+    let text = json::encode(value, Style::Pretty, call.budget())?;
     let _tree = json::charge_for_tree(&text, call.budget())?;
     let tree = serde_json::from_slice(&text).map_err(|_| fault("the value is nested too deeply"))?;
     call.budget().room_for(indentation_inside_strings(&tree, 1))?;
     let yaml = tidewright_yaml::to_string(&tree);
+    if call.is_exact() {
+        super::exact::check_written(&yaml)?;
+    }
     Ok(yaml.strip_suffix('\n').unwrap_or(&yaml).into())
 }
 
@@ -56,7 +59,7 @@ fn from_json(call: &Call) -> Result<Value> {
 fn from_yaml(call: &Call) -> Result<Value> {
     let text = call.text(0)?;
     let _tree = json::charge_for_tree(text, call.budget())?;
-    match tidewright_yaml::value(text) {
+    match if call.is_exact() { tidewright_yaml::value_of_string(&call.str(0)?) } else { tidewright_yaml::value(text) } {
         Ok(tree) => Ok(Value::from_json(&tree)),
         Err(error) => Err(fault(format!("the text is not YAML: {error}"))),
     }

@@ -8,7 +8,7 @@ use memchr::memmem;
 use super::{Call, Function, fixed, variadic};
 use crate::error::{Result, fault};
 use crate::format::{first_char, push_quoted, units};
-use crate::value::{Element, List, Map, Text, Value};
+use crate::value::{Element, List, Map, MapType, Text, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     fixed("hello", 0, |_| Ok("Hello!".into())),
@@ -184,7 +184,7 @@ fn split<'a>(text: &'a [u8], separator: &'a [u8], most: usize) -> impl Iterator<
 }
 
 fn numbered<'a>(call: &Call, parts: impl Iterator<Item = &'a [u8]>) -> Result<Value> {
-    let map = Map::new(Element::String);
+    let map = Map::new(MapType::Strings);
     for (index, part) in parts.enumerate() {
         call.budget().step()?;
         map.insert(Text::new(format!("_{index}")), Value::string(part));

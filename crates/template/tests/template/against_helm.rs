@@ -8,7 +8,7 @@ use tidewright_template::Limits;
 use crate::{FAILING, FUNCTIONS, LANGUAGE, Random, VALUES, probes, render, render_within};
 
 /// The output of each probe, or Helm's error, which names the first probe that failed.
-fn helm(probes: &[String]) -> Result<Vec<Vec<u8>>, String> {
+pub fn helm(probes: &[String]) -> Result<Vec<Vec<u8>>, String> {
     let chart = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| fs::write(chart.path().join(name), text).unwrap();
     fs::create_dir(chart.path().join("templates")).unwrap();

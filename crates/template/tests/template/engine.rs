@@ -37,8 +37,13 @@ fn registered_functions_give_bytes_and_structs_and_errors_with_a_place() {
     });
     engine.register("object", |_| {
         let serialized = Some(Value::from_json_with_integers(&json!({"size": 1000000})));
-        Ok(Record { type_name: "x.Object", fields: vec![("Size".into(), Value::int(5))], serialized, printed: None }
-            .into())
+        Ok(Record {
+            type_name: "x.Object",
+            fields: vec![("Size".into(), Value::int(5))],
+            serialized,
+            ..Record::default()
+        }
+        .into())
     });
     let text =
         r#"{{ $f := readFile "a" }}{{ $f }} {{ toString $f }} {{ printf "%s" $f }} {{ toJson $f }} {{ len $f }}"#;

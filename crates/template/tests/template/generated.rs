@@ -46,7 +46,7 @@ fn damaged_templates_never_panic() {
 }
 
 /// The names in the table of functions of the manual.
-fn documented_functions() -> BTreeSet<&'static str> {
+pub fn documented_functions() -> BTreeSet<&'static str> {
     let manual = include_str!("../../../../docs/templates.md");
     let section = manual.split("\n## ").find(|section| section.starts_with("Functions")).unwrap();
     let rows = section.lines().take_while(|line| !line.starts_with("###")).filter(|line| line.starts_with('|'));

@@ -2,6 +2,7 @@ mod against_helm;
 mod engine;
 mod generated;
 mod limits;
+mod standing_in;
 
 use tidewright_template::{Engine, Error, Limits};
 
