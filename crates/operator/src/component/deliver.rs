@@ -22,12 +22,16 @@ use super::source::Offer;
 /// A failing revision that had to guess whether a kind is namespaced is checked anew at this age.
 const GUESS_LASTS: Duration = Duration::from_secs(5);
 
+fn suspended() -> Outcome {
+    Outcome::new(State::Pending, "Suspended", "reconciliation is suspended")
+}
+
 impl Pass<'_> {
     pub(super) async fn deliver(&mut self) -> Result<Outcome, StoreError> {
         let request = self.take_request();
         let outcome = if self.subject.component.spec.suspend {
             self.memory.revisions.stop_rendering();
-            Outcome::new(State::Pending, "Suspended", "reconciliation is suspended")
+            suspended()
         } else {
             self.status.handle.add_finalizers(&[OPERATOR]).await?;
             let outcome = self.advance().await?;
@@ -81,6 +85,10 @@ impl Pass<'_> {
                 Err(outcome)
             }
         };
+        // The source may have taken minutes. The change that suspended it brings another pass.
+        if self.status.handle.has_become(|component| component.spec.suspend) {
+            return Ok(suspended());
+        }
         match revision {
             Ok(revision) => self.apply(revision, &destination.target).await,
             Err(outcome) => self.hold(outcome, &destination.target).await,

@@ -69,6 +69,20 @@ impl<'a, K: Kind> Handle<'a, K> {
         Err(keeps_changing())
     }
 
+    /// Whether the server holds just what we know, and that is marked for deletion.
+    pub async fn confirm_deletion(&self) -> Result<bool, ApiError> {
+        let (known, stored) = (self.latest.meta(), self.store.client.get(&self.path(), View::Metadata).await?);
+        let is_same = |field: &str, known: &Option<String>| stored["metadata"][field].as_str() == known.as_deref();
+        Ok(stored["metadata"]["deletionTimestamp"].is_string()
+            && is_same("uid", &known.uid)
+            && is_same("resourceVersion", &known.resource_version))
+    }
+
+    /// By the newest that has been heard of it, which may be newer than this pass.
+    pub fn has_become(&self, is_so: impl Fn(&K) -> bool) -> bool {
+        self.store.peek(&Name::of(&*self.latest)).is_some_and(|object| is_so(&object))
+    }
+
     async fn reload(&mut self) -> Result<(), ApiError> {
         let object: K = decode(self.store.client.get(&self.path(), View::Whole).await?)?;
         if object.meta().uid != self.latest.meta().uid {

@@ -57,6 +57,10 @@ pub async fn deliver<K: Deploys>(pass: &mut Pass<'_, K>, memory: &mut Memory) ->
             memory.offered.forgo(setback)
         }
     };
+    // The registry may have taken minutes.
+    if pass.status.handle.has_become(K::is_suspended) {
+        return Ok(None);
+    }
     let revision = offered.as_ref().ok().map(|(revision, _)| revision);
     let mut head = DeployerHead::of(pass, &intent);
     let stepped = step(&mut head, driver, revision, recalled).await?;

@@ -218,6 +218,8 @@ fn a_suspended_object_stands_still_and_a_request_has_each_kind_look_now() {
     chain.follow(json!({"interval": "0s"}));
     chain.await_verdict(COMPONENT, "Succeeded", "1.0.0");
     chain.deployer(json!({"suspend": true}));
+    // Nothing shows when the operator has heard of it, and members come by another watch.
+    let_time_pass();
     chain.release("1.1.0", &[config_map("a", "2")]);
     chain.patch("ConfigMap", "a", json!({"data": {"key": "edited"}}));
     let_time_pass();
@@ -237,6 +239,31 @@ fn a_suspended_object_stands_still_and_a_request_has_each_kind_look_now() {
     let before = dry_runs();
     request(DEPLOYER);
     assert!(dry_runs() > before);
+}
+
+#[test]
+fn a_deployer_that_is_suspended_while_its_registry_is_slow_writes_nothing() {
+    let mut chain = Chain::shared("slow");
+    chain.release("1.0.0", &[config_map("a", "1")]);
+    let gate = Gate::before(&chain.registry);
+    chain.registry.clone_from(&gate.address);
+    chain.grant(&ALL_VERBS);
+    chain.resolve();
+    chain.follow(json!({"interval": "0s"}));
+    chain.await_verdict(COMPONENT, "Succeeded", "1.0.0");
+    chain.await_verdict(RESOURCE, "Succeeded", "");
+    // The gate answers nobody while its rules are held. A request has the deployer ask the registry, and not a cache.
+    let held = gate.rules();
+    let spec = json!({"resourceRef": {"name": "app"}, "serviceAccountName": "deployer"});
+    chain.create(object(API, DEPLOYER, "app").annotated(REQUEST, "now").with("/spec", spec));
+    let_time_pass();
+    chain.patch(DEPLOYER, "app", json!({"spec": {"suspend": true}}));
+    let_time_pass();
+    drop(held);
+    let_time_pass();
+    assert!(!chain.exists("ConfigMap", "a"));
+    chain.patch(DEPLOYER, "app", json!({"spec": {"suspend": false}}));
+    chain.await_value("a", "1");
 }
 
 #[test]
