@@ -18,7 +18,8 @@ pub enum Unsaved {
 /// Every question but [`Self::iter`] is answered without a look at all entries. One that is collected counts as stored.
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
-    entries: BTreeMap<ObjectKey, Entry>,
+    /// Boxed, since a node has room for eleven, and most owners have fewer.
+    entries: BTreeMap<ObjectKey, Box<Entry>>,
     /// For each entry that has changed: how it is stored, and what the difference weighs.
     changes: HashMap<ObjectKey, (Option<Box<Entry>>, Unsaved)>,
     changes_by_weight: [usize; 3],
@@ -28,11 +29,11 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn get(&self, key: &ObjectKey) -> Option<&Entry> {
-        self.entries.get(key)
+        self.entries.get(key).map(Box::as_ref)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.values()
+        self.entries.values().map(Box::as_ref)
     }
 
     pub fn len(&self) -> usize {
@@ -56,7 +57,7 @@ impl Inventory {
 
     pub fn insert(&mut self, entry: Entry) {
         let key = entry.key.clone();
-        let before = self.entries.insert(key.clone(), entry);
+        let before = self.entries.insert(key.clone(), Box::new(entry));
         self.note_edit(&key, before);
     }
 
@@ -109,16 +110,16 @@ impl Inventory {
         before
     }
 
-    fn note_edit(&mut self, key: &ObjectKey, before: Option<Entry>) {
-        let now = self.entries.get(key);
-        if before.as_ref() == now {
+    fn note_edit(&mut self, key: &ObjectKey, before: Option<Box<Entry>>) {
+        let now = self.entries.get(key).map(Box::as_ref);
+        if before.as_deref() == now {
             return;
         }
         self.edits += 1;
         before.iter().for_each(|entry| self.entries_by_phase[entry.phase as usize] -= 1);
         now.iter().for_each(|entry| self.entries_by_phase[entry.phase as usize] += 1);
         let known = self.changes.remove(key).inspect(|(_, weight)| self.changes_by_weight[*weight as usize] -= 1);
-        let stored = known.map_or_else(|| before.map(Box::new), |(stored, _)| stored);
+        let stored = known.map_or(before, |(stored, _)| stored);
         let weight = match (stored.as_deref(), now) {
             (stored, now) if stored == now => return,
             (None, _) => Unsaved::Vital,
@@ -144,6 +145,15 @@ impl Inventory {
         weights.into_iter().find(|weight| self.changes_by_weight[*weight as usize] > 0).unwrap_or(Unsaved::Nothing)
     }
 
+    /// Whether all that a restart must not lose is that members are no longer wanted.
+    pub fn is_only_unwanted_unsaved(&self) -> bool {
+        self.changes.iter().filter(|(_, (_, weight))| *weight == Unsaved::Vital).all(|(key, (stored, _))| {
+            stored.as_deref().zip(self.get(key)).is_some_and(|(stored, now)| {
+                !now.is_wanted() && !now.is_unsafe_to_lose(&Entry { digest: Default::default(), ..stored.clone() })
+            })
+        })
+    }
+
     /// Of the entries that were added, changed or dropped since it was stored.
     pub fn unsaved_keys(&self) -> impl Iterator<Item = &ObjectKey> {
         self.changes.keys()
@@ -162,14 +172,14 @@ impl Inventory {
             }
         }
         let count = ours.len();
-        ours.entries.into_values().for_each(|entry| self.insert(entry));
+        ours.entries.into_values().for_each(|entry| self.insert(*entry));
         self.len() > count
     }
 }
 
 impl FromIterator<Entry> for Inventory {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let entries = entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
+        let entries = entries.into_iter().map(|entry| (entry.key.clone(), Box::new(entry))).collect();
         let mut inventory = Self { entries, ..Self::default() };
         inventory.entries.values().for_each(|entry| inventory.entries_by_phase[entry.phase as usize] += 1);
         inventory
@@ -199,6 +209,19 @@ mod tests {
             assert_eq!(inventory.unsaved(), weight);
         }
         assert_eq!((inventory.unsaved_keys().count(), inventory.count(Phase::ScheduledForDeletion)), (0, 1));
+    }
+
+    #[test]
+    fn leaving_is_told_from_every_other_vital_change() {
+        let wanted = |name| Entry { digest: "1".into(), ..entry(name) };
+        let after = |edit: fn(&mut Entry)| {
+            let mut inventory = Inventory::from_iter(["a", "b"].map(wanted));
+            inventory.edit(&entry("a").key, Entry::schedule_deletion);
+            inventory.edit(&entry("b").key, edit);
+            inventory.is_only_unwanted_unsaved()
+        };
+        assert!(after(|_| ()) && after(Entry::schedule_deletion));
+        assert!(!after(|it| it.digest = "2".into()) && !after(|it| (it.digest, it.shared) = ("".into(), true)));
     }
 
     #[test]

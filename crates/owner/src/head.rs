@@ -106,6 +106,11 @@ pub trait HeadStore: Send {
         moment: Moment,
     ) -> impl Future<Output = Result<(), ApiError>> + Send;
 
+    /// Asks the server whether the owner is marked for deletion, and otherwise just as this process knows it.
+    fn confirm_deletion(&mut self) -> impl Future<Output = Result<bool, ApiError>> + Send {
+        async { Ok(false) }
+    }
+
     fn blobs(&self) -> Blobs;
 
     fn room(&self) -> Room {

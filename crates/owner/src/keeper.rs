@@ -138,9 +138,11 @@ impl Keeper {
     ) -> Result<(), StoreError> {
         self.shelve(store).await;
         let (room, before) = (store.room(), store.head().listing);
+        let is_put_off =
+            moment == Moment::BeforeWrites && before.entries.is_empty() && inventory.len() > room.unannounced;
         let listing = if self.is_inventory_lost {
             before.clone()
-        } else if room.holds(inventory) {
+        } else if !is_put_off && room.holds(inventory) {
             Listing { entries: Arc::new(inventory.to_entries()), stored: None }
         } else if let Some(amended) = self.stored.as_ref().and_then(|it| Listing::amending(it, inventory, room)) {
             amended

@@ -9,7 +9,13 @@ use crate::keeper::Keeper;
 use crate::pace::Pacer;
 use crate::{HeadStore, Moment, Revision, StoreError};
 
+/// For more members, one write of the head weighs little, and shows that a long deletion has begun.
+const MOST_DELETED_UNANNOUNCED: usize = 100;
+
 pub(crate) struct RecordFirst<'a, S> {
+    /// The owner goes, and has no delete hooks whose turn would have to be remembered.
+    pub is_plain_removal: bool,
+    pub is_confirmed: bool,
     pub keeper: &'a mut Keeper,
     pub pacer: &'a mut Pacer,
     pub offered: Option<&'a Arc<Revision>>,
@@ -41,6 +47,17 @@ impl<S: HeadStore> Ledger for RecordFirst<'_, S> {
         self.store.permit_writes().await?;
         self.note_progress(next);
         if inventory.unsaved() != Unsaved::Vital && !self.keeper.chronicle.is_unsaved {
+            return Ok(false);
+        }
+        // The owner's own mark of deletion tells a restart as much. The question guards against a stale view of the
+        // owner, as the write would.
+        if self.is_plain_removal
+            && !self.keeper.chronicle.is_unsaved
+            && inventory.len() <= MOST_DELETED_UNANNOUNCED
+            && inventory.is_only_unwanted_unsaved()
+            && (self.is_confirmed || self.store.confirm_deletion().await?)
+        {
+            self.is_confirmed = true;
             return Ok(false);
         }
         self.keeper.commit(inventory, self.store, Moment::BeforeWrites).await?;

@@ -22,12 +22,15 @@ pub struct Room {
     pub lists_twice: bool,
     /// Beside a blob. With more, the blob is written anew.
     pub changes: usize,
+    /// The most entries that an empty head takes in before their objects are written. More wait in a blob until there is
+    /// something to report, which spares the API server one of two large statuses.
+    pub unannounced: usize,
 }
 
 impl Default for Room {
     /// etcd stores no more than 1.5 MiB in one object.
     fn default() -> Self {
-        Self { bytes: 1_450_000, lists_twice: false, changes: 250 }
+        Self { bytes: 1_450_000, lists_twice: false, changes: 250, unannounced: 500 }
     }
 }
 

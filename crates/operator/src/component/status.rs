@@ -101,6 +101,10 @@ impl HeadStore for StatusWriter<'_> {
         Ok(())
     }
 
+    async fn confirm_deletion(&mut self) -> Result<bool, ApiError> {
+        self.handle.confirm_deletion().await
+    }
+
     fn blobs(&self) -> Blobs {
         blobs_of(&self.handle.latest, &self.subject.context.cluster.client, &self.subject.context.options.namespace)
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use tidewright_api::{Blob, Course, RevisionOutcome};
 use tidewright_cluster::{Delivery, Report, Target};
 use tidewright_engine::lifecycle::{Offer, RevisionId};
-use tidewright_engine::{Goal, Inventory, Mask, Next, ObjectKey, Settings, Unsaved};
+use tidewright_engine::{Desired, Goal, Inventory, Mask, Next, ObjectKey, Settings, Unsaved};
 use tokio::time::Instant;
 
 use crate::approval::Gate;
@@ -147,7 +147,16 @@ impl Driver {
         offered: Option<&Arc<Revision>>,
         store: &mut impl HeadStore,
     ) -> Result<Report, StoreError> {
-        let mut ledger = RecordFirst { keeper: &mut self.keeper, pacer: &mut self.pacer, offered, store };
+        let has_hooks = |last: &Desired| !(last.pre_delete.is_empty() && last.post_delete.is_empty());
+        let is_plain_removal = matches!(goal, Goal::Remove { last, .. } if !last.is_some_and(has_hooks));
+        let mut ledger = RecordFirst {
+            is_plain_removal,
+            is_confirmed: false,
+            keeper: &mut self.keeper,
+            pacer: &mut self.pacer,
+            offered,
+            store,
+        };
         let report = self.delivery.pass(target, goal, mask, &mut ledger).await?;
         // A revision that is refused does not count, so an install is never taken for an upgrade.
         if !matches!(report.next, Next::Refused(_)) {

@@ -98,7 +98,8 @@ impl<O: Observer> HeadStore for RecordStore<'_, O> {
     }
 
     fn room(&self) -> Room {
-        if self.is_kept { Room::default() } else { Room { bytes: usize::MAX, ..Room::default() } }
+        let room = Room { unannounced: usize::MAX, ..Room::default() };
+        if self.is_kept { room } else { Room { bytes: usize::MAX, ..room } }
     }
 
     fn listener(&mut self) -> &mut dyn Listener {

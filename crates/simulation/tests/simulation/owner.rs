@@ -168,12 +168,18 @@ impl HeadStore for Status {
         Ok(())
     }
 
+    async fn confirm_deletion(&mut self) -> Result<bool, ApiError> {
+        let owner = &self.world.lock().owners[self.owner];
+        Ok(matches!(owner.wish, Wish::Remove { .. }) && owner.version.to_string() == self.version)
+    }
+
     fn blobs(&self) -> Blobs {
         self.blobs.clone()
     }
 
     fn room(&self) -> Room {
-        if is_roomy(self.owner) { Room::default() } else { Room { bytes: 1200, lists_twice: false, changes: 2 } }
+        let room = Room { unannounced: 6, ..Room::default() };
+        if is_roomy(self.owner) { room } else { Room { bytes: 1200, changes: 2, ..room } }
     }
 
     fn listener(&mut self) -> &mut dyn Listener {

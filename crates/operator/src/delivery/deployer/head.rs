@@ -104,6 +104,10 @@ impl<K: Deploys> HeadStore for DeployerHead<'_, '_, K> {
         Ok(())
     }
 
+    async fn confirm_deletion(&mut self) -> Result<bool, ApiError> {
+        self.status.handle.confirm_deletion().await
+    }
+
     fn blobs(&self) -> Blobs {
         Blobs {
             client: self.context.cluster.client.clone(),

@@ -110,5 +110,6 @@ fn a_fleet_keeps_to_a_budget_for_each_owner() {
         names.iter().for_each(|name| scene.delete("Component", name));
         names.iter().for_each(|name| scene.await_gone("Component", name));
     });
-    assert_at_most(OWNERS * 3 + 2, &deletion);
+    // A look at the owner, its members and the finalizer.
+    assert_at_most(OWNERS * 4 + 2, &deletion);
 }
