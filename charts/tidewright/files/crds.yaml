@@ -441,8 +441,8 @@ spec:
                 pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
                 type: string
               retryInterval:
-                description: Time before another try after a passing failure. Defaults
-                  to requeueInterval.
+                description: The longest wait before another try after a passing failure.
+                  Defaults to requeueInterval.
                 pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
                 type: string
               revision:
@@ -952,7 +952,7 @@ spec:
               template:
                 description: |-
                   Whether files outside charts are Go templates. If unset, those of a directory are, and a warning says what that
-                  changed unless there are values or a .component-config.yaml.
+                  changed unless there are values or a .component-config.yaml. Git, OCI and Helm sources need that file or this switch.
                 type: boolean
               timeout:
                 description: How long a rollout may take before it is reported as

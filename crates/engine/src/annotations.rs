@@ -37,7 +37,7 @@ described! {
     DRIFT = "tidewright.dev/drift";
     /// On a member: JSON pointers to fields that are set at its creation, and then left to others.
     IGNORE_FIELDS = "tidewright.dev/ignore-fields";
-    /// On a member: `true` recreates it if an update is refused for an immutable field.
+    /// On a member, or on an owner for all: `true` recreates it if an update is refused for an immutable field.
     RECREATE_ON_IMMUTABLE = "tidewright.dev/recreate-on-immutable";
     /// On an owner: a new value has its source and members checked now, without starting a new revision.
     RECONCILE_REQUESTED_AT = "tidewright.dev/reconcile-requested-at";

@@ -40,7 +40,7 @@ pub struct ComponentSpec {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(pattern(DURATION))]
     pub requeue_interval: Option<String>,
-    /// Time before another try after a passing failure. Defaults to requeueInterval.
+    /// The longest wait before another try after a passing failure. Defaults to requeueInterval.
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(pattern(DURATION))]
     pub retry_interval: Option<String>,
@@ -100,7 +100,7 @@ pub struct ComponentSpec {
     #[serde(default, skip_serializing_if = "is_zero")]
     pub allow_empty: bool,
     /// Whether files outside charts are Go templates. If unset, those of a directory are, and a warning says what that
-    /// changed unless there are values or a .component-config.yaml.
+    /// changed unless there are values or a .component-config.yaml. Git, OCI and Helm sources need that file or this switch.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub template: Option<bool>,
     /// With kstatus, only the condition Ready, Reconciling or Stalled and the observed generation hold up a custom

@@ -236,9 +236,10 @@ fn network_error(url: &Url, cause: reqwest::Error) -> Error {
             (ErrorKind::Denied, " (is its authority missing from rootCAsPEM, ca.crt or --ca-file?)")
         }
         Some(rustls::Error::InvalidCertificate(_)) => (ErrorKind::Denied, ""),
-        Some(rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType)) => {
-            (ErrorKind::Unavailable, " (does it speak plain HTTP?)")
-        }
+        Some(rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType)) => (
+            ErrorKind::Unavailable,
+            " (does it speak plain HTTP? That takes an http:// URL, `insecure` or --plain-http)",
+        ),
         _ => (root.downcast_ref().map_or(ErrorKind::Unavailable, Error::kind), ""),
     };
     Error::new(kind, format!("cannot reach {}: {root}{hint}", printable(url)))

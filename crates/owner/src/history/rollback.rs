@@ -23,7 +23,13 @@ pub fn target(history: &[HistoryEntry], to: Option<i64>) -> Result<&HistoryEntry
         None if current.rollback_to > 0 && current.outcome != RevisionOutcome::Succeeded => {
             entry(history, current.rollback_to)?
         }
-        None => history.iter().rfind(is_other).ok_or("no earlier revision has been ready")?,
+        None => history.iter().rfind(is_other).ok_or_else(|| {
+            let has_been_ready = history.iter().any(|it| it.revision != current.revision && it.outcome == RevisionOutcome::Succeeded);
+            match has_been_ready {
+                true => "each earlier revision that has been ready equals this one or was rolled back; name one by its number",
+                false => "no earlier revision has been ready",
+            }
+        })?,
     };
     target
         .content

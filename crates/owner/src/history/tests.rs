@@ -40,7 +40,7 @@ fn the_default_target_differs_from_the_current_revision_and_was_never_left_by_a_
     add(&mut course, "b", Progressing, |entry| entry.rollback_to = 2);
     assert_eq!(target(&course.history, None).unwrap().revision, 2);
     conclude(&mut course, Succeeded, "");
-    assert_eq!(target(&course.history, None).unwrap_err(), "no earlier revision has been ready");
+    assert!(target(&course.history, None).unwrap_err().contains("equals this one or was rolled back"));
     assert_eq!(target(&course.history, Some(3)).unwrap().revision, 3);
     assert_eq!(target(&course.history, Some(1)).unwrap_err(), "the history has no revision 1; it has 2, 3, 4, 5");
 }

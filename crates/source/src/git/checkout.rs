@@ -208,6 +208,10 @@ impl Checkout {
         if output.status.success() {
             return Ok(output.stdout);
         }
+        // The user's Git finds its own `ssh`, which may have another name.
+        if output.stderr.contains("cannot run ssh") {
+            crate::tool::find("ssh")?;
+        }
         let packs = self.bench.bounds.downloads_to.iter().flat_map(std::fs::read_dir).flatten().flatten();
         if packs.filter_map(|pack| pack.metadata().ok()).any(|pack| pack.len() >= LARGEST_DOWNLOAD) {
             bail!(TooLarge, "the commit is larger than the limit of {} MiB", LARGEST_DOWNLOAD >> 20);

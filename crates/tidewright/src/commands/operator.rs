@@ -26,7 +26,7 @@ pub struct Args {
     /// Service account to impersonate, in the Component's namespace, for a Component that names none
     #[arg(long, value_name = "NAME")]
     default_service_account: Option<String>,
-    /// How many owners of one kind are worked on at once. An owner that waits does not count
+    /// How many owners of one kind and namespace are worked on at once; twice as many in all. An owner that waits does not count
     #[arg(long, value_name = "N", default_value_t = 16)]
     max_concurrent_reconciles: usize,
     /// Also record an event on each object that is created, updated or deleted, which doubles the writes

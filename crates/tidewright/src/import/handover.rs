@@ -148,8 +148,10 @@ async fn translate(
         let translation = wishes.source.context("it needs a source")?.translate(cluster, &storage, key).await?;
         return Ok((Value::Null, Some(storage), translation));
     }
-    let (object, sources) =
-        (objects::get(cluster, &former.key).await?, Sources { cluster, keeps_flux: wishes.keeps_flux_source });
+    let (object, sources) = (
+        objects::find(cluster, &former.key).await?.context("it does not exist")?,
+        Sources { cluster, keeps_flux: wishes.keeps_flux_source },
+    );
     if !object["metadata"]["deletionTimestamp"].is_null() {
         bail!("it is being deleted");
     }

@@ -111,16 +111,14 @@ impl Args {
         } else if let Some(flag) = self.ocm.given_flag() {
             bail!("{flag} is for a source of the form ocm:REPOSITORY//COMPONENT[:VERSION]");
         } else {
-            if place.is_none() && !self.signatures.verify.is_empty() {
-                remote::as_packed_chart(location)?;
-            }
-            match (place, self.signatures.trust().await?) {
-                (Some(place), trust) => self.repository.fetch(place, trust).await?,
-                (None, None) if Path::new(location).is_dir() => {
+            match place {
+                Some(place) => self.repository.fetch(place, self.signatures.trust().await?).await?,
+                None if !self.signatures.is_demanded() && Path::new(location).is_dir() => {
                     return local::directory(Path::new(location), self.path.as_deref());
                 }
-                (None, trust) => {
-                    Content::of_bytes(content::label_of(location), remote::read_signed(location, trust).await?)?
+                None => {
+                    let content = remote::read_signed(location, &self.signatures).await?;
+                    Content::of_bytes(content::label_of(location), content)?
                 }
             }
         };

@@ -54,7 +54,8 @@ impl Args {
         if let Some((name, chart)) = parts.filter(|_| !Path::new(location).exists()) {
             match logins::helm_repository_url(name).await? {
                 Some(url) => return Ok(Some(Place::of_chart(&url, chart, version.unwrap_or_default())?)),
-                None if version.is_some() => {
+                // Without a version, a name that has a dot or an existing directory is more likely a mistyped file.
+                None if version.is_some() || !(chart.contains('.') || Path::new(name).exists()) => {
                     bail!("{location} is no file, and `helm repo add` has made no repository {name}")
                 }
                 None => {}

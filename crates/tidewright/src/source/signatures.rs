@@ -39,10 +39,15 @@ impl Args {
         self.keyring.is_none() && self.trusted_root.is_none()
     }
 
+    pub fn is_demanded(&self) -> bool {
+        !(self.verify.is_empty() && self.is_only_verify())
+    }
+
     pub async fn trust(&self) -> Result<Option<Trust>> {
-        if self.verify.is_empty() && self.is_only_verify() {
-            return Ok(None);
-        }
+        if self.is_demanded() { self.demanded_trust().await.map(Some) } else { Ok(None) }
+    }
+
+    pub async fn demanded_trust(&self) -> Result<Trust> {
         let named = self.verify.iter().filter(|name| !name.is_empty()).map(PathBuf::from);
         let mut files: Vec<_> = named.chain(self.keyring.clone()).collect();
         if files.is_empty() && self.trusted_root.is_none() {
@@ -66,6 +71,6 @@ impl Args {
             let identity = Identity { issuer: issuer.unwrap_or_default(), subject: subject.unwrap_or_default() };
             trust.add_identities(&[identity], &read(root).await?).with_context(|| root.display().to_string())?;
         }
-        Ok(Some(trust))
+        Ok(trust)
     }
 }
