@@ -343,6 +343,9 @@ impl<'e, 'f> Evaluator<'e, 'f> {
     fn tpl(&mut self, call: &Call) -> Result<Value> {
         call.expect_arguments(2)?;
         let (tree, defined) = self.library.parse(None, call.text(0)?, self.budget)?;
+        if call.is_exact() && memchr::memmem::find(call.text(0)?, b"gotpl").is_some() {
+            return Err(fault("in Helm, the text itself is the template gotpl"));
+        }
         let replacing =
             defined.into_iter().filter(|(name, tree)| !tree.is_blank() || self.template(name, None).is_err());
         self.local_templates.push(replacing.map(|(name, tree)| (name, Rc::new(tree))).collect());

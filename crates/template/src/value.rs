@@ -293,17 +293,33 @@ struct ListData {
     element: Element,
     /// Go's nil slice: empty, but `null` in JSON.
     is_nil: bool,
+    /// In Go it would share its items with another list.
+    is_part: bool,
     _charge: Charge,
 }
 
 impl List {
     pub(crate) fn new(element: Element, items: Vec<Value>) -> Self {
+        Self::with(element, items, false)
+    }
+
+    pub(crate) fn part_of(whole: &Self, items: Vec<Value>) -> Self {
+        Self::with(whole.element(), items, true)
+    }
+
+    fn with(element: Element, items: Vec<Value>, is_part: bool) -> Self {
         let _charge = Charge::new(items.capacity() * size_of::<Value>() + OVERHEAD);
-        Self(Rc::new(ListData { items, element, is_nil: false, _charge }))
+        Self(Rc::new(ListData { items, element, is_nil: false, is_part, _charge }))
     }
 
     pub(crate) fn nil(element: Element) -> Self {
-        Self(Rc::new(ListData { items: Vec::new(), element, is_nil: true, _charge: Charge::new(OVERHEAD) }))
+        Self(Rc::new(ListData {
+            items: Vec::new(),
+            element,
+            is_nil: true,
+            is_part: false,
+            _charge: Charge::new(OVERHEAD),
+        }))
     }
 
     pub(crate) fn element(&self) -> Element {
@@ -315,7 +331,7 @@ impl List {
     }
 
     pub(crate) fn is_shared(&self) -> bool {
-        Rc::strong_count(&self.0) > 1
+        self.0.is_part || Rc::strong_count(&self.0) > 1
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) fn method(map: &Map, name: &str, call: &Call) -> Option<Result<Value>
         (MapType::Files, "Glob") => (1, matching(map, call)),
         (MapType::Files, "AsConfig") => (0, by_base_name(map, call, |content| Value::string(content))),
         (MapType::Files, "AsSecrets") => (0, by_base_name(map, call, |content| BASE64.encode(content).into())),
+        (MapType::Files, _) => (0, Err(fault("a file is not read as a field"))),
         _ => return None,
     };
     Some(call.expect_arguments(arguments).and(result))

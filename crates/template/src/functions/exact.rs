@@ -11,6 +11,10 @@ const ONLY_HERE: [&str; 5] =
 const LEFT_TO_HELM: [&[Function]; 3] = [certificates::FUNCTIONS, crypto::FUNCTIONS, dates::FUNCTIONS];
 /// These take a value whole, whatever its type.
 const CARRIERS: [&str; 9] = ["coalesce", "default", "dict", "empty", "list", "not", "required", "set", "ternary"];
+const READERS_OF_FLOATS: [&str; 11] =
+    ["add1f", "addf", "ceil", "divf", "float64", "floor", "maxf", "minf", "mulf", "round", "subf"];
+/// Helm writes YAML by reading JSON as YAML, which has no room for a longer key.
+const LONGEST_KEY: usize = 160;
 /// From here on, what Go makes of a float as an integer depends on the processor.
 const INTEGER_LIMIT: f64 = i64::MAX as f64;
 
@@ -35,6 +39,14 @@ pub(super) fn invoke(name: &str, function: &Function, call: &Call) -> Result<Val
         {
             Err(may_differ("a list that it would sort in place"))
         }
+        ("toStrings", list @ Value::List(items)) if items.element() == Element::String => Ok(list.clone()),
+        ("round", _) if !is_plain_rounding(call) => Err(may_differ("this way of rounding")),
+        ("regexReplaceAll" | "mustRegexReplaceAll", _) if !is_plain_replacement(&call.str(2)?) => {
+            Err(may_differ("this replacement"))
+        }
+        ("index", Value::Map(files)) if files.map_type() == MapType::Files && files.get(call.text(1)?).is_none() => {
+            Err(may_differ("a missing file"))
+        }
         ("deepCopy" | "mustDeepCopy", Value::Nil) => Err(may_differ("nil")),
         ("fromYaml" | "fromYamlArray" | "fromJson" | "fromJsonArray" | "mustFromJson", _) => read(name, function, call),
         _ => (function.body)(call),
@@ -43,13 +55,38 @@ pub(super) fn invoke(name: &str, function: &Function, call: &Call) -> Result<Val
 
 fn is_safe_argument(function: &str, argument: &Value) -> bool {
     match argument {
-        Value::Float(number) => number.abs() < INTEGER_LIMIT || CARRIERS.contains(&function),
+        Value::Float(_) if CARRIERS.contains(&function) => true,
+        Value::Float(number) => number.abs() < INTEGER_LIMIT && number.to_bits() != (-0.0_f64).to_bits(),
+        // Go also reads floats in hexadecimal, and NaN only without a sign.
+        Value::String(text) if READERS_OF_FLOATS.contains(&function) => !text.iter().any(|byte| b"nNpP".contains(byte)),
         Value::Bytes(_) => matches!(function, "len" | "toString") || CARRIERS.contains(&function),
         // A struct that is passed by value loses the methods of its pointer.
         Value::Record(record) if record.is_partial => record.type_name.starts_with('*') && CARRIERS.contains(&function),
-        Value::Record(_) => matches!(function, "print" | "printf" | "toString") || CARRIERS.contains(&function),
+        Value::Record(_) => matches!(function, "default" | "print" | "printf" | "toString"),
         _ => true,
     }
+}
+
+/// Powers of ten are exact up to the 22nd.
+fn is_plain_rounding(call: &Call) -> bool {
+    call.int(1).is_ok_and(|places| (0..=22).contains(&places))
+        && call.arguments.iter().skip(2).all(|threshold| matches!(threshold, Value::Float(_)))
+}
+
+/// The two libraries part where a `$` is followed by anything but another, a number or a simple name.
+fn is_plain_replacement(text: &str) -> bool {
+    let is_word = |char: char| char.is_ascii_alphanumeric() || char == '_';
+    let is_name = |name: &str| {
+        !name.is_empty() && name.len() < 9 && name.chars().all(is_word) && (name == "0" || !name.starts_with('0'))
+    };
+    text.split("$$").flat_map(|part| part.split('$').skip(1)).all(|rest| match rest.strip_prefix('{') {
+        Some(braced) => braced.split_once('}').is_some_and(|(name, _)| is_name(name)),
+        None => {
+            let after = rest.trim_start_matches(is_word);
+            after.chars().next().is_none_or(|next| next.is_ascii())
+                && (after == rest || is_name(&rest[..rest.len() - after.len()]))
+        }
+    })
 }
 
 /// Helm reads a map or a list, as the name says, and returns the text of the error for anything else.
@@ -90,11 +127,22 @@ fn may_end_within_a_block(text: &str, value: &Value) -> bool {
         && (text.contains("|+") || text.contains(">+") || any_ends_with(value, format!("{end}\n").as_bytes()))
 }
 
-/// Helm takes Unicode's line breaks for such, where we write an escape.
-pub(super) fn check_written(yaml: &str) -> Result<()> {
-    match ["\\L", "\\N", "\\P"].iter().any(|escape| yaml.contains(escape)) {
-        true => Err(may_differ("an unusual line break")),
-        false => Ok(()),
+/// Helm reads its own JSON as YAML before it writes. That refuses some characters, and takes others for line breaks.
+pub(super) fn check_written(tree: &serde_json::Value) -> Result<()> {
+    use serde_json::Value::{Array, Object, String};
+    let is_odd = |text: &str| {
+        text.contains(|char| {
+            matches!(char, '\x7f'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        })
+    };
+    match tree {
+        String(text) if is_odd(text) => Err(may_differ("an unusual character")),
+        Object(entries) if entries.keys().any(|key| key == "<<" || key.len() > LONGEST_KEY || is_odd(key)) => {
+            Err(may_differ("an unusual key"))
+        }
+        Object(entries) => entries.values().try_for_each(check_written),
+        Array(items) => items.iter().try_for_each(check_written),
+        _ => Ok(()),
     }
 }
 

@@ -70,7 +70,7 @@ fn slice(call: &Call) -> Result<Value> {
         |index: usize, otherwise| call.arguments.get(index).map_or(otherwise, |value| to_int(value) as usize);
     let part =
         list.get(position(1, 0)..position(2, list.len())).ok_or_else(|| fault("the positions are out of range"))?;
-    Ok(Value::List(List::new(list.element(), part.to_vec())))
+    Ok(Value::List(List::part_of(list, part.to_vec())))
 }
 
 fn chunk(call: &Call) -> Result<Value> {

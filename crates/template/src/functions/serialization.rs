@@ -30,7 +30,7 @@ pub(super) fn to_yaml(value: &Value, call: &Call) -> Result<Value> {
     call.budget().room_for(indentation_inside_strings(&tree, 1))?;
     let yaml = tidewright_yaml::to_string(&tree);
     if call.is_exact() {
-        super::exact::check_written(&yaml)?;
+        super::exact::check_written(&tree)?;
     }
     Ok(yaml.strip_suffix('\n').unwrap_or(&yaml).into())
 }

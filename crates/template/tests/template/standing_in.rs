@@ -10,7 +10,7 @@ const ARGUMENTS: &str = r#"0; 1; 2; -1; 7; 64; (int64 3); 3.0; 1.5; -0.5; 1e6; 1
     .missing; (.missing); list; dict; (list 1 "a" nil 2.5); (list "b" "a" "b"); (list (list 1) (dict "a" 1)); (until 3);
     (splitList "," "b,a,"); (split "," "b,a"); (dict "a" (dict "b" 1 "c" nil) "" 0); (dict "a" (dict "b" "") "a10" (list) "a9" "no");
     (rest list); (semver "v1.2.3-a+b"); "1.2.3"; ">=1.2-0"; "{\"a\": [1e3, null]}"; "a: |\n  x"; "- 0o7\n- ~\n- 1_0"; "YQ==""#;
-const PIECES: &str = r#"a|a|b|Ab|é|\xff|%|%v|%d|%s|*|.|,|:|: |-|- |+|/|..|@|?|#| #|=|(|)|[|]|{|}|\\|\\d|$1|^|0|1|08|0x1F|1e3|.5|_|yes|~|'|\"|\n|\n|\t|\r| | |\u00a0|\u2028|😀|http://h|2006-01-02|12:30|word word word word word word word word word"#;
+const PIECES: &str = r#"a|a|b|Ab|é|\xff|%|%v|%d|%s|*|.|,|:|: |-|- |+|/|..|@|?|#| #|=|(|)|[|]|{|}|\\|\\d|$1|$|${|}|<<|\x7f|^|0|1|08|0x1F|1e3|.5|_|yes|~|'|\"|\n|\n|\t|\r| | |\u00a0|\u2028|😀|http://h|2006-01-02|12:30|word word word word word word word word word"#;
 
 /// `None` if the engine steps aside, or the result is random.
 fn ours(probe: &str) -> Option<Vec<u8>> {

@@ -73,6 +73,20 @@ fn status(owner: &Owner, reference: &str) -> Value {
     user.run(&format!("status {reference} -o json")).json()
 }
 
+#[test]
+fn an_install_that_fits_its_head_is_recorded_in_a_blob_first_and_ends_without_one() {
+    let world = World::private(&[]);
+    let owner = Owner::new(Sort::Component, Chain::new(world.scene("middling")));
+    refuse_heads(&owner, true);
+    owner.want(&members(501, "1"));
+    await_blobs(&owner, 1);
+    assert_eq!(owner.member_writes(), [""; 0]);
+    refuse_heads(&owner, false);
+    let status = owner.await_status(|status| status["state"] == "Ready");
+    assert_eq!((status["inventory"].as_array().unwrap().len(), &status["storedInventory"]), (501, &Value::Null));
+    await_blobs(&owner, 0);
+}
+
 fn life_in_the_operator(sort: Sort) {
     let world = World::private(&[]);
     let owner = Owner::new(sort, Chain::new(world.scene("large")));

@@ -60,6 +60,14 @@ fn has_plain_head(body: &Value) -> bool {
         Value::Array(_) | Value::Object(_) => false,
         _ => key != HELM_HOOK,
     };
-    (metadata["name"].is_string() || metadata["name"].is_null())
+    // It also reads these names in any other case.
+    let is_misspelt = |key: &String| {
+        let key_as_read = key.to_lowercase().replace('ſ', "s");
+        ["apiVersion", "kind", "metadata", "name", "annotations"]
+            .iter()
+            .any(|it| key != it && it.eq_ignore_ascii_case(&key_as_read))
+    };
+    ![body, metadata].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).any(is_misspelt)
+        && (metadata["name"].is_string() || metadata["name"].is_null())
         && metadata["annotations"].as_object().map_or(metadata["annotations"].is_null(), |all| all.iter().all(is_plain))
 }

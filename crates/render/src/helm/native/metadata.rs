@@ -10,6 +10,8 @@ use tidewright_template::{Map, MapType, Value, is_printable};
 
 use super::doubt::{Result, doubt, ensure};
 
+/// Each alias has a copy, and the dependencies are compared in pairs.
+const LARGEST: usize = 32 << 10;
 /// Helm also takes a field's name in another case, so no unknown name can be passed over unseen.
 const UNREAD_FIELDS: [&str; 3] = ["engine", "license", "tillerVersion"];
 
@@ -58,9 +60,9 @@ pub struct Dependency {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "it only has to be readable")]
+#[expect(dead_code, reason = "they only have to be readable")]
 struct Lock {
-    generated: jiff::Timestamp,
+    generated: String,
     digest: String,
     dependencies: Vec<Dependency>,
 }
@@ -69,11 +71,24 @@ fn read<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     let unreadable = || doubt(format!("{name} has a field that is unknown or of an unusual type"));
     let Ok(Json::Object(mut fields)) = tidewright_yaml::value(text.as_bytes()) else { return Err(unreadable()) };
     fields.retain(|name, value| !value.is_null() && !UNREAD_FIELDS.contains(&name.as_str()));
+    // Serde would read a struct from a list.
+    let lists = ["maintainers", "dependencies"].into_iter().filter_map(|name| fields.get(name)?.as_array());
+    ensure(lists.flatten().all(Json::is_object), "a maintainer or a dependency is not a map")?;
+    // Our parser ends the last line of a block of text, and Helm's does not.
+    let has_block = || text.lines().any(|line| line.contains(" |") || line.contains(" >"));
+    ensure(text.ends_with('\n') || !has_block(), "a block of text may lack the end of its last line")?;
     serde_json::from_value(fields.into()).map_err(|_| unreadable())
 }
 
 pub fn check_lock(text: &str) -> Result<()> {
-    read::<Lock>("Chart.lock", text).map(drop)
+    let Lock { generated, .. } = read("Chart.lock", text)?;
+    // Go takes only the strict form of RFC 3339.
+    let shape = generated.replace(|char: char| char.is_ascii_digit(), "0");
+    let zone = shape
+        .strip_prefix("0000-00-00T00:00:00")
+        .map(|rest| rest.strip_prefix(".0").map_or(rest, |it| it.trim_start_matches('0')));
+    let is_time = matches!(zone, Some("Z" | "+00:00" | "-00:00")) && generated.parse::<jiff::Timestamp>().is_ok();
+    ensure(is_time, "Chart.lock has an unusual time")
 }
 
 fn is_plain_name(name: &str) -> bool {
@@ -91,6 +106,7 @@ impl Metadata {
         let this: Self = read("Chart.yaml", text)?;
         let is_valid = matches!(&*this.api_version, "v1" | "v2")
             && matches!(&*this.chart_type, "" | "application" | "library")
+            && text.len() <= LARGEST
             && Version::parse(&this.version).is_some_and(|version| !version.is_zero_padded())
             && this.version.trim() == this.version
             && is_plain_name(&this.name)

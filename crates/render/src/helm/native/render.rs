@@ -38,7 +38,7 @@ pub fn render(
     cluster: Option<Arc<Discovery>>,
     (runtime, cancelled): (&Handle, Arc<AtomicBool>),
 ) -> Result<Vec<Manifest>> {
-    let mut chart = Chart::read(files)?;
+    let mut chart = Chart::read(files, &job.values)?;
     let (range, version) =
         (&chart.metadata.kube_version, cluster.as_ref().and_then(|it| it.version["gitVersion"].as_str()));
     ensure(range.is_empty() || version.is_some_and(|it| is_within(it, range)), "its kubeVersion may not be met")?;
@@ -69,6 +69,7 @@ pub fn render(
 }
 
 fn check_schemas(chart: &Chart, values: &Json) -> Result<()> {
+    tidewright_budget::check()?;
     chart.schema.iter().try_for_each(|text| schema::check(text, values))?;
     chart.subcharts.iter().try_for_each(|subchart| check_schemas(subchart, &values[subchart.name()]))
 }

@@ -13,6 +13,8 @@ use super::doubt::{Result, doubt};
 
 const STEPS: usize = 200_000;
 const STEPS_OF_A_PATTERN: usize = 500;
+/// Of a name, a pattern or a constant, so that a step takes little time.
+const LONGEST_TEXT: usize = 256;
 const DEEPEST: usize = 64;
 const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 /// Names that mean nothing to a validator, and that generators of charts' schemas write.
@@ -96,7 +98,7 @@ pub fn check(schema: &[u8], values: &Value) -> Result<()> {
     match check.understands(&root, true).and_then(|()| check.accepts(&root, values, 0)) {
         Some(true) => Ok(()),
         Some(false) => Err(doubt("the values do not meet values.schema.json")),
-        None => Err(doubt("values.schema.json uses an uncommon keyword")),
+        None => Err(doubt("values.schema.json is uncommon, or takes long")),
     }
 }
 
@@ -122,9 +124,16 @@ impl<'a> Check<'a> {
 
     /// Only such patterns as mean the same in Go.
     fn regex(&self, pattern: &str) -> Option<regex::bytes::Regex> {
-        self.spend(STEPS_OF_A_PATTERN).filter(|()| {
-            pattern.is_ascii() && !["(?", "&&", "--", "~~", "[[", "\\s"].iter().any(|it| pattern.contains(it))
-        })?;
+        let is_plain_escape = |rest: &str| {
+            rest.starts_with(|next: char| "dw".contains(next) || next.is_ascii_punctuation() && !"<>".contains(next))
+        };
+        let is_repeat = |byte: &u8| b"*+?{".contains(byte);
+        let is_plain = pattern.is_ascii()
+            && pattern.len() <= LONGEST_TEXT
+            && !["(?", "&&", "--", "~~", "[[", "\\\\", "{,", "{ ", ", "].iter().any(|it| pattern.contains(it))
+            && pattern.split('\\').skip(1).all(is_plain_escape)
+            && !pattern.as_bytes().windows(2).any(|pair| b"*+?}".contains(&pair[0]) && is_repeat(&pair[1]));
+        self.spend(STEPS_OF_A_PATTERN).filter(|()| is_plain)?;
         RegexBuilder::new(pattern).size_limit(64 << 10).unicode(false).build().ok()
     }
 
@@ -138,9 +147,13 @@ impl<'a> Check<'a> {
             other => REMARKS.contains(&other),
         };
         let are_distinct = |all: &[String]| all.iter().collect::<std::collections::HashSet<_>>().len() == all.len();
-        let choices: Vec<_> = rules.choices.iter().flatten().map(Value::to_string).collect();
+        let spelled = |value: &Value| value.as_f64().map_or_else(|| value.to_string(), |it| (it + 0.0).to_string());
+        let (choices, constant) =
+            (Vec::from_iter(rules.choices.iter().flatten().map(spelled)), rules.constant.as_ref().map(spelled));
+        let texts = rules.properties.keys().chain(&rules.required).chain(&rules.reference);
         let lists = [&rules.all_of, &rules.any_of, &rules.one_of];
         let is_sound = rules.others.iter().all(is_remark)
+            && texts.chain(&choices).chain(&constant).all(|text| text.len() <= LONGEST_TEXT)
             && rules.types().is_none_or(|all| !all.is_empty() && all.iter().all(|it| TYPES.contains(&it.as_str())))
             && [rules.types().unwrap_or_default(), &rules.required, &choices].into_iter().all(are_distinct)
             && rules.choices.as_ref().is_none_or(|all| !all.is_empty())
@@ -195,7 +208,7 @@ impl<'a> Check<'a> {
             }
             Value::String(text) => {
                 self.spend(text.len() / 64)?;
-                let regex = |pattern| self.regex(pattern).filter(|_| text.is_ascii() && text.len() < 4096);
+                let regex = |pattern| self.regex(pattern).filter(|_| text.is_ascii() && text.len() <= LONGEST_TEXT);
                 rules.pattern.as_deref().map_or(Some(true), |it| Some(regex(it)?.is_match(text.as_bytes())))?
                     && text.chars().count() >= rules.min_length
             }

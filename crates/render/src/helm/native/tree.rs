@@ -6,13 +6,16 @@ use bytes::Bytes;
 use serde_json::{Map, Value};
 
 use super::doubt::{Result, doubt, ensure};
+use super::layers::GLOBAL;
 use super::metadata::{self, Metadata};
 use crate::helm::chart::{Entry, LARGEST_CHART, LARGEST_FILE};
 use crate::parse_values;
 
 const DEEPEST_SUBCHART: usize = 8;
-/// Aliases multiply a subchart at each level.
-const MOST_CHARTS: usize = 200;
+const MOST_BYTES: usize = 48 << 20;
+const BYTES_OF_A_CHART: usize = 100 << 10;
+/// Layering holds this many copies of the values at once.
+const COPIES_OF_VALUES: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Chart {
@@ -25,13 +28,19 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub fn read(entries: &[(String, Entry)]) -> Result<Self> {
+    pub fn read(entries: &[(String, Entry)], given: &Value) -> Result<Self> {
         ensure(entries.iter().map(|(_, entry)| entry.size()).sum::<usize>() < LARGEST_CHART / 4, "it is large")?;
-        let chart = Self::read_at(entries.iter().map(|(name, entry)| (name.as_str(), entry)).collect(), 0)?;
-        ensure(chart.count() <= MOST_CHARTS, "it has very many subcharts").map(|()| chart)
+        let chart = Self::read_at(entries.iter().map(|(name, entry)| (name.as_str(), entry)).collect(), 0, &mut {
+            MOST_BYTES
+        })?;
+        let bytes = chart.weight(0).saturating_add(COPIES_OF_VALUES * weight_of(given));
+        let bytes = chart.count().saturating_mul(COPIES_OF_VALUES * weight_of_globals(given)).saturating_add(bytes);
+        ensure(bytes <= MOST_BYTES, "with all its subcharts it is large")?;
+        tidewright_budget::take(bytes)?;
+        Ok(chart)
     }
 
-    fn read_at(entries: Vec<(&str, &Entry)>, depth: usize) -> Result<Self> {
+    fn read_at(entries: Vec<(&str, &Entry)>, depth: usize, left: &mut usize) -> Result<Self> {
         ensure(depth <= DEEPEST_SUBCHART, "its subcharts are nested deeply")?;
         let (mut chart, mut inner) = (Self::default(), BTreeMap::<_, Vec<_>>::new());
         for (name, entry) in entries {
@@ -50,7 +59,9 @@ impl Chart {
             }
         }
         ensure(!chart.metadata.name.is_empty(), "Chart.yaml is missing")?;
-        chart.subcharts = inner.into_values().map(|it| Self::read_at(it, depth + 1)).collect::<Result<_>>()?;
+        // Checked as it grows, since a small file with anchors can parse to much.
+        *left = left.checked_sub(chart.own_weight()).ok_or_else(|| doubt("with all its subcharts it is large"))?;
+        chart.subcharts = inner.into_values().map(|it| Self::read_at(it, depth + 1, left)).collect::<Result<_>>()?;
         Ok(chart)
     }
 
@@ -62,14 +73,10 @@ impl Chart {
         match name {
             "Chart.yaml" => self.metadata = Metadata::parse(text()?)?,
             "Chart.lock" => metadata::check_lock(text()?)?,
-            "values.yaml" => {
-                // Text as a tree of JSON, in the copies that layering makes.
-                tidewright_budget::take(8 * content.len())?;
-                match parse_values(name, text()?.as_bytes()) {
-                    Ok(Value::Object(defaults)) => self.defaults = defaults,
-                    _ => return Err(doubt("values.yaml cannot be read")),
-                }
-            }
+            "values.yaml" => match parse_values(name, text()?.as_bytes()) {
+                Ok(Value::Object(defaults)) => self.defaults = defaults,
+                _ => return Err(doubt("values.yaml cannot be read")),
+            },
             "values.schema.json" => self.schema = Some(content),
             "requirements.yaml" | "requirements.lock" => return Err(doubt(format!("it has a {name}"))),
             _ if name.starts_with("templates/") => self.templates.push((name.to_owned(), content)),
@@ -78,11 +85,29 @@ impl Chart {
         Ok(())
     }
 
-    /// With every alias enabled.
-    fn count(&self) -> usize {
+    /// Aliases multiply a subchart, at each level.
+    fn summed(&self, own: usize, of_subchart: impl Fn(&Self) -> usize) -> usize {
         let uses = |name: &str| self.metadata.dependencies.iter().filter(|it| it.name == name).count().max(1);
-        let counts = self.subcharts.iter().map(|it| it.count().saturating_mul(uses(it.name())));
-        counts.fold(1, usize::saturating_add)
+        self.subcharts.iter().map(|it| of_subchart(it).saturating_mul(uses(it.name()))).fold(own, usize::saturating_add)
+    }
+
+    fn count(&self) -> usize {
+        self.summed(1, Self::count)
+    }
+
+    fn own_weight(&self) -> usize {
+        let files = self.files.iter().chain(&self.templates).map(|(name, content)| name.len() + content.len() + 128);
+        BYTES_OF_A_CHART
+            + self.schema.as_ref().map_or(0, Bytes::len)
+            + files.sum::<usize>()
+            + COPIES_OF_VALUES * self.defaults.iter().map(|(key, it)| key.len() + weight_of(it)).sum::<usize>()
+    }
+
+    /// The memory that it takes with every alias enabled. Each subchart gets a copy of the `globals` above it.
+    fn weight(&self, globals: usize) -> usize {
+        let passed_on =
+            globals + COPIES_OF_VALUES * self.defaults.iter().map(|(key, it)| globals_at(key, it)).sum::<usize>();
+        self.summed(self.own_weight() + globals, |subchart| subchart.weight(passed_on))
     }
 
     pub fn name(&self) -> &str {
@@ -94,4 +119,22 @@ impl Chart {
         let beneath = self.subcharts.iter().flat_map(|it| it.all(format!("{path}/charts/{}", it.name())));
         beneath.chain([(path.clone(), self)]).collect()
     }
+}
+
+fn weight_of(value: &Value) -> usize {
+    32 + match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(weight_of).sum(),
+        Value::Object(entries) => 200 + entries.iter().map(|(key, it)| key.len() + weight_of(it)).sum::<usize>(),
+        _ => 0,
+    }
+}
+
+/// Those that are meant for one subchart and all beneath it count too.
+fn weight_of_globals(values: &Value) -> usize {
+    values.as_object().into_iter().flatten().map(|(key, it)| globals_at(key, it)).sum()
+}
+
+fn globals_at(key: &str, value: &Value) -> usize {
+    if key == GLOBAL { weight_of(value) } else { weight_of_globals(value) }
 }

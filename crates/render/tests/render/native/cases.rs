@@ -1,7 +1,7 @@
 //! One chart for each thing that a template can see, and for each place where we must step aside.
 
 use serde_json::json;
-use tidewright_render::Request;
+use tidewright_render::{Files, Request};
 
 use super::{Verdict, compare};
 use crate::support::*;
@@ -39,6 +39,7 @@ async fn templates_see_what_they_see_in_helm() {
         list (.Capabilities.APIVersions.Has "v1") (.Capabilities.APIVersions.Has "apps/v1/Deployment")
         list (.Capabilities.APIVersions.Has "apps") (.Capabilities.APIVersions.Has "a.example/v1/W")
         hasKey (.Values.missing) "a"
+        regexReplaceAll "(a)(?P<n>b)" "ab" "$1 ${2}x $2x $n $$1 $ $0 $"
         (deepCopy .).Capabilities.KubeVersion.Major
         (merge (dict "own" 1) .).Files.Get "conf/a.ini"
         list (.Files.Get "missing") (.Files.Lines "conf/a.ini") (.Files.Lines "missing") (.Files.GetBytes "conf/more/b.ini")
@@ -70,6 +71,21 @@ async fn what_helm_may_see_otherwise_is_left_to_it() {
         "fromYaml `- a`",
         "fromYaml \"# none\\n---\\n---\\na: 1\"",
         "fromYaml \"a: |\\n  x\"",
+        "regexReplaceAll `(a)` `a` `${HOME:-x}`",
+        "regexReplaceAll `(a)` `a` `$01`",
+        "regexReplaceAll `(a)` `a` `$é`",
+        "toYaml (dict `<<` (dict `a` 1))",
+        "toYaml (dict `a` \"\\x7f\")",
+        "toYaml (dict (repeat 1100 `k`) 1)",
+        "$l := splitList `,` `b,a` }}{{ $_ := sortAlpha (toStrings $l) }}{{ $l",
+        "$l := splitList `,` `c,b,a` }}{{ $_ := sortAlpha (slice $l 0 2) }}{{ $l",
+        "(deepCopy (dict `v` (semver `1.2.3`))).v",
+        "toJson (list (index .Files `missing`))",
+        "toJson (list .Files.missing)",
+        "float64 `0x1p-2`",
+        "minf 0.0 -0.0",
+        "round 1.5 0 (int 1)",
+        "tpl `{{ define \"gotpl\" }}x{{ end }}` .",
         "toToml .Values",
         "getHostByName `localhost`",
         "bitwiseAnd 1 1",
@@ -114,7 +130,12 @@ async fn documents_are_cut_and_ordered_as_in_helm() {
     for text in texts {
         assert_eq!(compare(chart(&[("templates/a.yaml", &text)])).await, Verdict::Same, "{text}");
     }
-    for text in [object("A", &hook("crd-install")), object("A", "  annotations: {a: {b: c}}"), object("A", "a: [")] {
+    for text in [
+        object("A", &hook("crd-install")),
+        object("A", "  annotations: {a: {b: c}}"),
+        object("A", "Metadata: {annotations: {helm.sh/hook: none}}"),
+        object("A", "a: ["),
+    ] {
         assert!(matches!(compare(chart(&[("templates/a.yaml", &text)])).await, Verdict::LeftToHelm(_)), "{text}");
     }
 }
@@ -139,11 +160,56 @@ async fn a_parent_overrides_the_definitions_of_a_packed_library() {
 }
 
 #[tokio::test]
-async fn a_schema_that_would_take_long_is_left_to_helms_limits() {
-    let doubling = (0..20)
-        .map(|at| (format!("d{at}"), json!({"allOf": vec![json!({"$ref": format!("#/$defs/d{}", at + 1)}); 2]})));
-    let definitions: serde_json::Map<_, _> = doubling.skip(3).chain([("d20".into(), json!({}))]).collect();
-    let schema = json!({"$defs": definitions, "$ref": "#/$defs/d3"}).to_string();
-    let verdict = compare(chart(&[("values.schema.json", &schema), ("templates/a.yaml", &config_map("a"))])).await;
-    assert!(matches!(verdict, Verdict::LeftToHelm(_)), "{verdict:?}");
+async fn files_that_helm_reads_otherwise_are_left_to_it() {
+    let pattern = |pattern: &str| json!({"properties": {"a": {"pattern": pattern}}}).to_string();
+    let metadata = "apiVersion: v2\nname: app\nversion: 1.0.0\n";
+    for (name, text) in [
+        ("Chart.yaml", format!("{metadata}description: |\n  no end")),
+        ("Chart.yaml", format!("{metadata}maintainers: [[a]]\n")),
+        ("Chart.yaml", format!("{metadata}appversion: a\n")),
+        ("Chart.yaml", format!("{metadata}appVersion: 1.10\n")),
+        ("Chart.lock", "{generated: '2020-01-01 00:00Z', digest: a, dependencies: []}".into()),
+        ("values.schema.json", pattern(r"\<A")),
+        ("values.schema.json", pattern(r"\u0041")),
+        ("values.schema.json", pattern("A**")),
+        ("values.schema.json", r#"{"properties": {"b": {"enum": [1, 1.0]}}}"#.into()),
+    ] {
+        let mut request = chart(&[("values.yaml", "a: A"), ("templates/a.yaml", &config_map("a"))]);
+        let others = request.files.iter().filter(|(other, _)| *other != name).map(|(name, it)| (name, it.clone()));
+        request.files = Files::from_pairs(others.chain([(name, text.clone().into())])).unwrap();
+        assert!(matches!(compare(request).await, Verdict::LeftToHelm(_)), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn what_would_take_long_or_much_is_left_to_helm_and_its_limits() {
+    let schema = |last: &str, levels: usize| {
+        let name = |at: usize| if at == levels { last.to_owned() } else { format!("d{at}") };
+        let doubling = (0..levels)
+            .map(|at| (name(at), json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", name(at + 1))}); 2]})));
+        let definitions: serde_json::Map<_, _> = doubling.chain([(name(levels), json!({}))]).collect();
+        json!({"$defs": definitions, "$ref": "#/$defs/d0"}).to_string()
+    };
+    let aliases =
+        (0..60).map(|at| json!({"name": "app", "version": "1.0.0", "alias": format!("a{at}"), "condition": "on"}));
+    let parent =
+        json!({"apiVersion": "v2", "name": "parent", "version": "1.0.0", "dependencies": aliases.collect::<Vec<_>>()});
+    let (parent, large) = (parent.to_string(), format!("a: {}", "x".repeat(1 << 20)));
+    let with_aliases = |name| {
+        request(&[
+            ("Chart.yaml", &parent),
+            ("values.yaml", "'on': false"),
+            ("charts/app/Chart.yaml", CHART_YAML),
+            (name, &large),
+        ])
+    };
+    for (request, reason) in [
+        (chart(&[("values.schema.json", &schema("end", 17))]), "values.schema.json"),
+        (chart(&[("values.schema.json", &schema(&"x".repeat(1000), 2))]), "values.schema.json"),
+        (with_aliases("charts/app/large.txt"), "is large"),
+        (with_aliases("charts/app/values.yaml"), "is large"),
+    ] {
+        let verdict = compare(request).await;
+        assert!(matches!(&verdict, Verdict::LeftToHelm(given) if given.contains(reason)), "{verdict:?}");
+    }
 }
