@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
+
 use tidewright_engine::{Conventions, Manifest, steady};
+use tidewright_fetch::digest::Digest;
 use tidewright_owner::release::Release;
 use tidewright_render::Request;
 
@@ -20,7 +21,7 @@ pub struct HelmInputs {
 }
 
 fn hash(content: &[u8]) -> String {
-    hex::encode(Sha256::digest(content.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(content)))
+    Digest::of(content.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(content)).hex().to_owned()
 }
 
 /// Helm 3 renders a default value that is null, and Helm 4 leaves it out. The API server takes both alike.
