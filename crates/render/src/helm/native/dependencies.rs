@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::doubt::{Result, doubt, ensure};
 use super::layers::{self, Table};
 use super::metadata::{Dependency, is_within};
-use super::tree::Chart;
+use super::tree::{Chart, GLOBAL};
 
 /// Leaves the enabled subcharts, each under its alias, and gives the values that the templates see.
 pub fn resolve(chart: &mut Chart, given: &Table) -> Result<Table> {
@@ -52,7 +52,7 @@ fn apply_aliases(chart: &mut Chart) -> Result<()> {
         ensure(is_leaf, "a subchart that is not listed has subcharts")?;
         chart.subcharts.push(unlisted);
     }
-    let names: HashSet<_> = chart.subcharts.iter().map(Chart::name).chain(["global"]).collect();
+    let names: HashSet<_> = chart.subcharts.iter().map(Chart::name).chain([GLOBAL]).collect();
     ensure(names.len() > chart.subcharts.len(), "two subcharts have one name")
 }
 

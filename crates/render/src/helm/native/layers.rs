@@ -3,11 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::doubt::{Result, doubt, ensure};
-use super::tree::Chart;
+use super::tree::{Chart, GLOBAL};
 
 pub type Table = Map<String, Value>;
-
-pub const GLOBAL: &str = "global";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Nulls {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use tidewright_template::{Engine, Map, MapType, Method, Record, Value};
 
-use super::layers::GLOBAL;
-use super::tree::Chart;
+use super::tree::{Chart, GLOBAL};
 use crate::Discovery;
 
 pub struct Scopes<'a> {

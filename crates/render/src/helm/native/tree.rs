@@ -6,10 +6,11 @@ use bytes::Bytes;
 use serde_json::{Map, Value};
 
 use super::doubt::{Result, doubt, ensure};
-use super::layers::GLOBAL;
 use super::metadata::{self, Metadata};
 use crate::helm::chart::{Entry, LARGEST_CHART, LARGEST_FILE};
 use crate::parse_values;
+
+pub const GLOBAL: &str = "global";
 
 const DEEPEST_SUBCHART: usize = 8;
 const MOST_BYTES: usize = 48 << 20;
