@@ -23,7 +23,7 @@ impl Library<'_> {
     pub fn parse(&self, file: Option<Rc<str>>, text: &[u8], budget: &Budget) -> Result<(Tree, HashMap<String, Tree>)> {
         let [left, right] = self.delimiters.each_ref().map(|given| given.as_deref().map(str::as_bytes));
         let source = Source { file, text, left: left.unwrap_or(b"{{"), right: right.unwrap_or(b"}}") };
-        let is_built_in = if self.has_helms_functions { functions::exact::exists } else { functions::exists };
+        let is_built_in = if self.has_helms_functions { functions::exists_in_helm } else { functions::exists };
         syntax::parse(source, &|name| self.host_functions.contains_key(name) || is_built_in(name), budget)
     }
 }

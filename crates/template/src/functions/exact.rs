@@ -18,9 +18,8 @@ const LONGEST_KEY: usize = 160;
 /// From here on, what Go makes of a float as an integer depends on the processor.
 const INTEGER_LIMIT: f64 = i64::MAX as f64;
 
-/// An unknown name fails a whole file, even in a branch that is not taken.
-pub(crate) fn exists(name: &str) -> bool {
-    ONLY_IN_HELM.contains(&name) || super::exists(name) && !ONLY_HERE.contains(&name) && !name.starts_with("bitwise")
+pub(super) fn exists(name: &str, exists_here: bool) -> bool {
+    ONLY_IN_HELM.contains(&name) || exists_here && !ONLY_HERE.contains(&name) && !name.starts_with("bitwise")
 }
 
 fn may_differ(what: &str) -> Error {

@@ -12,7 +12,7 @@ mod decimal;
 mod dicts;
 mod durations;
 mod encoding;
-pub(crate) mod exact;
+mod exact;
 mod lists;
 mod logic;
 mod numbers;
@@ -65,6 +65,11 @@ static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
 
 pub(crate) fn exists(name: &str) -> bool {
     SPECIAL_FORMS.contains(&name) || BY_NAME.contains_key(name)
+}
+
+/// An unknown name fails a whole file, even in a branch that is not taken.
+pub(crate) fn exists_in_helm(name: &str) -> bool {
+    exact::exists(name, exists(name))
 }
 
 pub(crate) fn invoke(name: &str, call: &Call) -> Result<Value> {
