@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::ServiceAccount;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::{Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams};
 use kube::runtime::conditions::is_crd_established;
 use kube::runtime::wait::Condition;
 use kube::{Api, Client, ResourceExt};
@@ -121,6 +121,7 @@ impl ControlPlane {
         };
         let client = self.credentials.client(ADMIN);
         successor.wait_until(|| is_ready(&client)).await?;
+        successor.wait_until(|| stir_unestablished_crds(&client)).await?;
         *self.controllers.lock() = self.controllers_launch.spawn()?;
         Ok(())
     }
@@ -252,6 +253,20 @@ fn controllers(directory: &Directory) -> Launch {
 
 async fn is_ready(client: &Client) -> Result<()> {
     client.request_text(http::Request::get("/readyz").body(Vec::new())?).await?;
+    Ok(())
+}
+
+/// A server establishes a CRD only when it sees it change. One whose names its predecessor had just accepted would
+/// wait five minutes for the next resync.
+async fn stir_unestablished_crds(client: &Client) -> Result<()> {
+    let api = Api::<CustomResourceDefinition>::all(client.clone());
+    for mut crd in api.list(&ListParams::default()).await? {
+        if !is_crd_established().matches_object(Some(&crd)) {
+            let conditions = crd.status.iter_mut().flat_map(|status| status.conditions.iter_mut().flatten());
+            conditions.for_each(|condition| condition.message = None);
+            api.patch_status(&crd.name_any(), &PatchParams::default(), &Patch::Merge(&crd)).await?;
+        }
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::scope;
 
 use fastrand::Rng;
+use serde_json::Value;
 use tidewright_sandbox::Options;
 
 use super::course::{Course, Outcome, PLAIN, WITH_ROLLBACK};
@@ -14,6 +15,7 @@ use super::meeting::{Guest, Host};
 use super::outage::Outage;
 use super::restore::Restore;
 use super::strike::{FAULTS, Fault, Moment};
+use crate::harness::manifests::{CRD, crd};
 use crate::harness::*;
 use crate::owners::Sort;
 use crate::sources::support::Server;
@@ -188,4 +190,28 @@ fn every_disturbed_run_ends_in_the_same_objects_as_an_undisturbed_one() {
     }
     let failed = Vec::from_iter((first..first + runs).filter(|seed| verdicts.get(seed) != Some(&true)));
     assert!(failed.is_empty(), "these seeds fail, and FAULT_SEED=N FAULT_RUNS=1 replays one: {failed:?}");
+}
+
+#[test]
+fn a_crd_that_a_killed_server_left_half_established_is_established_by_the_next() {
+    let world = World::empty();
+    let scene = world.scene("halfway");
+    let is_established = |condition: &Value| condition["type"] == "Established" && condition["status"] == "True";
+    let is_served =
+        |crd: &Value| crd["status"]["conditions"].as_array().is_some_and(|it| it.iter().any(is_established));
+    scene.apply(&crd().to_string());
+    scene.await_that("CustomResourceDefinition", CRD, is_served);
+
+    let snapshot = world.sandbox.dir().join("snapshot");
+    world.etcdctl(&["snapshot", "save", snapshot.to_str().unwrap()], "");
+    let key = format!("/registry/apiextensions.k8s.io/customresourcedefinitions/{}", scene.expand(CRD));
+    let set_back = || {
+        let mut stored: Value = serde_json::from_str(&world.etcdctl(&["get", &key, "--print-value-only"], "")).unwrap();
+        let conditions = stored["status"]["conditions"].as_array_mut().unwrap();
+        let condition = conditions.iter_mut().find(|it| is_established(it)).unwrap();
+        (condition["status"], condition["reason"]) = ("False".into(), "Installing".into());
+        world.etcdctl(&["put", &key], &stored.to_string());
+    };
+    block_on(world.sandbox.restore_etcd(&snapshot, set_back)).unwrap();
+    scene.await_that("CustomResourceDefinition", CRD, is_served);
 }
