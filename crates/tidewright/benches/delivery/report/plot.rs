@@ -15,7 +15,7 @@ const FIGURES: [(&str, &str); 8] = [
     ("wave.median-ms", "ms to the next wave"),
 ];
 const COLUMNS: usize = 2;
-const PANEL_WIDTH: usize = 440;
+const PANEL_WIDTH: usize = 470;
 const LABEL_WIDTH: usize = 145;
 const LONGEST_BAR: f64 = 230.0;
 const LINE: usize = 20;
