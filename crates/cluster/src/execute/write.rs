@@ -112,7 +112,8 @@ impl Executor<'_> {
         let key = &member.key;
         let object = self.client.get(&self.resource(key, &member.version)?.path_of(key), View::Whole).await?;
         let now = Live::of(key, &object, self.settings.marks.scheme);
-        let is_same = now.uid == planned.uid && now.holder == planned.holder && now.rival == planned.rival;
+        let is_same = (&now.uid, &now.holder, &now.rival, &now.digest)
+            == (&planned.uid, &planned.holder, &planned.rival, &planned.digest);
         Ok((is_same && !now.terminating).then_some(object))
     }
 }
