@@ -30,6 +30,23 @@ pub(super) struct Leaver<'a> {
     pub live: Verdict<Option<&'a Arc<Live>>>,
     /// It is a Namespace with other leavers in it.
     pub holds_leavers: bool,
+    /// It is a kept instance of a kept type, which is released first.
+    pub awaits_its_type: bool,
+}
+
+/// An orphan without its marks looks like a stranger's instance, and a type that is still a member would hold up the rest for it.
+pub(super) fn put_orphans_after_their_types(leavers: &mut [Leaver]) {
+    let providers = leavers.iter().filter(|leaver| leaver.keep && !leaver.entry.managed_types.is_empty());
+    for provider in providers.map(|leaver| leaver.entry.clone()).collect::<Vec<_>>() {
+        let is_instance = |Leaver { entry, .. }: &Leaver| {
+            !entry.key.defines_types() && ManagedType::covers(&provider.managed_types, &entry.key, &entry.version)
+        };
+        let instances = leavers.iter().filter(|leaver| is_instance(leaver));
+        let wave = instances.map(|leaver| leaver.entry.delete_order).fold(provider.delete_order, i16::max);
+        for orphan in leavers.iter_mut().filter(|leaver| leaver.keep && is_instance(leaver)) {
+            (orphan.entry.delete_order, orphan.awaits_its_type) = (wave, true);
+        }
+    }
 }
 
 /// The groups that go one after the other, each with its wave. Instances of `own_types` go first in theirs, while their
@@ -54,7 +71,7 @@ pub(super) fn in_order<'a>(
             last_of.iter().filter(|((kind, version), _)| managed.matches(&kind.group, version, &kind.kind))
         });
         let wave = instances.map(|(_, last)| last).chain(contents).fold(*delete_order, |wave, last| wave.max(*last));
-        let place = (wave, !ManagedType::covers(own_types, key, version));
+        let place = (wave, leaver.awaits_its_type || !ManagedType::covers(own_types, key, version));
         groups.entry(place).or_default().push(Leaver { holds_leavers: contents.is_some(), ..leaver });
     }
     groups.into_iter().map(|((wave, _), group)| (wave, group))

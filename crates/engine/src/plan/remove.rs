@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::leaver::{Leaver, Occasion, in_order};
+use super::leaver::{Leaver, Occasion, in_order, put_orphans_after_their_types};
 use super::planner::{Holder, Planner, Progress, Rank, Verdict, wait_for};
 use super::restraint::SPARED;
 use crate::{Blocker, Entry, Live, ObjectKey, Stage, Step, Trouble};
@@ -26,6 +26,9 @@ impl<'a> Planner<'a> {
         let mut leavers = self.look_at(&keys, occasion, &wanted.filter_map(|entry| entry.uid.clone()).collect())?;
         self.spare_types_of_orphans(&mut leavers);
         self.await_users(&leavers, occasion != Occasion::Prune)?;
+        if occasion != Occasion::Prune && self.settings.marks.scheme.unmarks_orphans {
+            put_orphans_after_their_types(&mut leavers);
+        }
 
         let own_types = self.own_types();
         let has_types = leavers.iter().any(|leaver| !leaver.entry.managed_types.is_empty());
@@ -75,6 +78,7 @@ impl<'a> Planner<'a> {
                 is_spared: false,
                 live: Ok(None),
                 holds_leavers: false,
+                awaits_its_type: false,
             };
             let Some(mut leaver) = self.still_ours(leaver, wanted_uids) else { continue };
             // The inventory may be older than a wish on the object or its owner. The object's own overrules its owner's.
@@ -138,6 +142,9 @@ impl<'a> Planner<'a> {
 
     fn remove_one(&mut self, leaver: &Leaver<'a>) -> Verdict {
         let Entry { key, version, .. } = &leaver.entry;
+        if leaver.awaits_its_type {
+            return Err(Blocker::new(key, "is kept, and waits until its type has been let go", Trouble::None));
+        }
         let (key_, version) = (key.clone(), version.clone());
         let rank = Rank::Write(key.delete_rank());
         let live = match leaver.live.clone()? {

@@ -81,50 +81,59 @@ fn no_random_history_breaks_a_promise() {
     println!("{rollbacks} rollbacks, and {plans} plans that waited for approval");
 }
 
-#[test]
-fn a_crash_after_any_write_ends_in_the_same_objects() {
+/// Returns the number of crashes.
+fn crash_after_each_write(seed: u64) -> u64 {
     let mut crashes = 0;
-    for seed in seeds().step_by(100) {
-        // One owner and no stranger, with time to finish each revision, so that only one end is right.
-        let mut calm = history::random(seed);
-        let Action::Publish { owner: first, .. } = calm[0].action else {
-            unreachable!("a history starts with a revision")
-        };
-        calm.retain(|turn| matches!(turn.action, Action::Publish { owner, .. } | Action::Remove { owner, .. } if owner == first));
-        for turn in &mut calm {
-            turn.moves = 2000;
-            // How far a revision gets that can never be ready depends on whether its kinds were known at the time.
-            if let Action::Publish { items, .. } = &mut turn.action
-                && items.iter().any(|item| item.key.kind == api::Kind::Widget)
-                && items.iter().all(|item| item.key != api::Key::CRD)
-            {
-                items.push(manifests::Item::plain(api::Key::CRD));
-            }
-        }
-        // It ends with a rollback, to be crashed at each of its writes too.
-        let rule = governance::Rule { approval: Default::default(), goes_back_by_itself: false };
-        calm.insert(0, Turn { action: Action::Govern(first, rule), moves: 0, seed });
-        calm.push(Turn { action: Action::Ask(first, "previous"), moves: 2000, seed });
-        let undisturbed = play(&calm, None, false);
-        for writes in 1..=undisturbed.writes as u32 {
-            let crash = Turn { action: Action::CrashAfter { writes, times: 1 }, moves: 0, seed };
-            let history = [&[crash], &calm[..]].concat();
-            let outcome = play(&history, None, false);
-            if let Err(violation) = outcome.verdict {
-                fail(seed, history, violation.offence);
-            }
-            let trace = || play(&history, None, true).trace.join("\n");
-            assert_eq!(
-                outcome.converged,
-                undisturbed.converged,
-                "SIMULATION_SEED={seed}, crash after write {writes}:\n{}",
-                trace()
-            );
-            crashes += outcome.counts.crashes;
+    // One owner and no stranger, with time to finish each revision, so that only one end is right.
+    let mut calm = history::random(seed);
+    let Action::Publish { owner: first, .. } = calm[0].action else { unreachable!("a history starts with a revision") };
+    calm.retain(
+        |turn| matches!(turn.action, Action::Publish { owner, .. } | Action::Remove { owner, .. } if owner == first),
+    );
+    for turn in &mut calm {
+        turn.moves = 2000;
+        // How far a revision gets that can never be ready depends on whether its kinds were known at the time.
+        if let Action::Publish { items, .. } = &mut turn.action
+            && items.iter().any(|item| item.key.kind == api::Kind::Widget)
+            && items.iter().all(|item| item.key != api::Key::CRD)
+        {
+            items.push(manifests::Item::plain(api::Key::CRD));
         }
     }
+    // It ends with a rollback, to be crashed at each of its writes too.
+    let rule = governance::Rule { approval: Default::default(), goes_back_by_itself: false };
+    calm.insert(0, Turn { action: Action::Govern(first, rule), moves: 0, seed });
+    calm.push(Turn { action: Action::Ask(first, "previous"), moves: 2000, seed });
+    let undisturbed = play(&calm, None, false);
+    for writes in 1..=undisturbed.writes as u32 {
+        let crash = Turn { action: Action::CrashAfter { writes, times: 1 }, moves: 0, seed };
+        let history = [&[crash], &calm[..]].concat();
+        let outcome = play(&history, None, false);
+        if let Err(violation) = outcome.verdict {
+            fail(seed, history, violation.offence);
+        }
+        let trace = || play(&history, None, true).trace.join("\n");
+        assert_eq!(
+            outcome.converged,
+            undisturbed.converged,
+            "SIMULATION_SEED={seed}, crash after write {writes}:\n{}",
+            trace()
+        );
+        crashes += outcome.counts.crashes;
+    }
+    crashes
+}
+
+#[test]
+fn a_crash_after_any_write_ends_in_the_same_objects() {
+    let crashes: u64 = seeds().step_by(100).map(crash_after_each_write).sum();
     println!("{crashes} crashes, each after another write");
     assert!(crashes > 0);
+}
+
+#[test]
+fn after_a_crash_a_deployer_does_not_wait_for_its_own_orphan() {
+    assert!(crash_after_each_write(506_900) > 0);
 }
 
 #[test]
