@@ -96,10 +96,12 @@ impl Gate {
         );
         let is_needed =
             !destroys.is_empty() || (policy == ApprovalPolicy::Always && !is_under_way && !planned.changes.is_empty());
-        // A plan that has come to destroy less is still the one that was approved.
+        // A plan that has come to destroy less is still the one that was approved. Before that it needs a new id,
+        // or approving the smaller plan would approve the larger one too.
         let earlier = self
             .0
             .take()
+            .filter(|known| store.approver(&known.plan.id).is_some())
             .filter(|known| destroys.is_subset(&known.destroys) && (known.approver.is_none() || !is_under_way));
         let new_id =
             || hash([subject.clone()].into_iter().chain(destroys.iter().map(|key| format!("{} {key}", key.group))));
