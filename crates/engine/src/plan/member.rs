@@ -124,12 +124,18 @@ impl<'a> Planner<'a> {
         self.write(member, Step::Migrate { member: member.clone(), live: live.clone(), so_far })
     }
 
-    fn adopt(&mut self, member: &Arc<Member>, live: &Arc<Live>, was_ours: bool) -> Verdict {
+    /// Two owners that always adopt would otherwise take an object from each other without rest.
+    pub(super) fn back_off_from_rival(&mut self, member: &Member, live: &Live, was_ours: bool) -> Verdict {
         if was_ours && self.must_pause_repairs(&member.key) {
             let other = live.holder.as_ref().or(live.rival.as_ref()).map_or("nobody".to_owned(), ToString::to_string);
             let detail = format!("keeps being taken by another owner, now {other}; taking it back with backoff");
             return Err(Blocker::new(&member.key, detail, Trouble::Conflict));
         }
+        Ok(())
+    }
+
+    fn adopt(&mut self, member: &Arc<Member>, live: &Arc<Live>, was_ours: bool) -> Verdict {
+        self.back_off_from_rival(member, live, was_ours)?;
         // Recorded before the write: once the label is on, nothing shows that we did not create it.
         self.inventory.edit(&member.key, |entry| entry.shared |= entry.key.is_namespace());
         let (member_, live_) = (member.clone(), live.clone());

@@ -58,6 +58,7 @@ impl<'a> Planner<'a> {
         if !matches!(holder, Holder::Us) || live.holder.as_ref().is_some_and(|it| it.id != self.settings.marks.id) {
             if !self.is_held(key, live, &holder) {
                 self.may_adopt(member, &holder)?;
+                self.back_off_from_rival(member, live, self.inventory.get(key).is_some_and(Entry::is_delivered))?;
             }
             return self.write(member, Step::Mark { member: member.clone(), live: live.clone() });
         }

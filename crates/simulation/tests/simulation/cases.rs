@@ -51,6 +51,8 @@ fn rare_histories_with_rollbacks_and_approvals_keep_every_promise() {
         (7341, "a rollback that waits for approval is lifted, and the offered render is needed again"),
         (159_653, "a CRD is edited while a rollback spares it, and the next revision has its manifest"),
         (318_731, "a rollback starts while the watch hangs, and the reply to a CRD's update was lost"),
+        (485_151, "a plan destroys less while it is approved, and as much as before right after"),
+        (529_101, "two owners that always adopt spare the same CRD"),
     ];
     for (seed, what) in histories {
         assert_eq!(play(&crate::history::governed(seed), None, false).verdict, Ok(()), "{what}");
